@@ -1,0 +1,57 @@
+"""A plugin kernel that tells an LLM agent, and whoever runs it, the truth about its situation.
+
+This module holds what a plugin needs to declare its parts. The outputs that are composed from
+them live in `inward.status`, `inward.conditions`, `inward.capabilities` and `inward.internalize`.
+"""
+
+from inward._declarations import (
+    Command,
+    Declaration,
+    DocumentReader,
+    HealthCheck,
+    ModelResolver,
+    Probe,
+    Profile,
+    Sensor,
+    StatusField,
+    TierResolver,
+)
+from inward._errors import InwardError, UsageError
+from inward._hookspecs import hookimpl, hookspec
+from inward._kernel import Kernel
+from inward._values import (
+    Absent,
+    Capability,
+    Context,
+    Health,
+    Model,
+    Program,
+    Progress,
+    no_progress,
+)
+
+__all__ = [
+    "Absent",
+    "Capability",
+    "Command",
+    "Context",
+    "Declaration",
+    "DocumentReader",
+    "Health",
+    "HealthCheck",
+    "InwardError",
+    "Kernel",
+    "Model",
+    "ModelResolver",
+    "Probe",
+    "Profile",
+    "Program",
+    "Progress",
+    "Sensor",
+    "StatusField",
+    "TierResolver",
+    "UsageError",
+    "hookimpl",
+    "hookspec",
+    "no_progress",
+]

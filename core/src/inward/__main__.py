@@ -1,0 +1,5 @@
+"""`python -m inward`."""
+
+from inward.cli import main
+
+main()

@@ -1,0 +1,201 @@
+"""The frozen, named records that hooks yield."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import field, frozen
+from attrs.converters import optional
+from attrs.validators import in_, instance_of
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    from inward._values import Capability, Context, Health, Model, Program, Progress
+    from inward.cli import Invocation
+    from inward.internalize import BuildRequest, Runtime
+    from inward.status import Situation
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+@frozen
+class Deferred:
+    """A `"module:attribute"` callable, imported when it is first called."""
+
+    reference: str
+
+    def __call__(self, *args: object) -> Any:
+        from pkgutil import resolve_name
+
+        return resolve_name(self.reference)(*args)
+
+
+def _callable(value: Callable[..., Any] | str) -> Callable[..., Any]:
+    if callable(value):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[\w.]+:[\w.]+", value):
+        return Deferred(value)
+    raise TypeError(f'{value!r} is neither callable nor a "module:attribute" string')
+
+
+def _suffixes(value: Iterable[str]) -> tuple[str, ...]:
+    return tuple(suffix.lower() for suffix in ([value] if isinstance(value, str) else value))
+
+
+@frozen
+class Declaration:
+    """A named contribution. Those of one kind sort by `(order, name)`.
+
+    A plugin with a hook of its own subclasses this and sets `kind`.
+    """
+
+    kind: ClassVar[str]
+    name_pattern: ClassVar[re.Pattern[str]] = NAME
+
+    name: str = field()
+    order: int = field(default=1000, validator=instance_of(int), kw_only=True)
+    description: str = field(default="", validator=instance_of(str), kw_only=True)
+
+    @name.validator
+    def _check_name(self, _attribute: object, name: object) -> None:
+        if not isinstance(name, str) or not self.name_pattern.fullmatch(name):
+            raise ValueError(f"{name!r} is no {self.kind} name: use letters, digits and _ . -")
+
+
+@frozen
+class Sensor(Declaration):
+    """One key of the conditions. It gives a JSON value, or `None` or `Absent`.
+
+    A run records `read` at its start. With `keep` it samples `read` all along and records the
+    extreme; with `finish` it records that function's value at its end.
+    """
+
+    kind = "sensor"
+
+    read: Callable[[Context], object] | None = field(default=None, converter=optional(_callable))
+    finish: Callable[[Context], object] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    keep: Literal["highest", "lowest"] | None = field(
+        default=None, validator=in_((None, "highest", "lowest")), kw_only=True
+    )
+    unit: str = field(default="", validator=instance_of(str), kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.read is None and (self.finish is None or self.keep):
+            raise TypeError(f"sensor {self.name!r} needs `read`")
+
+
+@frozen
+class Probe(Declaration):
+    """Finds capabilities of this node."""
+
+    kind = "probe"
+
+    run: Callable[[Context], Iterable[Capability] | None] = field(converter=_callable)
+
+
+@frozen
+class StatusField(Declaration):
+    """One line of the status, after the thirteen fixed ones."""
+
+    kind = "field"
+
+    render: Callable[[Situation], object] = field(converter=_callable)
+
+
+@frozen
+class Profile(Declaration):
+    """An internalizer: `build` turns a document into an adapter, and `load` can answer from it.
+
+    A profile with `accepts` or `bind` works on a real model, which is resolved for it. Any other
+    gets only the model's name, so that nothing is downloaded for it. `params` are defaults.
+    Without `program`, the program is the Python package that holds `build`.
+    """
+
+    kind = "profile"
+
+    version: str = field(validator=instance_of(str), kw_only=True)
+    adapter_format: str = field(validator=instance_of(str), kw_only=True)
+    determinism: Literal["deterministic", "best_effort"] = field(
+        validator=in_(("deterministic", "best_effort")), kw_only=True
+    )
+    build: Callable[[BuildRequest], object] = field(converter=_callable, kw_only=True)
+    accepts: Callable[[Model], bool] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    bind: Callable[[Model, Mapping[str, Any]], Mapping[str, Any]] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    load: Callable[[Model], AbstractContextManager[Runtime]] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    program: Callable[[], Program] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    params: Mapping[str, Any] = field(factory=dict, validator=instance_of(dict), kw_only=True)
+    default_model: str | None = field(default=None, kw_only=True)
+
+
+@frozen
+class TierResolver(Declaration):
+    """Gives the mount point of a resolved path on external storage, or `None`."""
+
+    kind = "tier-resolver"
+
+    resolve: Callable[[Path, Context], Path | None] = field(converter=_callable)
+
+
+@frozen
+class DocumentReader(Declaration):
+    """Gives the text of files that start with `signature` or end in one of `suffixes`."""
+
+    kind = "reader"
+
+    read: Callable[[Path], str] = field(converter=_callable)
+    suffixes: tuple[str, ...] = field(converter=_suffixes, kw_only=True)
+    signature: bytes | None = field(default=None, kw_only=True)
+
+
+@frozen
+class ModelResolver(Declaration):
+    """Turns a model's name into verified files, or gives `None` to let the next resolver try."""
+
+    kind = "model-resolver"
+
+    resolve: Callable[[str, Context, Progress], Model | None] = field(converter=_callable)
+
+
+@frozen
+class HealthCheck(Declaration):
+    """One row of the overview's health panel, or `None` if there is nothing to say."""
+
+    kind = "health-check"
+
+    run: Callable[[Context], Health | None] = field(converter=_callable)
+
+
+@frozen
+class Command(Declaration):
+    """A command of the command line. `"models list"` is a subcommand of `"models"`.
+
+    One without `run` only groups others. In a pipe the format is `piped` unless the user says
+    otherwise; `formats` are those that it offers beyond `json` and `text`.
+    """
+
+    kind = "command"
+    name_pattern = re.compile(rf"{NAME.pattern}( {NAME.pattern})*")
+
+    run: Callable[[Invocation], int | None] | None = field(
+        default=None, converter=optional(_callable)
+    )
+    configure: Callable[[ArgumentParser], None] | None = field(
+        default=None, converter=optional(_callable), kw_only=True
+    )
+    piped: Literal["json", "text"] = field(default="json", kw_only=True)
+    formats: tuple[str, ...] = field(default=(), kw_only=True)

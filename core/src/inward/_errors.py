@@ -1,0 +1,29 @@
+"""The base of every error that is meant for a user."""
+
+
+class InwardError(Exception):
+    """A refusal or failure that says what happened and what to do next.
+
+    Programs match on the class or on `code`; the wording may change.
+    """
+
+    code = "E_FAILED"
+
+    def __init__(self, message: str, *, recovery: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.recovery = recovery
+        self.code = code or self.code
+
+
+class UsageError(InwardError):
+    """The request itself is malformed. The command line exits with 2."""
+
+    code = "E_INVALID_ARGS"
+
+
+def describe(error: BaseException) -> str:
+    """Say in a few words what went wrong, for an error that may not be ours."""
+    if isinstance(error, InwardError):
+        return error.message
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,0 +1,89 @@
+"""The hooks that a plugin may implement. An implementation may leave out `context`."""
+
+# mypy: disable-error-code="empty-body"
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import pluggy
+
+from inward._declarations import (
+    Command,
+    Declaration,
+    DocumentReader,
+    HealthCheck,
+    ModelResolver,
+    Probe,
+    Profile,
+    Sensor,
+    StatusField,
+    TierResolver,
+)
+from inward._values import Context
+
+F = TypeVar("F", bound=Callable[..., object])
+
+hookimpl = pluggy.HookimplMarker("inward")
+_mark_spec = pluggy.HookspecMarker("inward")
+
+
+def hookspec(declares: type[Declaration]) -> Callable[[F], F]:
+    """Mark a function as the specification of the hook that yields `declares`."""
+
+    def mark(function: F) -> F:
+        vars(function)["declares"] = declares
+        return _mark_spec(function)
+
+    return mark
+
+
+@hookspec(Sensor)
+def inward_sensors(context: Context) -> Iterable[Sensor]:
+    """Yield sensors, for `inward sense` and the conditions of each run."""
+
+
+@hookspec(Probe)
+def inward_capability_probes(context: Context) -> Iterable[Probe]:
+    """Yield probes, for `inward capabilities`."""
+
+
+@hookspec(Profile)
+def inward_internalizer_profiles(context: Context) -> Iterable[Profile]:
+    """Yield profiles, for `inward internalize` and `inward ask`."""
+
+
+@hookspec(StatusField)
+def inward_status_fields(context: Context) -> Iterable[StatusField]:
+    """Yield lines to append to `inward status`."""
+
+
+@hookspec(TierResolver)
+def inward_tier_resolvers(context: Context) -> Iterable[TierResolver]:
+    """Yield resolvers that tell external storage from internal."""
+
+
+@hookspec(DocumentReader)
+def inward_document_readers(context: Context) -> Iterable[DocumentReader]:
+    """Yield readers for documents that are not plain text."""
+
+
+@hookspec(ModelResolver)
+def inward_model_resolvers(context: Context) -> Iterable[ModelResolver]:
+    """Yield resolvers for the names that `--model` takes."""
+
+
+@hookspec(HealthCheck)
+def inward_health_checks(context: Context) -> Iterable[HealthCheck]:
+    """Yield checks, for the overview."""
+
+
+@hookspec(Command)
+def inward_commands(context: Context) -> Iterable[Command]:
+    """Yield commands, for the command line."""
+
+
+@_mark_spec
+def inward_hookspecs() -> Iterable[object]:
+    """Yield modules or classes whose `@inward.hookspec` functions are this plugin's own hooks."""

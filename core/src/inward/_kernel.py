@@ -1,0 +1,155 @@
+"""The kernel: a home, its plugins, and the one way to ask them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import pluggy
+
+from inward._collector import Provider, hook_call, settle
+from inward._config import PluginSettings, find_home, read_config, read_table
+from inward._declarations import Declaration
+from inward._isolation import Guard, Outcome
+from inward._loader import Candidate, Loader, Plugin, discover, given
+from inward._values import Absent, Context
+
+if TYPE_CHECKING:
+    from inward.conditions import RunSoFar
+
+D = TypeVar("D", bound=Declaration)
+T = TypeVar("T")
+
+MAX_PROBLEMS = 20  # kept for each plugin, so that a server's list cannot grow for ever
+
+
+class Kernel:
+    """Composes what plugins declare. It keeps no answer: each call asks the plugins again.
+
+    `Kernel.load()` finds the installed plugins; `Kernel([module, ...])` takes just those given.
+    A plugin's fault never raises here. It is noted in `problems`.
+    """
+
+    def __init__(
+        self,
+        plugins: Iterable[object] = (),
+        *,
+        home: str | os.PathLike[str] | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        self.home: Path = find_home(home)
+        self.config: Mapping[str, Any] = read_config(self.home)
+        self._clock = clock or partial(datetime.now, UTC)
+        self._settings = self.settings("plugins", PluginSettings)
+        self._guard = Guard[tuple[str, str]]()
+        self._problems: dict[Plugin, list[str]] = {}
+
+        disabled = os.environ.get("INWARD_DISABLE_PLUGINS", "").split(",")
+        loader = Loader(
+            disabled=[*disabled, *self._settings.disable], seconds=self._settings.load_deadline
+        )
+        self.plugins: tuple[Plugin, ...] = loader.load(map(_as_candidate, plugins))
+        self._by_key = {plugin.key: plugin for plugin in self.plugins}
+        self._hooks: dict[type[Declaration], pluggy.HookCaller] = {
+            hook.spec.function.declares: hook
+            for hook in vars(loader.manager.hook).values()
+            if hook.spec and hasattr(hook.spec.function, "declares")
+        }
+        for plugin in self.plugins:
+            printed = loader.printed.get(plugin.key, "")
+            self._note(plugin, "loading", Outcome(error=plugin.error, printed=printed))
+
+    @classmethod
+    def load(
+        cls,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        extra: Iterable[object] = (),
+        clock: Callable[[], datetime] | None = None,
+    ) -> Self:
+        """A kernel with every installed plugin, and the host's own `extra` ones."""
+        return cls([*discover(), *extra], home=home, clock=clock)
+
+    @property
+    def problems(self) -> dict[Plugin, tuple[str, ...]]:
+        """What each plugin has done wrong so far."""
+        return {p: tuple(self._problems[p]) for p in self.plugins if p in self._problems}
+
+    @property
+    def kinds(self) -> tuple[type[Declaration], ...]:
+        """Every kind of declaration that has a hook, the plugins' own kinds too."""
+        return tuple(self._hooks)
+
+    def now(self) -> datetime:
+        """The time, in UTC."""
+        return self._clock().astimezone(UTC)
+
+    def context(self, *, run: RunSoFar | None = None) -> Context:
+        """What a provider is given, as of now."""
+        return Context(self, self.now(), run)
+
+    def settings(self, table: str, shape: type[T]) -> T:
+        """A table of `config.toml` as an attrs record whose fields all have defaults."""
+        return read_table(self.home, self.config, table, shape)
+
+    def providers(self, kind: type[D]) -> list[Provider[D]]:
+        """The declarations of one kind in their promised order, each with its plugin."""
+        hook, context = self._hooks[kind], self.context()
+        calls = {
+            (impl.plugin_name, f"{hook.name}:{impl.function.__name__}"): hook_call(
+                impl, kind, context
+            )
+            for impl in hook.get_hookimpls()
+        }
+        found: list[Provider[D]] = []
+        for (key, _), outcome in self._guard.run(calls, self._settings.deadline).items():
+            plugin = self._by_key[key]
+            self._note(plugin, hook.name, outcome)
+            declarations, faults = outcome.value or ((), ())
+            found += (Provider(declaration, plugin) for declaration in declarations)
+            for fault in faults:
+                self.report(plugin, f"{hook.name}: {fault}")
+        return settle(found, self._settings.prefer.get(kind.kind, {}), self.report)
+
+    def declared(self, kind: type[D]) -> list[D]:
+        """The declarations of one kind, in their promised order."""
+        return [provider.declaration for provider in self.providers(kind)]
+
+    def consult(
+        self, providers: Iterable[Provider[D]], question: Callable[[D], T]
+    ) -> list[tuple[D, T | Absent]]:
+        """Put one question to many declarations, side by side and under the deadline.
+
+        One that raises or is late answers `Absent`. Check each answer inside `question`, so that
+        nonsense counts against its plugin too.
+        """
+        asked = {(p.plugin.key, f"{p.declaration.kind} {p.declaration.name}"): p for p in providers}
+        calls = {key: partial(question, provider.declaration) for key, provider in asked.items()}
+        answers = []
+        for key, outcome in self._guard.run(calls, self._settings.deadline).items():
+            declaration, plugin = asked[key]
+            self._note(plugin, key[1], outcome)
+            answers.append((declaration, Absent(outcome.error) if outcome.error else outcome.value))
+        return answers
+
+    def report(self, plugin: Plugin, problem: str) -> None:
+        """Note something that a plugin did wrong."""
+        problems = self._problems.setdefault(plugin, [])
+        if problem not in problems and len(problems) < MAX_PROBLEMS:
+            problems.append(problem)
+
+    def _note(self, plugin: Plugin, activity: str, outcome: Outcome) -> None:
+        if outcome.error:
+            self.report(plugin, f"{activity}: {outcome.error}")
+        if outcome.printed:
+            self.report(plugin, f"{activity}: printed {outcome.printed.strip()!r}")
+
+
+def _as_candidate(plugin: object) -> Candidate:
+    if isinstance(plugin, Candidate):
+        return plugin
+    return given(getattr(plugin, "__name__", type(plugin).__name__), plugin)

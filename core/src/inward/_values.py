@@ -1,0 +1,131 @@
+"""What providers are given, and what they give back."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, get_args
+
+from attrs import field, frozen
+from attrs.validators import in_, instance_of, matches_re
+
+if TYPE_CHECKING:
+    from inward._kernel import Kernel
+    from inward.conditions import RunSoFar
+
+Scalar: TypeAlias = bool | int | float | str
+Provenance: TypeAlias = Literal["claimed", "probed", "measured"]
+CapabilityState: TypeAlias = Literal["available", "busy", "reserved", "degraded"]
+HealthState: TypeAlias = Literal["ok", "warning", "error"]
+
+OMIT = {"omit": "always"}
+"""Field metadata: this field exists only in Python."""
+
+OMIT_IF_EMPTY = {"omit": "if-empty"}
+"""Field metadata: leave the key out while the field is `None` or an empty mapping."""
+
+CAPABILITY_ID = re.compile(r"[a-z0-9][a-z0-9_-]*(\.[a-z0-9][a-z0-9_-]*){1,7}")
+
+
+@frozen
+class Absent:
+    """A reading that could not be taken. Give this, never a made-up zero."""
+
+    reason: str = field(validator=instance_of(str))
+
+
+@frozen
+class Context:
+    """Where and when a provider is asked. `run` is set only while a run is recorded."""
+
+    kernel: Kernel
+    now: datetime
+    run: RunSoFar | None = None
+
+    @property
+    def home(self) -> Path:
+        """The folder that holds all of inward's state. It may not exist yet."""
+        return self.kernel.home
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        """The home's `config.toml`. `Kernel.settings` reads one table of it into a record."""
+        return self.kernel.config
+
+
+def _is_scalar(value: object) -> bool:
+    return isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+
+
+def _flat(attrs: Mapping[str, Scalar | Sequence[Scalar]]) -> Mapping[str, Any]:
+    copy = {k: list(v) if isinstance(v, list | tuple) else v for k, v in attrs.items()}
+    for key, value in copy.items():
+        items = value if isinstance(value, list) else [value]
+        if not isinstance(key, str) or not all(map(_is_scalar, items)):
+            raise ValueError(f"attribute {key!r} is not a boolean, number, string or flat list")
+    return MappingProxyType(copy)
+
+
+@frozen
+class Capability:
+    """One thing that this node offers a scheduler. It must not name a folder, volume or login."""
+
+    id: str = field(validator=matches_re(CAPABILITY_ID))
+    attrs: Mapping[str, Any] = field(
+        factory=dict, converter=_flat, kw_only=True, metadata=OMIT_IF_EMPTY
+    )
+    provenance: Provenance = field(
+        default="probed", validator=in_(get_args(Provenance)), kw_only=True
+    )
+    state: CapabilityState = field(
+        default="available", validator=in_(get_args(CapabilityState)), kw_only=True
+    )
+    exclusive: bool = field(default=False, validator=instance_of(bool), kw_only=True)
+
+
+@frozen
+class Health:
+    """The verdict of a health check, with what to do if it is not `ok`."""
+
+    state: HealthState = field(validator=in_(get_args(HealthState)))
+    detail: str = field(validator=instance_of(str))
+    recovery: str = field(default="", validator=instance_of(str), kw_only=True)
+
+
+@frozen
+class Model:
+    """A model as it was named and, if a resolver knew it, as it lies on disk.
+
+    `id` depends on the content of `files` alone. `path` is what a runtime opens, and `format`
+    says how: `safetensors` (a folder) or `gguf` (a file).
+    """
+
+    name: str
+    id: str | None = field(default=None, kw_only=True)
+    format: str | None = field(default=None, kw_only=True)
+    path: Path | None = field(default=None, kw_only=True)
+    files: tuple[Path, ...] = field(default=(), kw_only=True)
+
+
+@frozen
+class Program:
+    """What builds a profile's adapters, and its SHA-256. Another hash means a rebuild."""
+
+    name: str
+    hash: str
+
+
+class Progress(Protocol):
+    """Reports long work. A new `label` starts a new stage; without a `total` it just spins."""
+
+    def __call__(
+        self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
+    ) -> None: ...
+
+
+def no_progress(label: str, done: int = 0, total: int | None = None, *, unit: str = "") -> None:
+    """The `Progress` of a caller who is not watching."""

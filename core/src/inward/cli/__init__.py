@@ -1,0 +1,14 @@
+"""The command line, and what a plugin's command needs to behave like a built-in one."""
+
+from inward._environment import extra_command
+from inward.cli._invocation import Invocation, Output
+from inward.cli._main import main
+from inward.cli._options import add_param_option
+
+__all__ = [
+    "Invocation",
+    "Output",
+    "add_param_option",
+    "extra_command",
+    "main",
+]

@@ -1,0 +1,58 @@
+"""Core's own commands and checks, declared through the same hooks as any plugin's."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from inward._declarations import Command, HealthCheck
+from inward._hookspecs import hookimpl
+from inward._loader import Candidate, Plugin
+
+VERSION = "0.1.0"
+CORE = Candidate(Plugin("core", "inward-core", VERSION), lambda: sys.modules[__name__])
+OVERVIEW = Command(
+    "inward",
+    "inward.cli.commands.overview:run",
+    description="Tells an LLM agent, and whoever runs it, the truth about its own situation. "
+    "Without a command it draws the overview.",
+)
+
+
+def _command(name: str, description: str, module: str, suffix: str = "", **options: Any) -> Command:
+    """The module has `run` and `configure`, with a suffix where it holds several commands."""
+    place, suffix = f"inward.cli.commands.{module}", suffix and f"_{suffix}"
+    return Command(
+        name,
+        f"{place}:run{suffix}",
+        configure=f"{place}:configure{suffix}" if options.pop("flags", True) else None,
+        description=description,
+        order=options.pop("order", 10),
+        **options,
+    )
+
+
+@hookimpl
+def inward_commands() -> Iterator[Command]:
+    yield _command("status", "where do I stand?", "status", order=1, piped="text")
+    yield _command("sense", "what am I working against?", "sense", order=2, flags=False)
+    yield _command("capabilities", "what can this node do?", "capabilities", order=3, flags=False)
+    yield Command("internalize", description="what have I already read?", order=4)
+    lifecycle = {
+        "create": "turn a document into an artifact",
+        "attach": "lease an artifact to a session",
+        "detach": "end a lease",
+        "inspect": "check an artifact against its source and adapter",
+    }
+    for order, (name, description) in enumerate(lifecycle.items()):
+        yield _command(f"internalize {name}", description, "internalize", name, order=order)
+    yield Command("runs", description="recorded runs and their conditions", order=20)
+    yield _command("runs list", "the latest runs", "runs", "list")
+    yield _command("runs show", "one run", "runs", "show")
+    yield _command(
+        "plugins", "what is installed, and what it provides", "plugins", order=30, flags=False
+    )
+
+
+@hookimpl
+def inward_health_checks() -> Iterator[HealthCheck]:
+    yield HealthCheck("home", "inward.cli.commands.overview:check_home", order=0)

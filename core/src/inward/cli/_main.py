@@ -1,0 +1,102 @@
+"""The process: its streams, signals, errors and exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn, TextIO
+
+from inward._errors import InwardError, UsageError, describe
+from inward._isolation import StrayOutput, any_call_is_stuck
+from inward._kernel import Kernel
+from inward._text import one_line
+from inward.cli._builtins import CORE
+from inward.cli._invocation import Invocation, Output
+from inward.cli._parser import parse, preview
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line and exit. It takes over the process's standard output."""
+    results = _reserve_stdout()
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        code = _run(list(sys.argv[1:] if argv is None else argv), Output(results))
+    except KeyboardInterrupt as interrupt:
+        code = 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
+    except BrokenPipeError:
+        code = 141  # as if SIGPIPE had ended us, like any other program before `| head`
+    with suppress(OSError):
+        results.close()
+    if any_call_is_stuck():  # an orderly exit could wait for ever on what that call holds
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    """Unwind as for Ctrl-C, so that leases are given back and half-built files removed."""
+    raise KeyboardInterrupt(number)
+
+
+def _reserve_stdout() -> TextIO:
+    """Keep the real stdout for results. Whatever else is printed goes to stderr."""
+    encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+    results = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
+    os.dup2(2, 1)
+    sys.stdout = StrayOutput(sys.stderr)
+    return results
+
+
+def _run(argv: list[str], output: Output) -> int:
+    early = preview(argv)
+    output.choose_format(early.format, piped="json")
+    try:
+        kernel = Kernel.load(home=early.home, extra=[CORE])
+        try:
+            command, args = parse(kernel, argv, output)
+            output.choose_format(early.format, piped=command.piped)
+            _refuse_if_strict(kernel, strict=early.strict)
+            code = command.run(Invocation(kernel, args, output)) if command.run else 0
+        finally:
+            if not early.strict:
+                _warn_of_problems(kernel, output)
+        _refuse_if_strict(kernel, strict=early.strict)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if os.environ.get("INWARD_DEBUG"):
+            raise
+        output.error(error if isinstance(error, InwardError) else _unexpected(error))
+        return 2 if isinstance(error, UsageError) else 1
+    return code or 0
+
+
+def _problem_lines(kernel: Kernel) -> list[str]:
+    return [
+        one_line(f"plugin {plugin.name} ({plugin.distribution}): {first:.240}")
+        + (f" (and {len(others)} more)" if others else "")
+        for plugin, (first, *others) in kernel.problems.items()
+    ]
+
+
+def _warn_of_problems(kernel: Kernel, output: Output) -> None:
+    for line in _problem_lines(kernel):
+        output.note(f"inward: {line}", style="yellow")
+
+
+def _refuse_if_strict(kernel: Kernel, *, strict: bool) -> None:
+    if strict and (lines := _problem_lines(kernel)):
+        raise InwardError(
+            "; ".join(lines),
+            recovery="See `inward plugins`. INWARD_DISABLE_PLUGINS=NAME skips a plugin.",
+            code="E_PLUGIN",
+        )
+
+
+def _unexpected(error: Exception) -> InwardError:
+    return InwardError(
+        f"The command failed unexpectedly: {describe(error)}",
+        recovery="Run it again with INWARD_DEBUG=1 for the traceback, and report that.",
+        code="E_INTERNAL",
+    )

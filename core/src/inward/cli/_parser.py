@@ -1,0 +1,89 @@
+"""Builds argparse's parsers from the declared commands, each only when it is reached."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from inward._declarations import Command
+from inward._errors import UsageError
+from inward._kernel import Kernel
+from inward.cli._builtins import OVERVIEW
+from inward.cli._invocation import Output
+
+
+def preview(argv: Sequence[str]) -> argparse.Namespace:
+    """The options that are needed before any plugin is loaded. They may stand anywhere."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--home", nargs="?")
+    parser.add_argument("--format", nargs="?")
+    parser.add_argument("--strict", nargs="?", const=True)
+    return parser.parse_known_args(argv)[0]
+
+
+def parse(
+    kernel: Kernel, argv: Sequence[str], output: Output
+) -> tuple[Command, argparse.Namespace]:
+    """The command that the arguments name, and its options."""
+    commands = {command.name: command for command in kernel.declared(Command)}
+    for name in list(commands):  # a subcommand needs its groups, declared or not
+        while name := name.rpartition(" ")[0]:
+            commands.setdefault(name, Command(name))
+    parser = _Parser(prog="inward", command=OVERVIEW, commands=commands, output=output)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    args = parser.parse_args(argv)
+    return vars(args).pop("_command"), args
+
+
+class _Parser(argparse.ArgumentParser):
+    """Adds its arguments when it is first used, so that only the chosen command is imported."""
+
+    def __init__(
+        self, *, command: Command, commands: dict[str, Command], output: Output, **options: Any
+    ) -> None:
+        super().__init__(
+            allow_abbrev=False, add_help=False, description=command.description, **options
+        )
+        self._command, self._commands, self._output = command, commands, output
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self._populate()
+        return super().parse_known_args(args, namespace)
+
+    def print_help(self, file: object = None) -> None:  # noqa: ARG002
+        self._output.write(self.format_help())
+
+    def error(self, message: str) -> NoReturn:
+        requested = self._output.requested_format
+        known = requested if requested in ("json", "text") else None
+        self._output.choose_format(known, piped=self._command.piped)
+        raise UsageError(f"{self.prog}: {message}", recovery=f"See `{self.prog} --help`.")
+
+    def _populate(self) -> None:
+        command = self._command
+        self.set_defaults(_command=command)
+        if command.configure:
+            command.configure(self)
+        path = "" if command is OVERVIEW else command.name
+        if children := [c for name, c in self._commands.items() if name.rpartition(" ")[0] == path]:
+            choices = self.add_subparsers(
+                title="commands", metavar="COMMAND", required=not command.run
+            )
+            for child in children:
+                choices.add_parser(
+                    child.name.rpartition(" ")[2],
+                    help=child.description.replace("%", "%%"),
+                    command=child,
+                    commands=self._commands,
+                    output=self._output,
+                )
+        common = self.add_argument_group("common options")
+        common.add_argument("-h", "--help", action="help", help="show this help and exit")
+        common.add_argument(
+            "--format",
+            choices=("json", "text", *command.formats),
+            help=f"default: text on a terminal, {command.piped} in a pipe",
+        )
+        common.add_argument(
+            "--home", metavar="DIR", help="default: INWARD_HOME, else the user's data folder"
+        )
+        common.add_argument("--strict", action="store_true", help="fail if a plugin has a problem")

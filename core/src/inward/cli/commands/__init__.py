@@ -1,0 +1,1 @@
+"""The built-in commands, one module each, imported only when chosen."""

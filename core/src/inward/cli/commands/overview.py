@@ -1,0 +1,140 @@
+"""Bare `inward`: every output on one screen."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from inward._declarations import HealthCheck, Profile
+from inward._kernel import Kernel
+from inward._values import Absent, Context, Health
+from inward.capabilities import advertise
+from inward.cli import Invocation, draw
+from inward.cli._builtins import VERSION
+from inward.cli.commands import capabilities, plugins, sense, status
+from inward.conditions import as_record
+from inward.conditions import sense as read_sensors
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.panel import Panel
+
+_WORDMARK = (
+    "╻┏┓╻╻ ╻┏━┓┏━┓╺┳┓",
+    "┃┃┗┫┃╻┃┣━┫┣┳┛ ┃┃",
+    "╹╹ ╹┗┻┛╹ ╹╹┗╸╺┻┛",
+)
+
+
+@frozen
+class ProfileSummary:
+    """An installed profile, and whether `ask` can answer from it."""
+
+    name: str
+    version: str
+    adapter_format: str
+    determinism: str
+    askable: bool
+    description: str
+
+
+def run(call: Invocation) -> None:
+    kernel = call.kernel
+    if call.args.version:
+        call.output.write(f"inward {VERSION}\n")
+        return
+    with ThreadPoolExecutor(max_workers=5) as pool:  # so that they share one deadline
+        standing = pool.submit(status.gather, kernel)
+        readings = pool.submit(read_sensors, kernel)
+        offered = pool.submit(advertise, kernel)
+        profiles = pool.submit(_profiles, kernel)
+        health = pool.submit(_health, kernel)
+    reports = plugins.gather(kernel)
+
+    def view() -> RenderableType:
+        from inward.cli._console import SideBySide
+
+        return draw.stack(
+            _banner(kernel),
+            SideBySide(status.view(standing.result()), sense.view(readings.result())),
+            SideBySide(capabilities.view(offered.result()), _profiles_view(profiles.result())),
+            SideBySide(plugins.view(reports), _health_view(health.result())),
+        )
+
+    overview: dict[str, Any] = {
+        "status": standing.result(),
+        "conditions": as_record(readings.result()),
+        "capabilities": offered.result(),
+        "profiles": profiles.result(),
+        "plugins": reports,
+        "health": health.result(),
+    }
+    call.output.show(overview, view)
+
+
+def check_home(context: Context) -> Health:
+    """Whether inward can keep its state."""
+    nearest = next(p for p in (context.home, *context.home.parents) if os.path.exists(p))
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        return Health("error", "not writable", recovery="Choose another --home.")
+    return Health("ok", "writable" if nearest == context.home else "will be made at first use")
+
+
+def _profiles(kernel: Kernel) -> list[ProfileSummary]:
+    return [
+        ProfileSummary(
+            p.name, p.version, p.adapter_format, p.determinism, bool(p.load), p.description
+        )
+        for p in kernel.declared(Profile)
+    ]
+
+
+def _health(kernel: Kernel) -> dict[str, Health]:
+    context = kernel.context()
+
+    def check(declaration: HealthCheck) -> Health | None:
+        if (verdict := declaration.run(context)) is None or isinstance(verdict, Health):
+            return verdict
+        raise TypeError(f"gave a {type(verdict).__name__}, not a Health")
+
+    return {
+        declaration.name: Health("error", verdict.reason)
+        if isinstance(verdict, Absent)
+        else verdict
+        for declaration, verdict in kernel.consult(kernel.providers(HealthCheck), check)
+        if verdict
+    }
+
+
+def _banner(kernel: Kernel) -> RenderableType:
+    beside = (
+        draw.text(("inward", "bold"), (f" {VERSION}", "dim")),
+        draw.text(("the truth about your own situation", "italic")),
+        draw.text((f"home {kernel.home}", "dim")),
+    )
+    shades = ("bright_cyan", "cyan", "blue")
+    mark = [(f" {row}", f"bold {shade}") for row, shade in zip(_WORDMARK, shades, strict=True)]
+    return draw.table(zip(mark, beside, strict=True))
+
+
+def _profiles_view(profiles: list[ProfileSummary]) -> Panel:
+    rows = [
+        (
+            draw.text((p.name, draw.ACCENT)),
+            draw.text(p.description or p.adapter_format, (" ✓ askable" * p.askable, "green")),
+        )
+        for p in profiles
+    ]
+    table = draw.table(rows, empty="no profiles are installed")
+    return draw.panel("Profiles", table, subtitle="how can I read?")
+
+
+def _health_view(verdicts: dict[str, Health]) -> Panel:
+    rows = [
+        (draw.state(health.state, name), draw.text(health.detail, (f" {health.recovery}", "dim")))
+        for name, health in verdicts.items()
+    ]
+    return draw.panel("Health", draw.table(rows))

@@ -1,0 +1,51 @@
+"""`inward status`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from inward._kernel import Kernel
+from inward.cli import Invocation, draw
+from inward.runs import current_situation
+from inward.status import FIELDS, Status, render
+
+if TYPE_CHECKING:
+    from rich.panel import Panel
+    from rich.text import Text
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--run", metavar="ID", help="default: INWARD_RUN, else an unrecorded run")
+
+
+def run(call: Invocation) -> None:
+    status = gather(call.kernel, call.args.run)
+    if call.output.format == "text" and not call.output.is_terminal:
+        call.output.write(f"{status.text}\n")
+    else:
+        call.output.show(status, lambda: view(status))
+
+
+def gather(kernel: Kernel, run_id: str | None = None) -> Status:
+    return render(kernel, evolve(current_situation(kernel, run_id), now=kernel.now()))
+
+
+def view(status: Status) -> Panel:
+    rows = [
+        ((f"{name}:", draw.ACCENT if name in FIELDS else "magenta"), _value(name, value))
+        for name, value in status.lines.items()
+    ]
+    return draw.panel("Status", draw.table(rows), subtitle="where do I stand?")
+
+
+def _value(name: str, value: str) -> Text:
+    main, bracket, aside = value.partition(" (") if name in FIELDS else (value, "", "")
+    line = draw.text((main, "dim" if main == "none" else ""), (bracket + aside, "dim"))
+    line.highlight_regex("(size )?unreadable: .*", "yellow")
+    used, _, window = value.partition("/")
+    if name == "ctx" and used.isdigit() and window.isdigit():
+        return draw.text(line, "  ", draw.gauge(int(used) / int(window)))
+    return line

@@ -1,0 +1,114 @@
+"""What a profile's `build` is given, and what it must leave behind."""
+
+import json
+import os
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from shutil import copyfileobj
+from typing import Any
+
+from inward._declarations import Profile
+from inward._errors import InwardError
+from inward._kernel import Kernel
+from inward._values import Model, Progress
+from inward.internalize._documents import Document
+from inward.internalize._errors import ProfileError
+from inward.internalize._layout import ADAPTER, Layout
+from inward.internalize._profiles import blaming
+from inward.internalize._runtime import Artifact
+from inward.internalize._verify import examine, read
+from inward.storage import canonical_json, make_folder
+
+
+class BuildRequest:
+    """Everything that a build needs. It must write the file `adapter`.
+
+    A mapping that `build` returns becomes the manifest's `chunking_params`. `scratch` is an
+    empty folder on the same disk as `adapter`, and is deleted afterwards.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        profile: Profile,
+        *,
+        document: Document,
+        model: Model,
+        params: Mapping[str, Any],
+        folder: Path,
+        progress: Progress,
+    ) -> None:
+        self.context = kernel.context()
+        self.source = document.path
+        self.model = model
+        self.params = params
+        self.adapter = folder / ADAPTER
+        self.scratch = make_folder(folder / "scratch")
+        self.progress = progress
+        self._profile = profile
+        self._document = document
+
+    @property
+    def text(self) -> str:
+        """The document as text. A build that does not ask for it takes files of any size."""
+        return self._document.text
+
+    @cached_property
+    def previous(self) -> Artifact | None:
+        """The newest intact artifact that this profile and model made of this file, if any.
+
+        The file may have been edited since. Finding it reads every manifest in the store.
+        """
+        layout = Layout(self.context.home)
+        wanted = str(self.source), self._profile.name, self._profile.version, self.model.name
+        earlier = []
+        for artifact_id in layout.ids():
+            with suppress(InwardError, OSError):
+                m = read(layout, artifact_id).manifest
+                made = (
+                    m.source_path,
+                    m.internalizer_profile,
+                    m.internalizer_version,
+                    m.base_model_id,
+                )
+                if made == wanted:
+                    earlier.append((m.created_at, artifact_id, m.source_hash))
+        for _, artifact_id, source_hash in sorted(earlier, reverse=True):
+            with suppress(InwardError, OSError):
+                findings = examine(layout, artifact_id, self.context.now, source_hash=source_hash)
+                findings.raise_first()
+                return findings.stored.as_artifact()
+        return None
+
+    def pack(self, folder: Path) -> None:
+        """Write a folder's files as the adapter. The same files always give the same bytes."""
+        from zipfile import ZipFile, ZipInfo
+
+        with ZipFile(self.adapter, "w") as archive:
+            for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+                member = ZipInfo(path.relative_to(folder).as_posix())
+                with path.open("rb") as file, archive.open(member, "w", force_zip64=True) as packed:
+                    copyfileobj(file, packed)
+
+
+def run_build(profile: Profile, request: BuildRequest, document: Document) -> dict[str, Any] | None:
+    """Build the adapter, and flush it to disk. Gives what the build reported, if anything."""
+    request.progress(f"Building with {profile.name}")
+    with blaming(f"profile {profile.name}"):
+        result = profile.build(request)
+        report = json.loads(canonical_json(dict(result))) if isinstance(result, Mapping) else None
+    found = request.adapter.lstat() if os.path.lexists(request.adapter) else None
+    if not found or not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
+        left = "a link or a folder as its adapter" if found else "no adapter"
+        raise ProfileError(
+            f"The profile {profile.name} left {left}.",
+            recovery="Its build must write a regular file at `request.adapter`.",
+        )
+    document.check_unchanged()
+    request.adapter.chmod(0o600)
+    with request.adapter.open("rb+") as file:
+        os.fsync(file.fileno())
+    return report

@@ -1,0 +1,270 @@
+"""Turns a request into an artifact, or finds that it exists already."""
+
+import json
+import os
+import platform
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+from blake3 import blake3
+
+from inward._declarations import Profile
+from inward._errors import UsageError
+from inward._kernel import Kernel
+from inward._values import Model, Program, Progress, no_progress
+from inward.internalize._build import BuildRequest, run_build
+from inward.internalize._documents import Document
+from inward.internalize._errors import ProfileError, UnknownArtifactError
+from inward.internalize._identity import (
+    RESERVED_PARAMS,
+    TEXT_PARAM,
+    TOOLS_PARAM,
+    artifact_id_of,
+    own_params,
+)
+from inward.internalize._layout import ADAPTER, MANIFEST, SEAL, Layout
+from inward.internalize._profiles import bound_params, find_profile, model_for, program_of
+from inward.internalize._records import (
+    DEFAULT_TOOL,
+    DEFAULT_TOOLS,
+    Contract,
+    CreateResult,
+    Manifest,
+    ProvenanceEntry,
+    ReplayRecipe,
+    RiskTier,
+    Seal,
+)
+from inward.internalize._verify import examine
+from inward.storage import (
+    DamagedRecordError,
+    NewerFormatError,
+    blake3_file,
+    canonical_json,
+    explaining_os_errors,
+    make_folder,
+    sha256_file,
+    write_record,
+)
+
+
+@explaining_os_errors("create the artifact")
+def create(
+    kernel: Kernel,
+    source: str | os.PathLike[str] | Document,
+    *,
+    model: str | Model | None = None,
+    profile: str = "noop",
+    ttl: int = 0,
+    scopes: Iterable[str] = (),
+    params: Mapping[str, Any] | None = None,
+    permitted_tools: Iterable[str] = (),
+    progress: Progress = no_progress,
+) -> CreateResult:
+    """Build an artifact, unless this same request has an intact one from the same program.
+
+    It appears whole or not at all, and concurrent requests for it build it once.
+    """
+    expiry(kernel.now(), ttl)
+    given, contract = dict(params or {}), _contract(scopes, permitted_tools)
+    _check_recordable(given, model if isinstance(model, str) else "", contract)
+    chosen = find_profile(kernel, profile)
+    document = source if isinstance(source, Document) else Document(kernel, source)
+
+    added: dict[str, Any] = {}
+    if chosen.bind:  # first, so that a bad source costs no download
+        added[TEXT_PARAM] = blake3(document.text.encode(errors="surrogatepass")).hexdigest()
+    if contract.permitted_tools != DEFAULT_TOOLS:
+        added[TOOLS_PARAM] = list(contract.permitted_tools)
+    resolved = model_for(kernel, chosen, model, progress=progress)
+    going_in = bound_params(chosen, resolved, {**chosen.params, **given}) | added
+    program = program_of(chosen)
+    draft = _draft(kernel.now(), chosen, program, document, resolved, ttl, contract, given)
+    draft = evolve(draft, id=artifact_id_of(draft, going_in))
+
+    layout = Layout(kernel.home)
+    if isinstance(found := _reuse(layout, draft, kernel.now()), CreateResult):
+        return found
+    progress("Waiting for its turn to build")
+    with layout.workshop(draft.id) as workshop:
+        if isinstance(found := _reuse(layout, draft, kernel.now()), CreateResult):
+            return found  # another process built it while we waited
+        request = BuildRequest(
+            kernel,
+            chosen,
+            document=document,
+            model=resolved,
+            params=own_params(going_in),
+            folder=workshop,
+            progress=progress,
+        )
+        report = run_build(chosen, request, document)
+        if program_of(chosen) != program:
+            raise ProfileError(
+                f"The program {program.name} changed during the build.", recovery="Try again."
+            )
+        progress("Sealing")
+        finished = make_folder(workshop / "finished")
+        request.adapter.rename(finished / ADAPTER)
+        draft = evolve(draft, chunking_params=going_in if report is None else report)
+        manifest = _seal(finished, draft, going_in, kernel.now())
+        return _result(layout.publish(finished, draft.id), manifest, cache_hit=False, reason=found)
+
+
+def expiry(start: datetime, seconds: int) -> datetime:
+    """The time that many seconds later, which must be one that can be written down."""
+    if seconds < 0:
+        raise UsageError(f"{seconds} seconds is negative.", recovery="Give 0 or more.")
+    try:
+        return start + timedelta(seconds=seconds)
+    except OverflowError:
+        raise UsageError(
+            f"{seconds} seconds from now is past the year 9999.", recovery="Give a shorter time."
+        ) from None
+
+
+def _contract(scopes: Iterable[str], tools: Iterable[str]) -> Contract:
+    allowed, permitted = _names(scopes) or ("qa",), _names(tools)
+    is_default = not permitted or set(permitted) == set(DEFAULT_TOOLS)
+    return Contract(
+        allowed_scopes=allowed,
+        permitted_tools=DEFAULT_TOOLS if is_default else permitted,
+        allow_code_gen="code-gen" in allowed,
+    )
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    """Sorted and unique. Each item may be a list with commas, as on the command line."""
+    joined = given if isinstance(given, str) else ",".join(given)
+    return tuple(sorted({name.strip() for name in joined.split(",")} - {""}))
+
+
+def _check_recordable(params: dict[str, Any], *others: object) -> None:
+    if reserved := params.keys() & RESERVED_PARAMS:
+        raise UsageError(
+            f"The parameter {min(reserved)} is set by inward itself.", recovery="Leave it out."
+        )
+    try:
+        canonical_json([params, *others])
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"The request cannot be written as JSON: {error}",
+            recovery="Use only valid text, finite numbers, booleans, lists and objects.",
+        ) from None
+
+
+def _draft(
+    now: datetime,
+    profile: Profile,
+    program: Program,
+    document: Document,
+    model: Model,
+    ttl: int,
+    contract: Contract,
+    given: Mapping[str, Any],
+) -> Manifest:
+    """The manifest as far as it is known before the build."""
+    tools = contract.permitted_tools
+    flags = [("--source", str(document.path)), ("--model", model.name), ("--profile", profile.name)]
+    flags += [("--ttl", str(ttl))] if ttl else []
+    flags += (("--scope", scope) for scope in contract.allowed_scopes)
+    flags += (("--param", f"{k}={json.dumps(v, ensure_ascii=False)}") for k, v in given.items())
+    flags += (("--permit-tool", tool) for tool in tools if tools != DEFAULT_TOOLS)
+    words = (word for f, v in flags for word in ([f"{f}={v}"] if v.startswith("-") else [f, v]))
+    system = f"os={sys.platform} arch={platform.machine()}"
+    is_replayable = profile.determinism == "deterministic"
+    return Manifest(
+        id="",
+        source_hash=document.hash,
+        source_path=str(document.path),
+        extraction_method=profile.name,
+        chunking_params={},
+        base_model_id=model.name,
+        internalizer_profile=profile.name,
+        internalizer_version=profile.version,
+        adapter_format=profile.adapter_format,
+        created_at=now,
+        ttl_seconds=ttl,
+        provenance=(),
+        replay_recipe=ReplayRecipe(
+            mode="replayable" if is_replayable else "non_replayable",
+            command="inward",
+            args=("internalize", "create", *words),
+            env={},
+            reason="deterministic profile with pinned binary hash"
+            if is_replayable
+            else "best_effort profile may depend on nondeterministic runtime or hardware",
+        ),
+        adapter_hash="",
+        adapter_path=ADAPTER,
+        capabilities_contract=contract,
+        risk_tier=RiskTier(),
+        determinism_class=profile.determinism,
+        binary_hash=program.hash,
+        runtime_fingerprint=f"{system} executable={program.name}",
+    )
+
+
+def _reuse(layout: Layout, draft: Manifest, now: datetime) -> CreateResult | str | None:
+    """The cache hit; else why the existing artifact will not do; else `None`, as there is none."""
+    try:
+        findings = examine(layout, draft.id, now, source_hash=draft.source_hash)
+    except UnknownArtifactError:
+        return None
+    except DamagedRecordError as error:
+        return error.message
+    stored = findings.stored
+    if isinstance(stored.unusable, NewerFormatError):
+        raise stored.unusable
+    if findings.faults:
+        return findings.faults[0].message
+    if stored.manifest.binary_hash != draft.binary_hash:
+        return f"The program of the profile {draft.internalizer_profile} has changed."
+    if _request_of(stored.manifest) != _request_of(draft):
+        return f"The manifest of {draft.id} describes another request."
+    return _result(stored.folder, stored.manifest, cache_hit=True)
+
+
+def _request_of(manifest: Manifest) -> tuple[str, bool]:
+    """Shows an edit to a manifest that has no seal. decapod's default tool is as good as ours."""
+    return artifact_id_of(manifest, {}), manifest.capabilities_contract.admits(DEFAULT_TOOL)
+
+
+def _seal(folder: Path, draft: Manifest, params: dict[str, Any], now: datetime) -> Manifest:
+    now = now.replace(microsecond=0)
+    entry = ProvenanceEntry(
+        op="internalize.create", timestamp=now, actor=DEFAULT_TOOL, inputs_hash=draft.source_hash
+    )
+    manifest = evolve(
+        draft,
+        created_at=now,
+        expires_at=expiry(now, draft.ttl_seconds) if draft.ttl_seconds else None,
+        provenance=(entry,),
+        adapter_hash=sha256_file(folder / ADAPTER),
+    )
+    write_record(folder / MANIFEST, manifest)
+    seal = Seal(
+        manifest_blake3=blake3_file(folder / MANIFEST),
+        adapter_blake3=blake3_file(folder / ADAPTER),
+        params=params,
+    )
+    write_record(folder / SEAL, seal)
+    return manifest
+
+
+def _result(
+    folder: Path, manifest: Manifest, *, cache_hit: bool, reason: str | None = None
+) -> CreateResult:
+    return CreateResult(
+        artifact_id=manifest.id,
+        artifact_path=str(folder),
+        cache_hit=cache_hit,
+        manifest=manifest,
+        source_hash=manifest.source_hash,
+        adapter_hash=manifest.adapter_hash,
+        rebuild_reason=reason,
+    )

@@ -1,0 +1,143 @@
+"""A source file: its hash, its text, and whether it has stayed as it was."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from inward._declarations import DocumentReader
+from inward._environment import extra_command
+from inward._errors import InwardError, describe
+from inward._kernel import Kernel
+from inward.internalize._errors import DocumentError
+from inward.internalize._verify import URL
+from inward.storage import sha256_file
+
+MAX_TEXT_BYTES = 256 << 20
+# An edit within one tick of the clock leaves a file's times as they were.
+_ALWAYS_REHASH_BYTES = 16 << 20
+_ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
+_NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
+
+
+class Document:
+    """A local file, by its resolved path. Its `text` is read when it is first asked for."""
+
+    def __init__(self, kernel: Kernel, source: str | os.PathLike[str]) -> None:
+        if (name := os.fspath(source)) == "-" or URL.match(name):
+            raise DocumentError(
+                f"The source {name} is not a local file, so it could never be checked again.",
+                recovery="Save it to a file, and name that file.",
+            )
+        self._kernel = kernel
+        self.path = Path(os.path.realpath(os.path.expanduser(name)))
+        if any("\ud800" <= character <= "\udfff" for character in str(self.path)):
+            raise DocumentError(
+                f"The path {self.path} is not UTF-8, so a manifest cannot record it.",
+                recovery="Rename the file or its folder.",
+            )
+        with self._reading():
+            if not stat.S_ISREG(self.path.stat().st_mode):
+                kind = "a folder" if self.path.is_dir() else "not a regular file"
+                raise DocumentError(f"The source {self.path} is {kind}.", recovery="Name one file.")
+            self._stamp = self._take_stamp()
+
+    @cached_property
+    def hash(self) -> str:
+        """The SHA-256 of the file's bytes."""
+        with self._reading():
+            return sha256_file(self.path)
+
+    @cached_property
+    def text(self) -> str:
+        """The text, with `\\n` for every line end, whatever the file's format and encoding."""
+        with self._reading():
+            reader = self._find_reader()
+            text = self._read_with(reader) if reader else self._read_plain()
+        if not text or text.isspace():
+            raise DocumentError(
+                f"The source {self.path} is empty.", recovery="Name a file that holds some text."
+            )
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def check_unchanged(self) -> None:
+        """Refuse a file that was written to since it was opened."""
+        with self._reading():
+            size = self._stamp[0]
+            is_small = size <= _ALWAYS_REHASH_BYTES
+            if self._take_stamp() != self._stamp or (
+                is_small and sha256_file(self.path) != self.hash
+            ):
+                raise DocumentError(
+                    f"The source {self.path} changed while it was being read.",
+                    recovery="Try again once nothing writes to it.",
+                    code="E_SOURCE_CHANGED",
+                )
+
+    def _take_stamp(self) -> tuple[int, ...]:
+        found = self.path.stat()
+        return found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
+
+    def _find_reader(self) -> DocumentReader | None:
+        with self.path.open("rb") as file:
+            start = file.read(64)
+        readers, name = self._kernel.declared(DocumentReader), self.path.name.lower()
+        fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
+        fitting += (r for r in readers if name.endswith(r.suffixes))
+        if not fitting and (name.endswith(_NEEDS_A_READER) or start.startswith(b"%PDF-")):
+            raise DocumentError(
+                f"No installed plugin reads {self.path}.",
+                recovery=f"Add readers for PDF, Word and HTML: {extra_command('documents')}",
+                code="E_NO_READER",
+            )
+        return fitting[0] if fitting else None
+
+    def _read_with(self, reader: DocumentReader) -> str:
+        try:
+            text = reader.read(self.path)
+            if not isinstance(text, str):
+                raise TypeError(f"it gave a {type(text).__name__}, not text")
+        except InwardError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise DocumentError(
+                f"The {reader.name} reader cannot read {self.path}: {describe(error)}",
+                recovery="Check that the file opens in its own program, and save it again.",
+            ) from error
+        return text
+
+    def _read_plain(self) -> str:
+        if (size := self._stamp[0]) > MAX_TEXT_BYTES:
+            raise DocumentError(
+                f"The source {self.path} has {size:,} bytes; text may have {MAX_TEXT_BYTES:,}.",
+                recovery="Split it into smaller files.",
+            )
+        return decode_text(self.path.read_bytes(), self.path)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DocumentError(
+                f"Cannot read the source {self.path}: {error.strerror}.",
+                recovery="Check the path, and that you may read the file.",
+            ) from error
+
+
+def decode_text(data: bytes, path: Path) -> str:
+    """The text of a file in UTF-8 or Windows-1252, or in Unicode with a byte order mark."""
+    # It tries encodings in order. Statistical detectors misread short or unusual texts.
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(data, user_encodings=("utf-8", "cp1252", _ANY_BYTES))
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding == _ANY_BYTES or "\0" in text:
+        raise DocumentError(
+            f"The source {path} is binary, or text in another encoding than UTF-8, Windows-1252 "
+            "or UTF-16 with a byte order mark.",
+            recovery="Name a text file, or save this one as UTF-8.",
+        )
+    return text

@@ -1,0 +1,162 @@
+"""Finds a profile, its model and its program, and holds an artifact to them."""
+
+import hashlib
+import json
+import marshal
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from inward._declarations import Deferred, ModelResolver, Profile
+from inward._errors import InwardError, UsageError, describe
+from inward._kernel import Kernel
+from inward._values import Model, Program, Progress, no_progress
+from inward.internalize._errors import CREATE_AGAIN, ModelChangedError, ModelError, ProfileError
+from inward.internalize._layout import check_name
+from inward.internalize._runtime import Artifact
+from inward.storage import canonical_json
+from inward.storage._files import DISK_FULL
+
+_CODE_SUFFIXES = (".py", ".so", ".pyd")
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Report a failure of a plugin's long-running code as that plugin's, without a traceback."""
+    try:
+        yield
+    except (InwardError, BrokenPipeError):
+        raise
+    except (Exception, SystemExit) as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            raise
+        raise ProfileError(
+            f"The {culprit} failed: {describe(error)}",
+            recovery="Run it again with INWARD_DEBUG=1 for the traceback; `inward plugins` says "
+            "which distribution it comes from.",
+        ) from error
+
+
+def find_profile(kernel: Kernel, name: str) -> Profile:
+    """The installed profile of that name."""
+    check_name("a profile's name", name)
+    profiles = {profile.name: profile for profile in kernel.declared(Profile)}
+    if name not in profiles:
+        raise ProfileError(
+            f"There is no profile {name!r}. Installed: {', '.join(profiles) or 'none'}.",
+            recovery="Name one of those, or install its plugin. See `inward plugins`.",
+            code="E_UNKNOWN_PROFILE",
+        )
+    return profiles[name]
+
+
+def resolve_model(kernel: Kernel, name: str, *, progress: Progress = no_progress) -> Model:
+    """The model's verified files, which may mean a download; just its name if none is known."""
+    for resolver in kernel.declared(ModelResolver):
+        with blaming(f"model resolver {resolver.name}"):
+            if model := resolver.resolve(name, kernel.context(), progress):
+                return model
+    return Model(name)
+
+
+def model_for(
+    kernel: Kernel, profile: Profile, model: str | Model | None, *, progress: Progress = no_progress
+) -> Model:
+    """The model as this profile needs it: resolved and accepted, or merely named."""
+    if not (model := model or profile.default_model):
+        raise UsageError(
+            f"The profile {profile.name} has no default model.", recovery="Name one with --model."
+        )
+    if isinstance(model, str):
+        is_needed = profile.accepts or profile.bind
+        model = resolve_model(kernel, model, progress=progress) if is_needed else Model(model)
+    with blaming(f"profile {profile.name}"):
+        if profile.accepts is None or profile.accepts(model):
+            return model
+    if model.id is None:
+        raise ModelError(
+            f"There is no model {model.name!r}.",
+            recovery="Name a model's folder, or a Hugging Face id such as OWNER/NAME.",
+            code="E_UNKNOWN_MODEL",
+        )
+    raise ModelError(
+        f"The profile {profile.name} cannot use {model.name}, a {model.format} model.",
+        recovery="Choose another --profile or --model.",
+    )
+
+
+def bound_params(profile: Profile, model: Model, params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters with what the profile binds to, as the JSON values that will be stored."""
+    with blaming(f"profile {profile.name}"):
+        added = profile.bind(model, params) if profile.bind else {}
+        bound: dict[str, Any] = json.loads(canonical_json({**params, **added}))
+        return bound
+
+
+def profile_and_model_of(
+    kernel: Kernel,
+    artifact: Artifact,
+    *,
+    model: str | Model | None = None,
+    progress: Progress = no_progress,
+) -> tuple[Profile, Model]:
+    """What can mount an artifact, once it is shown that they are what made it.
+
+    `model` may be another name for the same content, such as a folder that has moved.
+    """
+    manifest = artifact.manifest
+    profile = find_profile(kernel, manifest.internalizer_profile)
+    made_by = manifest.internalizer_version, manifest.adapter_format
+    if made_by != (profile.version, profile.adapter_format):
+        raise ProfileError(
+            f"{artifact.id} was made by {profile.name} {made_by[0]} (format {made_by[1]}), but "
+            f"{profile.version} (format {profile.adapter_format}) is installed.",
+            recovery=CREATE_AGAIN,
+        )
+    resolved = model_for(kernel, profile, model or manifest.base_model_id, progress=progress)
+    then, now = dict(artifact.params), bound_params(profile, resolved, artifact.params)
+    if not profile.bind:
+        then["name"], now["name"] = manifest.base_model_id, resolved.name
+    for key, actual in now.items():
+        if then.get(key) != actual:
+            raise ModelChangedError(
+                f"{resolved.name} is not the model that made {artifact.id}; its {key} differs",
+                expected=str(then.get(key)),
+                actual=str(actual),
+                recovery="Use the original model, or give --source to read the document again.",
+            )
+    return profile, resolved
+
+
+def program_of(profile: Profile) -> Program:
+    """What builds the profile's adapters. For Python code that is its whole top-level package."""
+    with blaming(f"profile {profile.name}"):
+        if profile.program:
+            return profile.program()
+        build: Any = profile.build
+        while isinstance(build, partial):
+            build = build.func
+        module = build.reference.split(":")[0] if isinstance(build, Deferred) else build.__module__
+        digest = hashlib.sha256()
+        for name, code in _code_of(module) or [(module, marshal.dumps(build.__code__))]:
+            digest.update(f"{name}\0{len(code)}\0".encode() + code)
+        return Program(f"python:{module}", digest.hexdigest())
+
+
+def _code_of(module: str) -> list[tuple[str, bytes]]:
+    """The files of the outermost regular package around a module, found without importing it."""
+    parts = module.split(".")
+    for name in (".".join(parts[: n + 1]) for n in range(len(parts))):
+        if name in sys.modules:
+            origin = getattr(sys.modules[name], "__file__", None)
+        else:
+            origin = (spec := find_spec(name)) and spec.origin
+        if origin and (path := Path(origin)).is_file():
+            files = sorted(path.parent.rglob("*")) if path.stem == "__init__" else [path]
+            code = (file for file in files if file.suffix in _CODE_SUFFIXES or file == path)
+            return [(file.relative_to(path.parent).as_posix(), file.read_bytes()) for file in code]
+    return []

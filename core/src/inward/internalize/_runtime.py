@@ -1,0 +1,86 @@
+"""The one protocol through which everything asks a model. A profile's `load` implements it."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from attrs import field, frozen
+from attrs.validators import ge, gt, le
+
+from inward.internalize._records import Manifest
+
+
+@frozen
+class Artifact:
+    """An artifact that has just been verified. `params` are those that its build was given."""
+
+    id: str
+    manifest: Manifest
+    adapter: Path
+    params: Mapping[str, Any]
+
+    def unpack(self, folder: Path) -> None:
+        """Extract an adapter that `BuildRequest.pack` made."""
+        from zipfile import ZipFile
+
+        with ZipFile(self.adapter) as archive:
+            archive.extractall(folder)
+
+
+@frozen
+class Message:
+    """One turn of a conversation about the document. The document itself is not among them."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@frozen(kw_only=True)
+class Options:
+    """How to generate. A temperature of 0 is greedy."""
+
+    max_tokens: int = field(default=256, validator=gt(0))
+    temperature: float = field(default=0.0, validator=[ge(0), le(100)])
+    top_p: float = field(default=1.0, validator=[gt(0), le(1)])
+    seed: int | None = None
+
+
+@frozen(kw_only=True)
+class Completion:
+    """How a generation ended, and what the runtime really did.
+
+    The prompt is `tokens_reused` from the adapter plus `tokens_computed` now.
+    """
+
+    stop_reason: Literal["stop", "length"]
+    tokens_reused: int
+    tokens_computed: int
+    tokens_generated: int
+
+
+class Mount(Protocol):
+    """One adapter, ready to answer. No generation affects the next."""
+
+    @property
+    def size_bytes(self) -> int:
+        """The memory that it holds."""
+
+    def generate(
+        self, messages: Sequence[Message], options: Options
+    ) -> Generator[str | Completion, None, None]:
+        """Yield the answer piece by piece, and then one `Completion`. Close it to cancel."""
+
+
+class Runtime(Protocol):
+    """A model that can mount a profile's adapters."""
+
+    @property
+    def window(self) -> int | None:
+        """How many tokens a prompt and its answer may have together, if there is a limit."""
+
+    def count_tokens(self, text: str) -> int:
+        """How many tokens the text takes."""
+
+    def mount(self, artifact: Artifact) -> AbstractContextManager[Mount]:
+        """Make one verified adapter ready, until the context ends."""

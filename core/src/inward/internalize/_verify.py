@@ -1,0 +1,285 @@
+"""Reads an artifact, and checks everything that it claims."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+from blake3 import blake3
+
+from inward._errors import InwardError
+from inward._kernel import Kernel
+from inward._text import timestamp
+from inward.internalize import _errors as errors
+from inward.internalize._errors import CREATE_AGAIN
+from inward.internalize._identity import artifact_id_of, own_params
+from inward.internalize._layout import MANIFEST, SEAL, Layout, read_small_file
+from inward.internalize._records import (
+    SCHEMA_VERSION,
+    ArtifactStatus,
+    InspectResult,
+    Integrity,
+    Manifest,
+    Seal,
+    SourceVerification,
+)
+from inward.internalize._runtime import Artifact
+from inward.storage import (
+    DamagedRecordError,
+    NewerFormatError,
+    blake3_file,
+    explaining_os_errors,
+    from_data,
+    parse_record,
+    sha256_file,
+)
+
+EXPIRY_TOLERANCE_SECONDS = 5
+URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
+_REBUILD = f"{CREATE_AGAIN} Or remove it with `inward internalize remove --id ID`."
+
+
+@frozen
+class Stored:
+    """An artifact's records, as they were read. `unusable` is set if they cannot be relied on."""
+
+    id: str
+    folder: Path
+    manifest: Manifest
+    stamp: tuple[int, int]
+    seal: Seal | None = None
+    unusable: InwardError | None = None
+
+    @property
+    def adapter(self) -> Path | None:
+        """The adapter, if it is a regular file directly inside the folder."""
+        name = self.manifest.adapter_path
+        path = self.folder / name
+        is_inside = name.isprintable() and path.name == name
+        return path if is_inside and os.path.isfile(path) and not path.is_symlink() else None
+
+    def is_current(self) -> bool:
+        """Whether the manifest on disk is still the file that was read."""
+        try:
+            return _stamp(self.folder) == self.stamp
+        except FileNotFoundError:
+            return False
+
+    def as_artifact(self) -> Artifact:
+        """The artifact, for a caller who has verified it."""
+        params = self.seal.params if self.seal else self.manifest.chunking_params
+        adapter = self.folder / self.manifest.adapter_path
+        return Artifact(self.id, self.manifest, adapter, own_params(params))
+
+
+@frozen
+class Findings:
+    """What the checks found. `faults` stand in the order in which `attach` refuses."""
+
+    stored: Stored
+    integrity: Integrity
+    faults: tuple[InwardError, ...]
+
+    def raise_first(self) -> None:
+        """Refuse the artifact if anything is wrong with it."""
+        if self.faults:
+            raise self.faults[0]
+
+
+@explaining_os_errors("inspect the artifact")
+def inspect(kernel: Kernel, artifact_id: str) -> InspectResult:
+    """Check an artifact against its source, adapter and seal. It writes nothing."""
+    findings = examine(Layout(kernel.home), artifact_id, kernel.now())
+    status: ArtifactStatus = "valid" if findings.integrity.source_hash_valid else "best-effort"
+    if findings.faults:
+        status = "expired" if findings.integrity.expired else "integrity-failed"
+    return InspectResult(
+        artifact_id=artifact_id,
+        manifest=findings.stored.manifest,
+        integrity=findings.integrity,
+        status=status,
+        faults=tuple(fault.message for fault in findings.faults),
+    )
+
+
+@explaining_os_errors("verify the artifact")
+def verify(kernel: Kernel, artifact_id: str) -> Artifact:
+    """The artifact, or the refusal that `attach` would give. Answering from it takes a lease."""
+    findings = examine(Layout(kernel.home), artifact_id, kernel.now())
+    findings.raise_first()
+    return findings.stored.as_artifact()
+
+
+def read(layout: Layout, artifact_id: str) -> Stored:
+    """Read the manifest and the seal, but neither the adapter nor the source."""
+    while True:
+        folder = layout.find(artifact_id)
+        try:
+            stored = _read_folder(folder)
+        except FileNotFoundError:
+            continue  # a rebuild moved it under us
+        if stored.is_current():
+            return stored
+
+
+def examine(
+    layout: Layout, artifact_id: str, now: datetime, *, source_hash: str | None = None
+) -> Findings:
+    """Make every check. A caller who has just hashed the source passes `source_hash`."""
+    while True:
+        stored = read(layout, artifact_id)
+        findings = _check(stored, now, source_hash)
+        if stored.is_current():  # otherwise we may have seen half of each side of a rebuild
+            return findings
+
+
+def _stamp(folder: Path) -> tuple[int, int]:
+    found = (folder / MANIFEST).lstat()
+    return found.st_ino, found.st_ctime_ns
+
+
+def _read_folder(folder: Path) -> Stored:
+    stamp, path = _stamp(folder), folder / MANIFEST
+    content = read_small_file(path, recovery=_REBUILD)
+    try:
+        manifest = parse_record(content, Manifest, path=path, recovery=_REBUILD)
+    except NewerFormatError as newer:
+        try:  # so that `inspect` can show it, if it has the shape that we know
+            manifest = from_data(json.loads(content), Manifest)
+        except ValueError:
+            raise newer from None
+        return Stored(folder.name, folder, manifest, stamp, unusable=newer)
+
+    stored, path = Stored(folder.name, folder, manifest, stamp), folder / SEAL
+    if not os.path.lexists(path):
+        return stored
+    try:
+        seal_content = read_small_file(path, recovery=_REBUILD)
+        seal = parse_record(seal_content, Seal, path=path, recovery=_REBUILD)
+    except (DamagedRecordError, NewerFormatError, errors.UnsafePathError) as error:
+        return evolve(stored, unusable=error)
+    if seal.manifest_blake3 != blake3(content).hexdigest():
+        return evolve(stored, unusable=_inconsistent(stored, "it was edited after it was sealed"))
+    return evolve(stored, seal=seal)
+
+
+def _check(stored: Stored, now: datetime, source_hash: str | None) -> Findings:
+    manifest = stored.manifest
+    verification, source_hash = _check_source(manifest, source_hash)
+    adapter_hash, seal_holds = _hash_adapter(stored)
+    contradictions = [stored.unusable] if stored.unusable else []
+    contradictions += (_inconsistent(stored, why) for why in _contradictions(stored, seal_holds))
+    integrity = Integrity(
+        source_hash_valid=verification == "verified",
+        source_verification=verification,
+        adapter_hash_valid=adapter_hash == manifest.adapter_hash,
+        manifest_consistent=not contradictions,
+        expired=manifest.is_expired(now),
+        replayable_claim_valid=_replay_claim_holds(manifest),
+    )
+    faults = [*_mismatches(stored, integrity, source_hash, adapter_hash), *contradictions]
+    if not integrity.replayable_claim_valid:
+        faults.append(_inconsistent(stored, "its replay claim does not fit its profile"))
+    faults.sort(key=lambda fault: not isinstance(fault, NewerFormatError))
+    return Findings(stored, integrity, tuple(faults))
+
+
+def _mismatches(
+    stored: Stored, integrity: Integrity, source_hash: str | None, adapter_hash: str | None
+) -> Iterator[InwardError]:
+    manifest = stored.manifest
+    if manifest.expires_at and integrity.expired:
+        yield errors.ArtifactExpiredError(
+            f"The artifact {stored.id} expired at {timestamp(manifest.expires_at)}.",
+            recovery=CREATE_AGAIN,
+        )
+    if integrity.source_verification == "mismatch":
+        yield errors.SourceChangedError(
+            f"The source {manifest.source_path} has changed since {stored.id} was made",
+            expected=manifest.source_hash,
+            actual=source_hash,
+            recovery="Create an artifact from the source as it is now, or restore the source.",
+        )
+    if not integrity.adapter_hash_valid:
+        state = "damaged" if adapter_hash else "not a regular file inside its folder"
+        yield errors.AdapterDamagedError(
+            f"The adapter of {stored.id} is {state}",
+            expected=manifest.adapter_hash,
+            actual=adapter_hash,
+            recovery=CREATE_AGAIN,
+        )
+
+
+def _check_source(manifest: Manifest, known: str | None) -> tuple[SourceVerification, str | None]:
+    path = manifest.source_path
+    if path == "-":
+        return "best-effort-stdin-source", None
+    if URL.match(path):
+        return "best-effort-nonlocal-source", None
+    actual = known or _sha256_if_readable(path)
+    if actual is None:
+        return "best-effort-source-unavailable", None
+    return "verified" if actual == manifest.source_hash else "mismatch", actual
+
+
+def _sha256_if_readable(path: str | Path) -> str | None:
+    try:
+        return sha256_file(Path(path)) if os.path.isfile(path) else None
+    except OSError:
+        return None
+
+
+def _hash_adapter(stored: Stored) -> tuple[str | None, bool]:
+    """The adapter's SHA-256, which a seal that holds vouches for; and whether the seal holds."""
+    if (adapter := stored.adapter) is None:
+        return None, True
+    try:
+        if stored.seal and blake3_file(adapter) == stored.seal.adapter_blake3:
+            return stored.manifest.adapter_hash, True
+        actual = sha256_file(adapter)
+    except FileNotFoundError:
+        return None, True
+    return actual, not stored.seal or actual != stored.manifest.adapter_hash
+
+
+def _contradictions(stored: Stored, seal_holds: bool) -> Iterator[str]:
+    manifest = stored.manifest
+    if manifest.id != stored.id:
+        yield f"it gives the id {manifest.id}, which is not its folder's name"
+    if manifest.schema_version != SCHEMA_VERSION and not stored.unusable:
+        yield f"its version {manifest.schema_version} is unknown"
+    lifetime = (manifest.expires_at or manifest.created_at) - manifest.created_at
+    if (
+        bool(manifest.ttl_seconds) != bool(manifest.expires_at)
+        or abs(int(lifetime.total_seconds()) - manifest.ttl_seconds) > EXPIRY_TOLERANCE_SECONDS
+    ):
+        yield "its expiry does not agree with its TTL"
+    if stored.adapter is None:
+        yield f"its adapter_path {manifest.adapter_path!r} is no regular file inside its folder"
+    if not seal_holds or (stored.seal and not _made_the_id(manifest, stored.seal.params)):
+        yield "its seal was edited"
+
+
+def _made_the_id(manifest: Manifest, params: Mapping[str, Any]) -> bool:
+    try:
+        return artifact_id_of(manifest, params) == manifest.id
+    except ValueError:  # an edit can leave text or numbers that have no canonical form
+        return False
+
+
+def _replay_claim_holds(manifest: Manifest) -> bool:
+    is_pinned = bool(manifest.binary_hash.strip())
+    if manifest.determinism_class == "deterministic":
+        return is_pinned or manifest.replay_recipe.mode == "non_replayable"
+    is_described = is_pinned and bool(manifest.runtime_fingerprint.strip())
+    return is_described and manifest.replay_recipe.mode == "non_replayable"
+
+
+def _inconsistent(stored: Stored, why: str) -> InwardError:
+    return errors.InconsistentManifestError(
+        f"The manifest of {stored.id} is inconsistent: {why}.", recovery=CREATE_AGAIN
+    )

@@ -1,0 +1,182 @@
+"""A run, as a context manager."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from types import TracebackType
+from typing import Any, Self
+
+from attrs import evolve
+
+from inward._errors import InwardError
+from inward._kernel import Kernel
+from inward._text import one_line, timestamp
+from inward._values import Absent
+from inward.runs._database import lock_path, transaction
+from inward.runs._ledger import check_tokens, find_row, is_alive, observe
+from inward.runs._situation import IN_PROGRESS, current_run_id, enclosing_run, with_live_values
+from inward.status import Situation, Status, render
+
+
+class Run:
+    """Records a piece of work, and the conditions that it happened under.
+
+    A run that is entered inside another is its child. Sensors are read at the start and the end,
+    and every `sample_seconds` between if that is given. A broken ledger never fails the work:
+    it leaves its reason in `error`.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        name: str = "run",
+        *,
+        situation: Situation | None = None,
+        resident: bool = False,
+        background: bool = False,
+        command: Sequence[str] | None = None,
+        sample_seconds: float | None = None,
+    ) -> None:
+        from inward.conditions import Recorder
+
+        self.id = f"run_{os.urandom(6).hex()}"
+        self.recorded = False
+        self.error: InwardError | None = None
+        self.exit_code: int | None = None
+        """Set this to record a failure without raising. By default an exception counts as 1."""
+
+        self._kernel = kernel
+        self._situation = situation or Situation()
+        self._sample_seconds = sample_seconds
+        self._recorder = Recorder(kernel, self.id)
+        self._cleanup = ExitStack()
+        self._row = {
+            "id": self.id,
+            "name": one_line(name),
+            "addr": one_line(self._situation.addr),
+            "resident": resident,
+            "background": background,
+            "command": json.dumps(list(command)) if command else None,
+        }
+
+    def __enter__(self) -> Self:
+        with self._tolerating():
+            self._start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self.exit_code is None:
+            self.exit_code = _exit_code(error)
+        with self._tolerating():
+            self._cleanup.close()
+
+    def observe(self, prompt_tokens: int) -> None:
+        """Record the prompt size of one call to a model."""
+        check_tokens(prompt_tokens)
+        self._situation = evolve(self._situation, prompt_tokens=prompt_tokens)
+        if self.recorded:
+            with self._tolerating():
+                observe(self._kernel, self.id, prompt_tokens)
+
+    def status(self, *, now: datetime | None = None, **live: Any) -> Status:
+        """The status. `now` is kept until the host supplies another time.
+
+        The host may give any live value of `Situation` itself, such as `children=`.
+        """
+        self._situation = evolve(self._situation, now=now or self._situation.now)
+        known = with_live_values(self._kernel, self._situation, self.id if self.recorded else None)
+        return render(self._kernel, evolve(known, **live))
+
+    def _start(self) -> None:
+        from inward.storage import explaining_os_errors, locked, to_data
+
+        started_at = timestamp(self._kernel.now())
+        self._recorder.start()
+        with explaining_os_errors("record the run"):
+            self._cleanup.enter_context(locked(lock_path(self._kernel.home, self.id)))
+        with transaction(self._kernel.home) as database:
+            others = [row["id"] for row in database.execute(IN_PROGRESS)]
+            lost = [other for other in others if not is_alive(self._kernel, other)]
+            for other in lost:  # or every later status would try their locks again
+                database.execute("UPDATE runs SET state = 'lost' WHERE id = ?", (other,))
+                lock_path(self._kernel.home, other).unlink(missing_ok=True)
+            row = self._row | self._conditions()
+            row |= {
+                "parent": parent if (parent := current_run_id()) in others else None,
+                "situation": json.dumps(to_data(self._situation)),
+                "neighbours": len(others) - len(lost),
+                "started_at": started_at,
+            }
+            columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
+            database.execute(f"INSERT INTO runs ({columns}) VALUES ({values})", row)  # noqa: S608
+        self.recorded = True
+        self._cleanup.callback(self._finish)
+        self._cleanup.callback(enclosing_run.set, enclosing_run.get())
+        enclosing_run.set(self.id)
+        if self._sample_seconds:
+            self._cleanup.enter_context(self._sampling(self._sample_seconds))
+
+    def _finish(self) -> None:
+        peak = find_row(self._kernel, self.id)["peak_prompt_tokens"]
+        self._recorder.finish(peak_prompt_tokens=peak, window=self._situation.ctx_limit)
+        self._save(
+            state="failed" if self.exit_code else "succeeded",
+            exit_code=self.exit_code,
+            ended_at=timestamp(self._kernel.now()),
+        )
+
+    @contextmanager
+    def _sampling(self, seconds: float) -> Iterator[None]:
+        stop = threading.Event()
+
+        def sample() -> None:
+            while not stop.wait(seconds):
+                if self._recorder.sample():  # saved at once, so that a killed run keeps its peaks
+                    with self._tolerating():
+                        self._save()
+
+        sampler = threading.Thread(target=sample, daemon=True)
+        sampler.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            sampler.join()
+
+    def _conditions(self) -> dict[str, str]:
+        values = self._recorder.values
+        absences = {key: v.reason for key, v in values.items() if isinstance(v, Absent)}
+        return {
+            "conditions": json.dumps(values | dict.fromkeys(absences)),
+            "absences": json.dumps(absences),
+        }
+
+    def _save(self, **columns: object) -> None:
+        columns |= self._conditions()
+        assignments = ", ".join(f"{column} = :{column}" for column in columns)
+        with transaction(self._kernel.home) as database:
+            query = f"UPDATE runs SET {assignments} WHERE id = :id"  # noqa: S608
+            database.execute(query, columns | {"id": self.id})
+
+    @contextmanager
+    def _tolerating(self) -> Iterator[None]:
+        try:
+            yield
+        except InwardError as error:
+            self.error = error
+
+
+def _exit_code(error: BaseException | None) -> int:
+    if isinstance(error, SystemExit):
+        return error.code if isinstance(error.code, int) else int(error.code is not None)
+    return 130 if isinstance(error, KeyboardInterrupt) else int(error is not None)

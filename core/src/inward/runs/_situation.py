@@ -1,0 +1,82 @@
+"""Fills a situation with what the ledger knows now."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from inward._kernel import Kernel
+from inward._values import Absent
+from inward.runs._database import LedgerError, select
+from inward.runs._ledger import find_row, is_alive
+from inward.status import BackgroundWork, Child, Situation
+
+if TYPE_CHECKING:
+    from sqlite3 import Row
+
+IN_PROGRESS = (
+    "SELECT id, name, addr, parent, resident, background, command FROM runs"
+    " WHERE state = 'running' ORDER BY seq"
+)
+
+enclosing_run: ContextVar[str | None] = ContextVar("enclosing_run", default=None)
+
+
+def current_run_id() -> str | None:
+    """The run that this code is inside of: a `with Run(...)`, else `INWARD_RUN`."""
+    return enclosing_run.get() or os.environ.get("INWARD_RUN") or None
+
+
+def current_situation(kernel: Kernel, run_id: str | None = None) -> Situation:
+    """The situation of that run, else of the enclosing one, else of an unrecorded one.
+
+    It is not stamped with a time; that is the host's to supply.
+    """
+    if not (run_id := run_id or current_run_id()):
+        return with_live_values(kernel, Situation(), None)
+    from inward.storage import from_data
+
+    try:
+        stored = json.loads(find_row(kernel, run_id)["situation"])
+    except LedgerError as error:
+        unknown = f"unreadable: {error.message}"
+        return _unreadable(Situation(who=unknown, trust=unknown), error, recorded=True)
+    return with_live_values(kernel, from_data(stored, Situation), run_id)
+
+
+def with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -> Situation:
+    """Add the context, children, neighbours and background work."""
+    try:
+        rows = select(kernel.home, IN_PROGRESS)
+        own = find_row(kernel, run_id) if run_id else None
+    except LedgerError as error:
+        return _unreadable(situation, error, recorded=bool(run_id))
+    others = [row for row in rows if row["id"] != run_id and is_alive(kernel, row["id"])]
+    children = [row for row in others if run_id and row["parent"] == run_id]
+    below = [row for row in others if f"{row['addr']}/".startswith(f"{situation.addr}/")]
+    return evolve(
+        situation,
+        neighbours=own["neighbours"] if own else len(others),
+        prompt_tokens=own["prompt_tokens"] if own else situation.prompt_tokens,
+        children=tuple(Child(row["addr"], bool(row["resident"])) for row in children),
+        backlog=tuple(_as_work(row) for row in below if row["background"]),
+    )
+
+
+def _unreadable(situation: Situation, error: LedgerError, *, recorded: bool) -> Situation:
+    """The backlog stays `none`: a model can do nothing about a broken ledger."""
+    absent = Absent(error.message)
+    if recorded:
+        return evolve(situation, neighbours=absent, children=absent, prompt_tokens=absent)
+    return evolve(situation, neighbours=absent)
+
+
+def _as_work(row: Row) -> BackgroundWork:
+    if row["command"]:
+        return BackgroundWork(row["id"], shlex.join(json.loads(row["command"])), "command")
+    return BackgroundWork(row["id"], row["name"], "run")

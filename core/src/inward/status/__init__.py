@@ -1,0 +1,16 @@
+"""Where do I stand? Thirteen lines in a frozen order, then the plugins' lines."""
+
+from inward.status._render import FIELDS, Status, render
+from inward.status._situation import BackgroundWork, Child, Mode, Situation
+from inward.status._worktree import measure_worktree
+
+__all__ = [
+    "FIELDS",
+    "BackgroundWork",
+    "Child",
+    "Mode",
+    "Situation",
+    "Status",
+    "measure_worktree",
+    "render",
+]

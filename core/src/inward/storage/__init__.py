@@ -1,0 +1,44 @@
+"""How inward keeps records and files in the home. Plugins that keep state use the same."""
+
+from inward._values import OMIT, OMIT_IF_EMPTY
+from inward.storage._files import (
+    blake3_file,
+    explaining_os_errors,
+    is_locked,
+    locked,
+    make_folder,
+    open_private,
+    sha256_file,
+    write_file,
+)
+from inward.storage._records import (
+    DamagedRecordError,
+    NewerFormatError,
+    canonical_json,
+    from_data,
+    parse_record,
+    to_data,
+    to_json,
+    write_record,
+)
+
+__all__ = [
+    "OMIT",
+    "OMIT_IF_EMPTY",
+    "DamagedRecordError",
+    "NewerFormatError",
+    "blake3_file",
+    "canonical_json",
+    "explaining_os_errors",
+    "from_data",
+    "is_locked",
+    "locked",
+    "make_folder",
+    "open_private",
+    "parse_record",
+    "sha256_file",
+    "to_data",
+    "to_json",
+    "write_file",
+    "write_record",
+]

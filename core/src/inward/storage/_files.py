@@ -1,0 +1,120 @@
+"""Private folders, whole-or-nothing writes, locks and hashes."""
+
+import errno
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from blake3 import blake3
+
+from inward._errors import InwardError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_READ_SIZE = 1 << 20  # stays in the processor's cache between the read and the hash
+
+
+@contextmanager
+def explaining_os_errors(action: str) -> Iterator[None]:
+    """Turn a full disk, a read-only home and the like into an error that says what to do."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        is_full = error.errno in DISK_FULL
+        place = f" ({error.filename})" if error.filename else ""
+        raise InwardError(
+            f"Cannot {action}: {error.strerror or error}{place}.",
+            recovery="Free some space, for example with `inward internalize gc --max-size SIZE`."
+            if is_full
+            else "Check that you may read and write there, or choose another --home.",
+            code="E_DISK_FULL" if is_full else "E_STORAGE",
+        ) from error
+
+
+def make_folder(path: Path) -> Path:
+    """Create a folder and its missing parents, each private to its owner."""
+    if not path.parent.exists():
+        make_folder(path.parent)
+    path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def open_private(path: Path, mode: str) -> IO[bytes]:
+    """Open a binary file. A new one is private to its owner."""
+    return open(path, mode, opener=partial(os.open, mode=0o600))
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Replace a file in one step. A link in its place is replaced, never followed."""
+    draft = make_folder(path.parent) / f".{os.urandom(8).hex()}.draft"
+    try:
+        with open_private(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock, which the system releases if this process dies.
+
+    Gives whether it was taken, which without `wait` it may not be. The file goes with the lock.
+    """
+    import portalocker
+
+    make_folder(path.parent)
+    while True:
+        with open_private(path, "ab") as file:
+            try:
+                portalocker.lock(file, portalocker.LOCK_EX | (0 if wait else portalocker.LOCK_NB))
+            except portalocker.AlreadyLocked:
+                break
+            if os.fstat(file.fileno()).st_nlink == 0:
+                continue  # the holder before us removed this file; a newcomer has another
+            try:
+                yield True
+            finally:
+                with suppress(OSError):
+                    path.unlink()
+            return
+    yield False
+
+
+def is_locked(path: Path) -> bool:
+    """Whether someone holds the lock now. Nothing is created, and no other asker is disturbed."""
+    import portalocker
+
+    try:
+        with path.open("rb") as file:
+            portalocker.lock(file, portalocker.LOCK_SH | portalocker.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except portalocker.AlreadyLocked:
+        return True
+    return False
+
+
+def sha256_file(path: Path) -> str:
+    """The SHA-256 of a file, in constant memory."""
+    with path.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def blake3_file(path: Path) -> str:
+    """The BLAKE3 of a file, in constant memory.
+
+    It reads rather than maps: a mapped file that shrinks kills the process with SIGBUS.
+    """
+    hasher, buffer = blake3(), memoryview(bytearray(_READ_SIZE))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            hasher.update(buffer[:size])
+    return hasher.hexdigest()
