@@ -1,0 +1,2 @@
+def build(request):
+    request.adapter.write_bytes(request.text.upper().encode())

@@ -1,0 +1,76 @@
+"""Settles which profile and model a question is put to."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from attrs import frozen
+
+import inward
+from inward import internalize
+from inward.cli import extra_command
+
+
+@frozen
+class Settings:
+    """The `[ask]` table: defaults for `--model` and `--profile`."""
+
+    model: str | None = None
+    profile: str | None = None
+
+
+def choose(
+    kernel: inward.Kernel, profile: str | None, model: str | None, progress: inward.Progress
+) -> tuple[inward.Profile, inward.Model]:
+    """The named profile, or else the first that can answer and accepts the model."""
+    settings = kernel.settings("ask", Settings)
+    model = model or settings.model
+    if profile := profile or settings.profile:
+        named = internalize.find_profile(kernel, profile)
+        loader_of(kernel, named)
+        # A profile that needs no model still has to put a name in the manifest.
+        name = model or named.default_model or (None if named.accepts or named.bind else "none")
+        return named, internalize.model_for(kernel, named, name, progress=progress)
+
+    candidates = [p for p in kernel.declared(inward.Profile) if p.load and p.accepts]
+    if not candidates:
+        raise internalize.ProfileError(
+            "No installed profile runs a model.",
+            recovery=_alternatives(kernel),
+            code="E_NO_RUNTIME",
+        )
+    if not model:
+        first = next((p for p in candidates if p.default_model), candidates[0])
+        return first, internalize.model_for(kernel, first, None, progress=progress)
+    resolved = internalize.resolve_model(kernel, model, progress=progress)
+    # If none accepts it, the first one's refusal is the one to show.
+    chosen = next((p for p in candidates if _accepts(p, resolved)), candidates[0])
+    return chosen, internalize.model_for(kernel, chosen, resolved)
+
+
+def loader_of(
+    kernel: inward.Kernel, profile: inward.Profile
+) -> Callable[[inward.Model], AbstractContextManager[internalize.Runtime]]:
+    """The profile's `load`. One without a runtime is refused."""
+    if profile.load is None:
+        raise internalize.ProfileError(
+            f"The profile {profile.name} has no runtime, so nothing can answer from its adapters.",
+            recovery=_alternatives(kernel),
+            code="E_NO_RUNTIME",
+        )
+    return profile.load
+
+
+def _accepts(profile: inward.Profile, model: inward.Model) -> bool:
+    try:
+        with internalize.blaming(f"profile {profile.name}"):
+            return bool(profile.accepts and profile.accepts(model))
+    except inward.InwardError:  # one broken profile must not stand in the way of the next
+        return False
+
+
+def _alternatives(kernel: inward.Kernel) -> str:
+    askable = [profile for profile in kernel.declared(inward.Profile) if profile.load]
+    advice = [f"Use --profile {' or '.join(p.name for p in askable)}."] if askable else []
+    if not any(profile.accepts for profile in askable):
+        advice.append(f"To run a model, install: {extra_command('transformers')}")
+    return " ".join(advice)

@@ -1,0 +1,97 @@
+"""`inward ask`."""
+
+import sys
+from argparse import ArgumentParser
+from contextlib import ExitStack
+
+import inward
+from inward.cli import Invocation, Output, add_param_option, draw
+from inward.internalize import Options
+from inward_ask._asking import Answer, ask
+
+
+def configure(parser: ArgumentParser) -> None:
+    add, defaults = parser.add_argument, Options()
+    add("question", nargs="+", metavar="QUESTION")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--source", metavar="FILE", help="the document; it is read only once")
+    subject.add_argument("--id", help="an existing artifact")
+    add("--model", help="a folder or a Hugging Face id (default: the profile's)")
+    add("--profile", help="the internalizer (default: the first that accepts the model)")
+    add_param_option(parser)
+    add(
+        "--max-tokens",
+        type=int,
+        default=defaults.max_tokens,
+        metavar="N",
+        help="default: %(default)s",
+    )
+    add(
+        "--temperature",
+        type=float,
+        default=defaults.temperature,
+        metavar="T",
+        help="default: 0, greedy",
+    )
+    add("--top-p", type=float, default=defaults.top_p, metavar="P", help="default: 1")
+    add("--seed", type=int, metavar="N", help="makes sampling repeatable")
+
+
+def run(call: Invocation) -> None:
+    args, output = call.args, call.output
+    try:
+        options = Options(
+            max_tokens=args.max_tokens,
+            temperature=args.temperature,
+            top_p=args.top_p,
+            seed=args.seed,
+        )
+    except ValueError as error:
+        raise inward.UsageError(f"{error}.", recovery="See `inward ask --help`.") from None
+
+    with ExitStack() as waiting:
+
+        def stream(text: str) -> None:
+            if output.format == "text":
+                waiting.close()  # the bar gives way to the answer
+                output.write(text)
+
+        answer = ask(
+            call.kernel,
+            " ".join(args.question),
+            source=args.source,
+            artifact_id=args.id,
+            model=args.model,
+            profile=args.profile,
+            params=dict(args.param),
+            options=options,
+            on_text=stream,
+            progress=waiting.enter_context(output.progress()),
+        )
+    if output.format == "json":
+        output.show(answer)
+    elif not answer.answer.endswith("\n"):
+        output.write("\n")
+    _print_receipt(output, answer)
+
+
+def _print_receipt(output: Output, answer: Answer) -> None:
+    for warning in answer.warnings:
+        output.note(warning, style="yellow")
+    cut = ", cut off at the limit" if answer.stop_reason == "length" else ""
+    facts = {
+        "artifact": f"{answer.artifact_id}, {'cache hit' if answer.cache_hit else 'built now'}",
+        "tokens": f"{answer.tokens_reused:,} reused, {answer.tokens_computed:,} computed, "
+        f"{answer.tokens_generated:,} generated{cut}",
+        "first token": f"after {answer.seconds_to_first_token:.2f} s, "
+        f"{answer.seconds_from_mount:.2f} s of it from the mounted adapter",
+        "model": f"{answer.model}, profile {answer.profile}",
+        "run": answer.run_id or "not recorded",
+    }
+    if sys.stderr.isatty():
+        receipt = draw.panel("Receipt", draw.table(((k, draw.ACCENT), v) for k, v in facts.items()))
+        receipt.expand = False
+        output.console(stderr=True).print("", receipt)
+    else:
+        for name, value in facts.items():
+            output.note(f"{name}: {value}")

@@ -1,0 +1,38 @@
+"""The probes for the processor, the operating system and the memory."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+
+from inward import Absent, Capability, Context
+from inward_proc_sensors._kernel_files import meminfo_kb, read_text, root_of
+
+_SAME_ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64"}
+
+
+def _segment(name: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-_") or "unknown"
+
+
+def probe_cpu(context: Context) -> Iterator[Capability]:
+    architecture = _segment(platform.machine())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cpuinfo = read_text(f"{root_of(context)}/proc/cpuinfo")
+    model = isinstance(cpuinfo, str) and re.search(r"^model name\s*: (.+)", cpuinfo, re.MULTILINE)
+    known = {"cores": cores, "model": model and model[1].strip()}
+    yield Capability(
+        f"cpu.arch.{_SAME_ARCHITECTURE.get(architecture, architecture)}",
+        attrs={key: value for key, value in known.items() if value},
+    )
+
+
+def probe_os(_context: Context) -> Iterator[Capability]:
+    yield Capability(f"os.{_segment(platform.system())}")
+
+
+def probe_memory(context: Context) -> Iterator[Capability]:
+    root = root_of(context)
+    figures = {"total": meminfo_kb(root, "MemTotal"), "free": meminfo_kb(root, "MemAvailable")}
+    if known := {key: int(kb) * 1024 for key, kb in figures.items() if not isinstance(kb, Absent)}:
+        yield Capability("mem.system", attrs=known)

@@ -1,0 +1,46 @@
+"""The `kv` profile: a model reads a document once, and its key-value state is the adapter."""
+
+from collections.abc import Iterator
+
+import inward
+
+__all__ = ["DEFAULT_MODEL"]
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@inward.hookimpl
+def inward_internalizer_profiles() -> Iterator[inward.Profile]:
+    yield inward.Profile(
+        "kv",
+        description="a model's exact key-value state",
+        order=10,
+        version="1.0.0",
+        adapter_format="kv-safetensors",
+        determinism="best_effort",  # rounding differs between processors and thread counts
+        default_model=DEFAULT_MODEL,
+        accepts=lambda model: model.format == "safetensors",
+        bind=f"{__name__}._binding:bind",
+        build=f"{__name__}._build:build",
+        load=f"{__name__}._runtime:load",
+    )
+
+
+@inward.hookimpl
+def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
+    yield inward.ModelResolver("huggingface", f"{__name__}._hub:resolve", order=50)
+
+
+@inward.hookimpl
+def inward_health_checks() -> Iterator[inward.HealthCheck]:
+    yield inward.HealthCheck("transformers", _check_libraries, order=10)
+
+
+def _check_libraries(_context: inward.Context) -> inward.Health:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return inward.Health("ok", f"{version('transformers')} on torch {version('torch')}")
+    except PackageNotFoundError as error:
+        recovery = "Install inward-transformers again."
+        return inward.Health("error", f"{error.name} is missing.", recovery=recovery)
