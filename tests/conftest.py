@@ -1,0 +1,88 @@
+import os
+import subprocess
+import sys
+import threading
+
+import hypothesis
+import pytest
+
+import inward
+import inward_noop
+from support import ROOT, Cli, Clock, plugin, profile
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, home):
+    for name in list(os.environ):
+        if name.startswith("INWARD_") or name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("INWARD_HOME", str(home))
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def configure(home):
+    def write(text):
+        home.mkdir(exist_ok=True)
+        (home / "config.toml").write_text(text)
+
+    return write
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def make_kernel(home, clock):
+    return lambda *plugins: inward.Kernel(plugins, home=home, clock=clock)
+
+
+@pytest.fixture
+def kernel(make_kernel):
+    """A kernel with the profiles `noop` and `upper`."""
+    return make_kernel(inward_noop, plugin("upper", internalizer_profiles=[profile()]))
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("The gate opens at nine.\nThe key hangs by the door.\n")
+    return path
+
+
+@pytest.fixture
+def hang():
+    """A function that blocks until the test is over."""
+    over = threading.Event()
+    yield lambda *_: over.wait()
+    over.set()
+
+
+@pytest.fixture
+def cli(home, tmp_path):
+    return Cli(home, tmp_path / "site")
+
+
+@pytest.fixture(scope="session")
+def examples_site(tmp_path_factory):
+    """The example plugins, built and installed by pip."""
+    site = tmp_path_factory.mktemp("examples")
+    projects = [path.parent for path in ROOT.glob("examples/*/pyproject.toml")]
+    options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", site]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *projects], check=True)
+    return site
+
+
+@pytest.fixture
+def with_examples(cli, examples_site):
+    cli.paths.append(examples_site)
+    return cli

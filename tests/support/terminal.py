@@ -1,0 +1,22 @@
+"""Runs the command line on a real pseudo-terminal."""
+
+import os
+import pty
+import termios
+from contextlib import suppress
+
+
+def in_terminal(cli, *args, columns=100, env=None):
+    """Everything that the command wrote to its terminal, escapes included."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (50, columns))
+    settings = {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | (env or {})
+    process = cli.start(*args, env=settings, stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    written = b""
+    with suppress(OSError):  # how Linux says that the other end has closed
+        while chunk := os.read(ours, 65536):
+            written += chunk
+    os.close(ours)
+    assert process.wait() == 0, written.decode()
+    return written.decode()
