@@ -60,7 +60,7 @@ def packaging(session: nox.Session) -> None:
 @nox.session
 def quick(session: nox.Session) -> None:
     """Run the tests that need no model, in under a minute."""
-    run(session, "-m", "pytest", "-m", "not slow", *session.posargs)
+    run(session, "-m", "pytest", "-m", "not slow", "--numprocesses=auto", *session.posargs)
 
 
 @nox.session

@@ -9,6 +9,7 @@ import pytest
 import inward
 import inward_noop
 from support import ROOT, Cli, Clock, plugin, profile
+from support.mounts import Mounts
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -86,3 +87,9 @@ def examples_site(tmp_path_factory):
 def with_examples(cli, examples_site):
     cli.paths.append(examples_site)
     return cli
+
+
+@pytest.fixture
+def mounts():
+    with Mounts() as namespace:
+        yield namespace

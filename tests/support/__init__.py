@@ -10,6 +10,8 @@ import types
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 import inward
 
 ROOT = Path(__file__).parents[2]
@@ -108,6 +110,9 @@ class Cli:
         assert code in (None, done.returncode), done.stdout + done.stderr
         return Finished(done.args, done.returncode, done.stdout, done.stderr)
 
+    def create(self, source, *flags, **options):
+        return self("internalize", "create", "--source", source, "--model=m", *flags, **options)
+
     def start(self, *args, env=None, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         command = [*self.command, *map(str, args)]
@@ -121,6 +126,12 @@ class Cli:
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         (info / "entry_points.txt").write_text(f"[inward]\n{entry_point or name} = {module}\n")
         (self.site / f"{module}.py").write_text(f"import inward\n{textwrap.dedent(source)}")
+
+
+def need(condition, what):
+    """A real part that is missing skips a test on a developer's machine, and fails it in CI."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def wait_until(condition, seconds=60):

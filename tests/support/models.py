@@ -1,5 +1,7 @@
 """Tiny random models, and the stock cold run that `kv` must agree with."""
 
+import re
+
 import torch
 import transformers
 
@@ -48,13 +50,14 @@ def save_tiny_model(folder, model_type="llama", *, seed=0, **settings):
 
 def cold_prompt(tokenizer, document, question):
     """The whole prompt for SmolLM2's template, made without any of inward's code."""
-    instruction = "Answer the question from the document above."
-    text = f"Document:\n{document}\n\n{instruction}\nQuestion: {question}"
+    text = f"Document:\n{document}\n\nAccording to the document: {question}"
     template = tokenizer.apply_chat_template(
         [{"role": "user", "content": "@"}], add_generation_prompt=True, tokenize=False
     )
     before, after = template.split("user\n@")
-    user_turn = tokenizer.encode(f"user\n{text}", split_special_tokens=True)
+    pieces = re.split(r"(<\|\w+\|>)", f"user\n{text}")
+    user_turn = [t for piece in pieces for t in tokenizer.encode(piece, split_special_tokens=True)]
+    assert not set(user_turn) & set(tokenizer.all_special_ids)
     return tokenizer.encode(before) + user_turn + tokenizer.encode(after)
 
 

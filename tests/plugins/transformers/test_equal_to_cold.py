@@ -108,7 +108,7 @@ def test_a_client_system_message_and_later_turns_keep_the_prefix(cold):
     assert prompt[: len(prefix)] == prefix
     assert prompt.count(cold.tokenizer.eos_token_id) == 4
     with_system = prompter.prompt(FACTS, [Message("system", "Be brief."), *turns], today)
-    assert with_system[: len(prefix) - 3] == prefix[:-3]
+    assert with_system[: len(prefix) - 5] == prefix[:-5]
 
 
 def test_a_template_that_prints_the_date_is_reused_on_a_later_day(

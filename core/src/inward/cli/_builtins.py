@@ -45,6 +45,18 @@ def inward_commands() -> Iterator[Command]:
     }
     for order, (name, description) in enumerate(lifecycle.items()):
         yield _command(f"internalize {name}", description, "internalize", name, order=order)
+    upkeep = {
+        "list": "the artifacts in this home",
+        "validate": "check every artifact and lease; exits 1 on any problem",
+        "replay": "build an artifact again and compare the hashes",
+        "remove": "delete an artifact that is not leased",
+        "gc": "delete what has expired, and then what is least recently used",
+        "history": "every attach and detach",
+        "schema": "the commands and the JSON Schemas of their results",
+    }
+    for order, (name, description) in enumerate(upkeep.items(), start=10):
+        flags = name in ("replay", "remove", "gc")
+        yield _command(f"internalize {name}", description, "upkeep", name, order=order, flags=flags)
     yield Command("runs", description="recorded runs and their conditions", order=20)
     yield _command("runs list", "the latest runs", "runs", "list")
     yield _command("runs show", "one run", "runs", "show")

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 
 
@@ -25,3 +26,13 @@ def add_param_option(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a parameter of the profile; may be repeated",
     )
+
+
+def byte_size(text: str) -> int:
+    """`500`, `1.5GB` or `2 GiB`, in any letter case. K, M, G and T count in thousands."""
+    if not (
+        match := re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *(?:([kmgt])(i)?)?b?", text.strip().lower())
+    ):
+        raise ArgumentTypeError(f"{text!r} is not a size such as 500MB or 2GiB")
+    number, prefix, is_binary = match.groups()
+    return int(float(number) * (1024 if is_binary else 1000) ** " kmgt".index(prefix or " "))

@@ -29,8 +29,8 @@ Piece: TypeAlias = "str | tuple[object, str] | Text"
 # The terminal's own sixteen colours, so that light and dark themes both stay readable.
 ACCENT = "cyan"
 _STYLES = {
-    "green": "ok valid loaded available succeeded ready verified yes",
-    "yellow": "warning degraded best-effort busy reserved expired lost",
+    "green": "ok present valid loaded available succeeded ready verified yes",
+    "yellow": "warning degraded best-effort busy reserved expired lost half-built newer-format",
     "red": "error failed integrity-failed damaged refused no",
     ACCENT: "running",
 }

@@ -1,11 +1,13 @@
 """What have I already read? Verified, leased context artifacts, in decapod's format 1.2.0."""
 
 from inward.internalize._build import BuildRequest
+from inward.internalize._cleanup import GcResult, RemoveResult, gc, remove
 from inward.internalize._create import create
 from inward.internalize._documents import Document, decode_text
 from inward.internalize._errors import (
     AdapterDamagedError,
     ArtifactExpiredError,
+    ArtifactInUseError,
     ContextLengthError,
     DocumentError,
     InconsistentManifestError,
@@ -15,10 +17,10 @@ from inward.internalize._errors import (
     ModelError,
     NotAttachedError,
     NotPermittedError,
+    NotReplayableError,
     ProfileError,
     SourceChangedError,
     UnknownArtifactError,
-    UnsafePathError,
 )
 from inward.internalize._history import history
 from inward.internalize._leases import Lease, attach, detach, use
@@ -36,13 +38,18 @@ from inward.internalize._records import (
     InspectResult,
     Manifest,
 )
+from inward.internalize._replay import ReplayResult, replay
 from inward.internalize._runtime import Artifact, Completion, Message, Mount, Options, Runtime
+from inward.internalize._schema import schemas
+from inward.internalize._survey import ArtifactSummary, ValidateResult, list_artifacts, validate
 from inward.internalize._verify import inspect, verify
 
 __all__ = [
     "AdapterDamagedError",
     "Artifact",
     "ArtifactExpiredError",
+    "ArtifactInUseError",
+    "ArtifactSummary",
     "AttachResult",
     "BuildRequest",
     "Completion",
@@ -51,6 +58,7 @@ __all__ = [
     "DetachResult",
     "Document",
     "DocumentError",
+    "GcResult",
     "InconsistentManifestError",
     "InspectResult",
     "Lease",
@@ -63,23 +71,32 @@ __all__ = [
     "Mount",
     "NotAttachedError",
     "NotPermittedError",
+    "NotReplayableError",
     "Options",
     "ProfileError",
+    "RemoveResult",
+    "ReplayResult",
     "Runtime",
     "SourceChangedError",
     "UnknownArtifactError",
-    "UnsafePathError",
+    "ValidateResult",
     "attach",
     "blaming",
     "create",
     "decode_text",
     "detach",
     "find_profile",
+    "gc",
     "history",
     "inspect",
+    "list_artifacts",
     "model_for",
     "profile_and_model_of",
+    "remove",
+    "replay",
     "resolve_model",
+    "schemas",
     "use",
+    "validate",
     "verify",
 ]

@@ -26,7 +26,7 @@ from inward.internalize._identity import (
     artifact_id_of,
     own_params,
 )
-from inward.internalize._layout import ADAPTER, MANIFEST, SEAL, Layout
+from inward.internalize._layout import ADAPTER, MANIFEST, SEAL, Layout, mark_used
 from inward.internalize._profiles import bound_params, find_profile, model_for, program_of
 from inward.internalize._records import (
     DEFAULT_TOOL,
@@ -234,8 +234,8 @@ def _request_of(manifest: Manifest) -> tuple[str, bool]:
     return artifact_id_of(manifest, {}), manifest.capabilities_contract.admits(DEFAULT_TOOL)
 
 
-def _seal(folder: Path, draft: Manifest, params: dict[str, Any], now: datetime) -> Manifest:
-    now = now.replace(microsecond=0)
+def _seal(folder: Path, draft: Manifest, params: dict[str, Any], moment: datetime) -> Manifest:
+    now = moment.replace(microsecond=0)
     entry = ProvenanceEntry(
         op="internalize.create", timestamp=now, actor=DEFAULT_TOOL, inputs_hash=draft.source_hash
     )
@@ -253,6 +253,7 @@ def _seal(folder: Path, draft: Manifest, params: dict[str, Any], now: datetime) 
         params=params,
     )
     write_record(folder / SEAL, seal)
+    mark_used(folder, moment)
     return manifest
 
 

@@ -1,6 +1,7 @@
 """A source file: its hash, its text, and whether it has stayed as it was."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ MAX_TEXT_BYTES = 256 << 20
 # An edit within one tick of the clock leaves a file's times as they were.
 _ALWAYS_REHASH_BYTES = 16 << 20
 _ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
+_LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
 _NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
 
 
@@ -127,16 +129,21 @@ class Document:
             ) from error
 
 
-def decode_text(data: bytes, path: Path) -> str:
-    """The text of a file in UTF-8 or Windows-1252, or in Unicode with a byte order mark."""
+def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
+    """The text of a file in UTF-8 or Windows-1252, or in Unicode with a byte order mark.
+
+    An encoding that the file `declared` is tried after UTF-8. As on the web, Latin-1 means
+    Windows-1252.
+    """
     # It tries encodings in order. Statistical detectors misread short or unusual texts.
     from bs4.dammit import UnicodeDammit
 
-    decoded = UnicodeDammit(data, user_encodings=("utf-8", "cp1252", _ANY_BYTES))
+    other = declared if declared and not _LATIN_1.fullmatch(declared) else "cp1252"
+    decoded = UnicodeDammit(data, user_encodings=("utf-8", other, "cp1252", _ANY_BYTES))
     text = decoded.unicode_markup or ""
     if decoded.original_encoding == _ANY_BYTES or "\0" in text:
         raise DocumentError(
-            f"The source {path} is binary, or text in another encoding than UTF-8, Windows-1252 "
+            f"{path} is binary, or text in another encoding than UTF-8, Windows-1252 "
             "or UTF-16 with a byte order mark.",
             recovery="Name a text file, or save this one as UTF-8.",
         )

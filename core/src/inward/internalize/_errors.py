@@ -29,12 +29,6 @@ class ContextLengthError(InwardError):
     code = "E_CONTEXT_LENGTH"
 
 
-class UnsafePathError(InwardError):
-    """A name or a link would lead out of the store."""
-
-    code = "E_UNSAFE_PATH"
-
-
 class UnknownArtifactError(InwardError):
     """The store has no such artifact."""
 
@@ -98,3 +92,15 @@ class LeaseExpiredError(NotAttachedError):
     """The lease has run out, or was for an adapter that has since been rebuilt."""
 
     code = "E_LEASE_EXPIRED"
+
+
+class ArtifactInUseError(InwardError):
+    """A live lease keeps the artifact from being removed."""
+
+    code = "E_ARTIFACT_IN_USE"
+
+
+class NotReplayableError(InwardError):
+    """The artifact makes no promise that a second build gives the same bytes."""
+
+    code = "E_NOT_REPLAYABLE"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from inward._kernel import Kernel
-from inward.internalize._layout import Layout, refuse_link
+from inward.internalize._layout import Layout
 from inward.internalize._records import SCHEMA_VERSION, Event
-from inward.storage import canonical_json, from_data, open_private, to_data
+from inward.storage import canonical_json, from_data, open_private, refuse_link, to_data
 
 
 def history(kernel: Kernel) -> Iterator[Event]:

@@ -7,18 +7,16 @@ built once. The store's lock is held only to rename a folder or to write a lease
 import os
 import re
 import shutil
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
-from inward.internalize._errors import UnknownArtifactError, UnsafePathError
+from inward.internalize._errors import UnknownArtifactError
 from inward.internalize._records import ID_PATTERN
-from inward.storage import DamagedRecordError, locked, make_folder
+from inward.storage import UnsafePathError, locked, make_folder, refuse_link
 
 MANIFEST, ADAPTER, SEAL = "manifest.json", "adapter.bin", "seal.json"
-MOUNTS = "internalize_mounts"
-MAX_RECORD_BYTES = 16 << 20
 MAX_NAME_BYTES = 200
 
 
@@ -33,25 +31,9 @@ def check_name(what: str, name: str) -> str:
     return name
 
 
-def refuse_link(path: Path) -> Path:
-    """The path, unless it is a link, which could lead out of the home."""
-    if path.is_symlink():
-        raise UnsafePathError(
-            f"{path} is a link, and the store follows none.",
-            recovery="Delete the link. Whatever it points to was not touched.",
-        )
-    return path
-
-
-def read_small_file(path: Path, *, recovery: str) -> bytes:
-    """The content of a record's file. A pipe in its place would block, so that is checked."""
-    found = refuse_link(path).stat()
-    if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_RECORD_BYTES:
-        raise DamagedRecordError(
-            f"{path} is damaged: it is not a regular file of at most {MAX_RECORD_BYTES:,} bytes.",
-            recovery=recovery,
-        )
-    return path.read_bytes()
+def is_id(name: str) -> bool:
+    """Whether the name has the form of an artifact's id."""
+    return bool(re.fullmatch(ID_PATTERN, name))
 
 
 def names_in(folder: Path) -> list[str]:
@@ -70,6 +52,12 @@ def delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def mark_used(folder: Path, now: datetime) -> None:
+    """An artifact's last use is its folder's time of modification, which costs no write of data."""
+    with suppress(OSError):
+        os.utime(folder, (now.timestamp(),) * 2)
+
+
 class Layout:
     """The store's folders in one home."""
 
@@ -81,7 +69,11 @@ class Layout:
         self._lock = generated / "inward" / "store.lock"
         # Beside the artifacts, since a rename cannot cross file systems.
         own = generated / "artifacts" / "inward"
-        self.workshops, self.trash, self._retired = own / "building", own / "trash", own / "retired"
+        self.workshops, self._trash, self._retired = (
+            own / "building",
+            own / "trash",
+            own / "retired",
+        )
 
     def artifact(self, artifact_id: str) -> Path:
         """The folder of an artifact, whether it exists or not."""
@@ -99,18 +91,20 @@ class Layout:
         )
 
     def ids(self) -> list[str]:
-        """The ids of all folders, whole or not."""
+        """The names of all folders, whole or not. Stray files, such as a `.gitkeep`, are none."""
         names = {*names_in(self.artifacts), *names_in(self._retired)}
-        return sorted(name for name in names if re.fullmatch(ID_PATTERN, name))
+        return sorted(
+            n for n in names if is_id(n) or os.path.lexists(self.artifacts / n / MANIFEST)
+        )
 
-    def session(self, session: str) -> Path:
-        """The folder of a session."""
-        return refuse_link(self.sessions / check_name("a session's name", session))
+    def leases(self, session: str) -> Path:
+        """The folder of a session's leases."""
+        folder = refuse_link(self.sessions / check_name("a session's name", session))
+        return refuse_link(folder / "internalize_mounts")
 
     def lease(self, session: str, artifact_id: str) -> Path:
         """The file of a lease."""
-        name = f"mount_{check_name('an id', artifact_id)}.json"
-        return refuse_link(self.session(session) / MOUNTS) / name
+        return self.leases(session) / f"mount_{check_name('an id', artifact_id)}.json"
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -122,14 +116,22 @@ class Layout:
                 else:
                     (self._retired / name).rename(self.artifacts / name)
             yield
-        for name in names_in(self.trash):  # slow for large adapters, so not under the lock
-            delete(self.trash / name)
+        self.empty_trash()  # slow for large adapters, so not under the lock
+
+    def empty_trash(self) -> None:
+        """Delete what was discarded."""
+        for name in names_in(self._trash):
+            delete(self._trash / name)
+
+    def workshop_lock(self, artifact_id: str) -> Path:
+        """The lock that is held while this id is built."""
+        return self.workshops / f"{artifact_id}.lock"
 
     @contextmanager
     def workshop(self, artifact_id: str) -> Iterator[Path]:
         """An empty folder to build in, once no other process is building this id."""
         folder = self.workshops / artifact_id
-        with locked(folder.with_suffix(".lock")):
+        with locked(self.workshop_lock(artifact_id)):
             try:
                 delete(folder)
                 # A new name each time, in case the child of a killed build is still writing.
@@ -151,4 +153,4 @@ class Layout:
 
     def discard(self, folder: Path) -> None:
         """Take a folder out of the store in one step. Call it under `exclusive`."""
-        folder.rename(make_folder(self.trash) / os.urandom(8).hex())
+        folder.rename(make_folder(self._trash) / os.urandom(8).hex())

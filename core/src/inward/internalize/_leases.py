@@ -15,10 +15,9 @@ from inward.internalize._errors import (
     LeaseExpiredError,
     NotAttachedError,
     NotPermittedError,
-    UnsafePathError,
 )
 from inward.internalize._history import append
-from inward.internalize._layout import Layout, delete, read_small_file
+from inward.internalize._layout import Layout, delete, mark_used
 from inward.internalize._records import (
     DEFAULT_TOOL,
     AttachResult,
@@ -30,7 +29,14 @@ from inward.internalize._records import (
 )
 from inward.internalize._runtime import Artifact
 from inward.internalize._verify import EXPIRY_TOLERANCE_SECONDS, Findings, examine
-from inward.storage import DamagedRecordError, explaining_os_errors, parse_record, write_record
+from inward.storage import (
+    DamagedRecordError,
+    UnsafePathError,
+    explaining_os_errors,
+    parse_record,
+    read_small_file,
+    write_record,
+)
 
 DEFAULT_LEASE_SECONDS = 1800
 _ATTACH_AGAIN = "Attach it with `inward internalize attach --id ID --session SESSION`."
@@ -67,7 +73,7 @@ def attach(
             append(layout, event)  # first, so that no lease ever exists off the record
             write_record(path.parent.with_name(f"internalize_attach_{artifact_id}.json"), event)
             write_record(path, lease)
-            _mark_used(findings, now)
+            mark_used(findings.stored.folder, now)
         return _attach_result(lease, findings.stored.manifest)
 
 
@@ -129,7 +135,7 @@ def use(
             recovery=f"Create it with --scope {scope}.",
             code="E_SCOPE_NOT_ALLOWED",
         )
-    _mark_used(findings, now)
+    mark_used(findings.stored.folder, now)
     return findings.stored.as_artifact()
 
 
@@ -208,12 +214,6 @@ def _check_tool(manifest: Manifest, tool: str) -> None:
             recovery=f"Create it with --permit-tool {tool}.",
             code="E_TOOL_NOT_PERMITTED",
         )
-
-
-def _mark_used(findings: Findings, now: datetime) -> None:
-    """The folder's time of change is what `gc` takes for the last use."""
-    with suppress(OSError):
-        os.utime(findings.stored.folder, (now.timestamp(),) * 2)
 
 
 def _new_lease(

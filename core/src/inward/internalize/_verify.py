@@ -17,7 +17,7 @@ from inward._text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
 from inward.internalize._identity import artifact_id_of, own_params
-from inward.internalize._layout import MANIFEST, SEAL, Layout, read_small_file
+from inward.internalize._layout import MANIFEST, SEAL, Layout
 from inward.internalize._records import (
     SCHEMA_VERSION,
     ArtifactStatus,
@@ -31,10 +31,12 @@ from inward.internalize._runtime import Artifact
 from inward.storage import (
     DamagedRecordError,
     NewerFormatError,
+    UnsafePathError,
     blake3_file,
     explaining_os_errors,
     from_data,
     parse_record,
+    read_small_file,
     sha256_file,
 )
 
@@ -160,7 +162,7 @@ def _read_folder(folder: Path) -> Stored:
     try:
         seal_content = read_small_file(path, recovery=_REBUILD)
         seal = parse_record(seal_content, Seal, path=path, recovery=_REBUILD)
-    except (DamagedRecordError, NewerFormatError, errors.UnsafePathError) as error:
+    except (DamagedRecordError, NewerFormatError, UnsafePathError) as error:
         return evolve(stored, unusable=error)
     if seal.manifest_blake3 != blake3(content).hexdigest():
         return evolve(stored, unusable=_inconsistent(stored, "it was edited after it was sealed"))
@@ -220,13 +222,14 @@ def _check_source(manifest: Manifest, known: str | None) -> tuple[SourceVerifica
         return "best-effort-stdin-source", None
     if URL.match(path):
         return "best-effort-nonlocal-source", None
-    actual = known or _sha256_if_readable(path)
+    actual = known or sha256_if_readable(path)
     if actual is None:
         return "best-effort-source-unavailable", None
     return "verified" if actual == manifest.source_hash else "mismatch", actual
 
 
-def _sha256_if_readable(path: str | Path) -> str | None:
+def sha256_if_readable(path: str) -> str | None:
+    """The hash of a source, if it is a regular file that can be read."""
     try:
         return sha256_file(Path(path)) if os.path.isfile(path) else None
     except OSError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import stat
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MAX_RECORD_BYTES = 16 << 20
 _SEQUENCES: tuple[object, ...] = (list, tuple)
 
 
@@ -29,6 +31,12 @@ class DamagedRecordError(InwardError):
     """A stored record cannot be read."""
 
     code = "E_DAMAGED_RECORD"
+
+
+class UnsafePathError(InwardError):
+    """A name or a link would lead out of the home."""
+
+    code = "E_UNSAFE_PATH"
 
 
 class NewerFormatError(InwardError):
@@ -77,6 +85,27 @@ def canonical_json(record: object) -> bytes:
 def write_record(path: Path, record: object) -> None:
     """Store a record as JSON, whole or not at all."""
     write_file(path, f"{to_json(record)}\n".encode())
+
+
+def refuse_link(path: Path) -> Path:
+    """The path, unless it is a link, which could lead out of the home."""
+    if path.is_symlink():
+        raise UnsafePathError(
+            f"{path} is a link, and inward follows none in its home.",
+            recovery="Delete the link. Whatever it points to was not touched.",
+        )
+    return path
+
+
+def read_small_file(path: Path, *, recovery: str) -> bytes:
+    """The content of a record's file. A pipe in its place would block, so that is checked."""
+    found = refuse_link(path).stat()
+    if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_RECORD_BYTES:
+        raise DamagedRecordError(
+            f"{path} is damaged: it is not a regular file of at most {MAX_RECORD_BYTES:,} bytes.",
+            recovery=recovery,
+        )
+    return path.read_bytes()
 
 
 def parse_record(content: bytes, shape: type[T], *, path: Path, recovery: str) -> T:

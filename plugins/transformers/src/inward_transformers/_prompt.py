@@ -11,7 +11,9 @@ from inward.internalize import Message
 
 # The document opens the first user turn: some templates have no system role, and some move it to
 # the last turn, where it could not be a saved prefix.
-OPENING = "Document:\n{document}\n\nAnswer the question from the document above.\n"
+# Of the wordings that were tried on XQuAD, small models answered best to this one.
+OPENING = "Document:\n{document}\n\n"
+LEAD_IN = "According to the document: "
 
 _BASE_MODEL_TEMPLATE = (
     "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}"
@@ -38,11 +40,11 @@ class Prompter:
 
     def prompt(self, document: str, messages: Sequence[Message], today: date) -> list[int]:
         """The whole prompt. `today` is the day of the build, or a dated template would break it."""
-        instructions = "".join(f"{m.content}\n" for m in messages if m.role == "system")
+        instructions = "".join(f"{m.content}\n\n" for m in messages if m.role == "system")
         turns = [{"role": m.role, "content": m.content} for m in messages if m.role != "system"]
         if not turns or turns[0]["role"] != "user":
             turns.insert(0, {"role": "user", "content": ""})
-        opening = f"{OPENING.format(document=document)}{instructions}Question: "
+        opening = f"{OPENING.format(document=document)}{instructions}{LEAD_IN}"
         turns[0]["content"] = opening + turns[0]["content"]
         template = _ASKS_THE_DATE.sub(lambda m: json.dumps(today.strftime(m[2])), self._template)
         with self._lock:

@@ -1,0 +1,162 @@
+"""`remove` and `gc`. Both hold the store's lock, so that no lease can begin under them."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from datetime import datetime
+from typing import Literal
+
+from attrs import frozen
+
+from inward._errors import InwardError, UsageError
+from inward._kernel import Kernel
+from inward.internalize._errors import ArtifactInUseError
+from inward.internalize._history import append
+from inward.internalize._layout import Layout, delete, is_id, names_in
+from inward.internalize._records import SCHEMA_VERSION, Event
+from inward.internalize._survey import (
+    ArtifactSummary,
+    find_leases,
+    size_of,
+    summarize,
+    summary_of,
+)
+from inward.storage import explaining_os_errors, is_locked, locked
+
+
+@frozen(kw_only=True)
+class Removal:
+    """An artifact that went or, if there is a `session_id`, a lease on it."""
+
+    artifact_id: str
+    session_id: str | None = None
+    reason: Literal["expired-lease", "expired", "half-built", "least-recently-used"]
+    size_bytes: int = 0
+
+
+@frozen(kw_only=True)
+class GcResult:
+    """What `gc` gives. `kept_bytes` can exceed the cap, since leased artifacts stay."""
+
+    schema_version: str = SCHEMA_VERSION
+    dry_run: bool
+    removed: tuple[Removal, ...]
+    freed_bytes: int
+    kept_bytes: int
+
+
+@frozen(kw_only=True)
+class RemoveResult:
+    """What `remove` gives."""
+
+    schema_version: str = SCHEMA_VERSION
+    success: bool = True
+    artifact_id: str
+    freed_bytes: int
+
+
+@explaining_os_errors("remove the artifact")
+def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
+    """Delete an artifact, damaged or not, unless it is under a live lease."""
+    layout, now = Layout(kernel.home), kernel.now()
+    if not (folder := layout.artifact(artifact_id)).exists():
+        layout.find(artifact_id)  # refuses an unknown id before a home is made for the lock
+    with layout.exclusive():
+        leases = [lease for lease in find_leases(layout) if lease.artifact_id == artifact_id]
+        if sessions := [lease.session for lease in leases if not lease.is_expired(now)]:
+            raise ArtifactInUseError(
+                f"{artifact_id} is leased to {', '.join(sessions)}.",
+                recovery="Detach it first, or wait for the lease to expire.",
+            )
+        summary = summary_of(layout, artifact_id, (), now)
+        if summary.state == "newer-format":
+            raise InwardError(str(summary.error), recovery="Upgrade inward.", code="E_NEWER_FORMAT")
+        layout.discard(folder)
+        for lease in leases:
+            _drop_lease(layout, lease.session, artifact_id, now)
+    return RemoveResult(artifact_id=artifact_id, freed_bytes=summary.size_bytes or 0)
+
+
+@explaining_os_errors("collect garbage")
+def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) -> GcResult:
+    """Delete expired leases, and expired and half-built artifacts.
+
+    Then delete the least recently used until at most `max_size` bytes are left. Nothing under a
+    live lease goes, and nothing in a newer format.
+    """
+    if max_size is not None and max_size < 0:
+        raise UsageError(f"The size {max_size} is negative.", recovery="Give 0 or more.")
+    layout, now = Layout(kernel.home), kernel.now()
+    acts = not dry_run and layout.sessions.parent.exists()
+    abandoned = list(_sweep_workshops(layout, acts=acts))
+    with layout.exclusive() if acts else nullcontext():
+        leases = list(find_leases(layout))
+        artifacts = summarize(layout, leases, now)
+        removed = list(_choose(artifacts, max_size))
+        expired = [
+            Removal(artifact_id=lease.artifact_id, session_id=lease.session, reason="expired-lease")
+            for lease in leases
+            if lease.artifact_id and lease.is_expired(now)
+        ]
+        if acts:
+            # Artifacts first: on a full disk, the history needs the room that they leave.
+            for removal in removed:
+                layout.discard(layout.artifact(removal.artifact_id))
+            if expired:
+                layout.empty_trash()
+            for removal in expired:
+                _drop_lease(layout, str(removal.session_id), removal.artifact_id, now)
+    total = sum(artifact.size_bytes or 0 for artifact in artifacts)
+    freed = sum(removal.size_bytes for removal in removed)
+    return GcResult(
+        dry_run=dry_run,
+        removed=(*expired, *abandoned, *removed),
+        freed_bytes=freed + sum(removal.size_bytes for removal in abandoned),
+        kept_bytes=total - freed,
+    )
+
+
+def _choose(artifacts: list[ArtifactSummary], max_size: int | None) -> Iterator[Removal]:
+    total = sum(artifact.size_bytes or 0 for artifact in artifacts)
+    # What has no size is a link, or unreadable: not ours to delete.
+    free = [
+        a
+        for a in artifacts
+        if not a.sessions and a.state != "newer-format" and a.size_bytes is not None
+    ]
+    free.sort(key=lambda a: (a.state not in ("expired", "half-built"), a.last_used_at))
+    for artifact in free:
+        size = artifact.size_bytes or 0
+        if artifact.state in ("expired", "half-built"):
+            reason = artifact.state
+        elif max_size is not None and total > max_size:
+            reason = "least-recently-used"
+        else:
+            return
+        total -= size
+        yield Removal(artifact_id=artifact.artifact_id, reason=reason, size_bytes=size)
+
+
+def _sweep_workshops(layout: Layout, *, acts: bool) -> Iterator[Removal]:
+    """What killed builds left behind. A build that is running holds its lock."""
+    names = {name.removesuffix(".lock") for name in names_in(layout.workshops)}
+    for artifact_id in sorted(filter(is_id, names)):
+        folder, lock = layout.workshops / artifact_id, layout.workshop_lock(artifact_id)
+        with locked(lock, wait=False) if acts else nullcontext(not is_locked(lock)) as is_free:
+            if is_free and folder.exists():
+                yield Removal(
+                    artifact_id=artifact_id, reason="half-built", size_bytes=size_of(folder)
+                )
+                if acts:
+                    delete(folder)
+
+
+def _drop_lease(layout: Layout, session: str, artifact_id: str, now: datetime) -> None:
+    (path := layout.lease(session, artifact_id)).unlink()
+    event = Event(
+        op="internalize.expire",
+        artifact_id=artifact_id,
+        session_id=session,
+        lease_id=path.stem,
+        timestamp=now,
+    )
+    append(layout, event)

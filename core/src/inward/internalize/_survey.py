@@ -1,0 +1,212 @@
+"""Looks over the whole store. One bad record hides no other."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from attrs import frozen
+
+from inward._errors import InwardError
+from inward._kernel import Kernel
+from inward._text import timestamp
+from inward.internalize import _errors as errors
+from inward.internalize._layout import Layout, names_in
+from inward.internalize._leases import read_lease
+from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
+from inward.internalize._verify import examine, read, sha256_if_readable
+from inward.status import measure_worktree
+from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_errors
+
+ArtifactState = Literal["present", "expired", "damaged", "half-built", "newer-format"]
+_FROM_THE_MANIFEST = (
+    "source_path",
+    "base_model_id",
+    "internalizer_profile",
+    "created_at",
+    "expires_at",
+)
+
+
+@frozen(kw_only=True)
+class ArtifactSummary:
+    """A row of `list`. Only its records were read; `inspect` and `validate` check the hashes."""
+
+    artifact_id: str
+    state: ArtifactState
+    source_path: str | None = None
+    base_model_id: str | None = None
+    internalizer_profile: str | None = None
+    created_at: datetime | None = None
+    expires_at: datetime | None = None
+    last_used_at: datetime | None = None
+    size_bytes: int | None = None
+    sessions: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@frozen(kw_only=True)
+class Problem:
+    """Something wrong with an artifact or, if there is a `session_id`, with a lease on it."""
+
+    artifact_id: str | None
+    session_id: str | None = None
+    code: str
+    message: str
+    recovery: str
+
+
+@frozen(kw_only=True)
+class ValidateResult:
+    """What `validate` gives."""
+
+    schema_version: str = SCHEMA_VERSION
+    success: bool
+    artifacts_checked: int
+    leases_checked: int
+    problems: tuple[Problem, ...]
+
+
+class FoundLease(NamedTuple):
+    """A lease's file, with its record or the reason that it cannot be read."""
+
+    session: str
+    artifact_id: str | None
+    record: LeaseRecord | InwardError
+
+    def is_expired(self, now: datetime) -> bool:
+        """One that cannot be read may still be live, and so protects its artifact."""
+        return isinstance(self.record, LeaseRecord) and now >= self.record.lease_expires_at
+
+
+def list_artifacts(kernel: Kernel) -> list[ArtifactSummary]:
+    """Every artifact, by id, with the sessions that hold a lease on it. No adapter is read."""
+    layout = Layout(kernel.home)
+    with explaining_os_errors("list the artifacts"):
+        return summarize(layout, list(find_leases(layout)), kernel.now())
+
+
+@explaining_os_errors("validate the store")
+def validate(kernel: Kernel) -> ValidateResult:
+    """Check every artifact in full, and every lease. Merely having expired is no fault."""
+    layout, now = Layout(kernel.home), kernel.now()
+    ids, leases = layout.ids(), list(find_leases(layout))
+    source_hash = cache(sha256_if_readable)  # many artifacts may share one source
+
+    def faults_of(artifact_id: str) -> list[InwardError]:
+        try:
+            with explaining_os_errors(f"read {artifact_id}"):
+                known = source_hash(read(layout, artifact_id).manifest.source_path)
+                faults = examine(layout, artifact_id, now, source_hash=known).faults
+        except errors.UnknownArtifactError:
+            return [_half_built(artifact_id)] if layout.artifact(artifact_id).exists() else []
+        except InwardError as error:
+            return [error]
+        return [f for f in faults if not isinstance(f, errors.ArtifactExpiredError)]
+
+    problems = [_problem(fault, found) for found in ids for fault in faults_of(found)]
+    problems += (
+        _problem(fault, lease.artifact_id, lease.session)
+        for lease in leases
+        if (fault := _lease_fault(lease, now))
+    )
+    return ValidateResult(
+        success=not problems,
+        artifacts_checked=len(ids),
+        leases_checked=len(leases),
+        problems=tuple(problems),
+    )
+
+
+def find_leases(layout: Layout) -> Iterator[FoundLease]:
+    """Every lease of every session."""
+    for session in names_in(layout.sessions):
+        try:
+            with explaining_os_errors(f"read the session {session}"):
+                names = names_in(layout.leases(session))
+        except InwardError as error:
+            yield FoundLease(session, None, error)
+            continue
+        for name in names:
+            if name.startswith("mount_") and name.endswith(".json"):
+                artifact_id = name.removeprefix("mount_").removesuffix(".json")
+                try:
+                    with explaining_os_errors(f"read the lease {name}"):
+                        yield FoundLease(
+                            session, artifact_id, read_lease(layout, session, artifact_id)
+                        )
+                except errors.NotAttachedError:
+                    continue  # detached since the folder was listed
+                except InwardError as error:
+                    yield FoundLease(session, artifact_id, error)
+
+
+def summarize(layout: Layout, leases: list[FoundLease], now: datetime) -> list[ArtifactSummary]:
+    """The rows of `list`."""
+    holders = defaultdict(list)
+    for lease in leases:
+        if not lease.is_expired(now):
+            holders[lease.artifact_id].append(lease.session)
+    return [summary_of(layout, found, tuple(holders[found]), now) for found in layout.ids()]
+
+
+def summary_of(
+    layout: Layout, artifact_id: str, sessions: tuple[str, ...], now: datetime
+) -> ArtifactSummary:
+    """One row of `list`."""
+    facts: dict[str, Any] = {}
+    try:
+        with explaining_os_errors(f"read {artifact_id}"):
+            if (folder := layout.artifact(artifact_id)).is_dir():
+                last_used = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
+                facts |= {"size_bytes": size_of(folder), "last_used_at": last_used}
+            stored = read(layout, artifact_id)
+        facts |= {name: getattr(stored.manifest, name) for name in _FROM_THE_MANIFEST}
+        fault = stored.unusable
+        state: ArtifactState = "expired" if stored.manifest.is_expired(now) else "present"
+    except errors.UnknownArtifactError:
+        state, fault = "half-built", _half_built(artifact_id)
+    except InwardError as error:
+        state, fault = "damaged", error
+    if fault and state != "half-built":
+        state = "newer-format" if isinstance(fault, NewerFormatError) else "damaged"
+    error_text = fault.message if fault else None
+    return ArtifactSummary(
+        artifact_id=artifact_id, state=state, sessions=sessions, error=error_text, **facts
+    )
+
+
+def size_of(folder: Path) -> int:
+    """The bytes of the files in a folder."""
+    return measure_worktree(folder, seconds=math.inf).bytes
+
+
+def _lease_fault(lease: FoundLease, now: datetime) -> InwardError | None:
+    if isinstance(lease.record, InwardError):
+        return lease.record
+    if not lease.is_expired(now):
+        return None
+    return errors.LeaseExpiredError(
+        f"The lease of {lease.session} on {lease.artifact_id} expired at "
+        f"{timestamp(lease.record.lease_expires_at)}, and was left behind.",
+        recovery="Detach it, or run `inward internalize gc`.",
+    )
+
+
+def _half_built(artifact_id: str) -> InwardError:
+    return DamagedRecordError(
+        f"{artifact_id} has no manifest.", recovery="Run `inward internalize gc`."
+    )
+
+
+def _problem(fault: InwardError, artifact_id: str | None, session: str | None = None) -> Problem:
+    return Problem(
+        artifact_id=artifact_id,
+        session_id=session,
+        code=fault.code,
+        message=fault.message,
+        recovery=fault.recovery,
+    )

@@ -1,0 +1,45 @@
+"""The visible text of an HTML page, as Markdown, which keeps its headings, lists and tables."""
+
+import re
+from pathlib import Path
+
+from bs4 import BeautifulSoup
+from bs4.dammit import EncodingDetector
+from markdownify import MarkdownConverter
+
+from inward.internalize import DocumentError, decode_text
+
+MAX_MARKUP_BYTES = 64 << 20
+_INVISIBLE = "script, style, template, noscript, svg, [hidden]"
+
+
+def read(path: Path) -> str:
+    check_size(path, path.stat().st_size)
+    content = path.read_bytes()
+    declared = EncodingDetector.find_declared_encoding(content, is_html=True)
+    return to_text(decode_text(content, path, declared=declared))
+
+
+def check_size(path: Path, size: int) -> None:
+    """Refuse markup whose tree would take gigabytes."""
+    if size > MAX_MARKUP_BYTES:
+        raise DocumentError(
+            f"{path} holds {size:,} bytes of markup; the limit is {MAX_MARKUP_BYTES:,}.",
+            recovery="Split it into smaller files.",
+        )
+
+
+def to_text(html: str) -> str:
+    """Links keep their words and lose their addresses, which would only cost tokens."""
+    soup = BeautifulSoup(html, "lxml")
+    for element in soup.select(_INVISIBLE):
+        element.extract()
+    converter = MarkdownConverter(
+        heading_style="atx",
+        bullets="-",
+        strip=["a", "img", "b", "strong", "i", "em"],
+        escape_asterisks=False,
+        escape_underscores=False,
+        table_infer_header=True,
+    )
+    return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(soup).replace("\xa0", " ")).strip()
