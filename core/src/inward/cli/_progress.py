@@ -30,12 +30,13 @@ def progress_bar(console: Console) -> Iterator[Progress]:
     lock = threading.Lock()  # downloads and hashing report from several threads
 
     def report(label: str, done: int = 0, total: int | None = None, *, unit: str = "") -> None:
+        count = _count(done, total, unit)
         with lock:
             if label not in stage:
                 if stage:
                     bar.remove_task(stage.popitem()[1])
-                stage[label] = bar.add_task(one_line(label), total=total, count="")
-            bar.update(stage[label], completed=done, total=total, count=_count(done, total, unit))
+                stage[label] = bar.add_task(one_line(label), total=total, count=count)
+            bar.update(stage[label], completed=done, total=total, count=count)
 
     with bar:
         yield report

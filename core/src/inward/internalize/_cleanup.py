@@ -22,6 +22,8 @@ from inward.internalize._survey import (
 )
 from inward.storage import explaining_os_errors, is_locked, locked
 
+Reason = Literal["expired-lease", "expired", "half-built", "least-recently-used"]
+
 
 @frozen(kw_only=True)
 class Removal:
@@ -29,7 +31,7 @@ class Removal:
 
     artifact_id: str
     session_id: str | None = None
-    reason: Literal["expired-lease", "expired", "half-built", "least-recently-used"]
+    reason: Reason
     size_bytes: int = 0
 
 
@@ -126,6 +128,7 @@ def _choose(artifacts: list[ArtifactSummary], max_size: int | None) -> Iterator[
     free.sort(key=lambda a: (a.state not in ("expired", "half-built"), a.last_used_at))
     for artifact in free:
         size = artifact.size_bytes or 0
+        reason: Reason
         if artifact.state in ("expired", "half-built"):
             reason = artifact.state
         elif max_size is not None and total > max_size:
