@@ -57,6 +57,13 @@ BAD_PLUGINS = {
         "no answer within 1 s",
     ),
     "prints": ("print('hello')" + sensor("e", "print('{')"), "degraded", "printed 'hello'"),
+    "prints-to-stderr": (
+        "import sys" + sensor("g", "print('\\x1b[2J', file=sys.stderr)"),
+        "degraded",
+        "printed",
+    ),
+    "unspeakable": ("class Odd(Exception): __str__ = None\nraise Odd", "failed", "Odd"),
+    "huge": (sensor("h", "10**400"), "degraded", "beyond 1e+300"),
     "nonsense": (sensor("f", "object()"), "degraded", "not JSON serializable"),
     "repeats": (sensor("load_avg_1m", -1), "degraded", "both inward-proc-sensors and repeats"),
 }
@@ -122,9 +129,16 @@ def test_a_plugin_adds_a_subcommand_and_a_broken_command_hides_no_other(cli):
         def inward_commands():
             yield inward.Command("plugins count", lambda call: call.output.show([1]),
                                  description="100%")
-            yield inward.Command("broken", "no_such:run", configure="no_such:configure")
+            yield inward.Command("internalize broken", "no_such:run", configure="no_such:configure")
         """,
     )
     assert cli("plugins", "count").json == [1]
     assert "100%" in cli("plugins", "--help").stdout
-    assert "no_such" in cli("broken", code=1).error["message"]
+    assert "of commands failed" in cli("internalize", "broken", code=1).error["message"]
+    assert cli("internalize", "schema").json["commands"]
+
+
+def test_a_busy_thread_pool_does_not_hold_up_the_exit(cli):
+    busy = "bool(f.ThreadPoolExecutor().submit(time.sleep, 600))"
+    cli.install("busy", "import time, concurrent.futures as f" + sensor("busy", busy))
+    assert cli("sense").json["busy"]

@@ -105,3 +105,22 @@ def test_a_broken_file_is_a_clear_error(text_of, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DocumentError, match=name):
         text_of(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("10<sup>3</sup> l of H<sub>2</sub>O", "10^3^ l of H~2~O"),
+        ("<header>Room 1</header><main>2 beds</main><footer>3</footer>", "Room 1\n\n2 beds\n\n3"),
+        ("<p>shown<p style='color:red; DISPLAY: none'>not", "shown"),
+    ],
+)
+def test_html_never_runs_figures_together(text_of, tmp_path, page, text):
+    (tmp_path / "a.html").write_text(page)
+    assert text_of(tmp_path / "a.html") == text
+
+
+def test_endless_nesting_is_named_as_the_cause(text_of, tmp_path):
+    (tmp_path / "a.html").write_text("<font>x" * 5000)
+    with pytest.raises(DocumentError, match="nested hundreds deep"):
+        text_of(tmp_path / "a.html")

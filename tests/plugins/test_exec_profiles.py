@@ -199,3 +199,31 @@ def test_a_link_is_no_profile_file(declare, create, profiles, tmp_path):
 def test_a_python_runtime_answers_from_an_external_adapter(with_examples, declare, source):
     declare('adapter.write_text(\'[["At nine.", ["gate"]]]\')', load="inward_quotes.profile:load")
     assert with_examples("ask", "--profile=ext", "--source", source, "gate?").stdout == "At nine.\n"
+
+
+def test_a_script_saved_with_crlf_is_named_as_such(declare, create, program):
+    declare("")
+    program.write_bytes(program.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(internalize.ProfileError, match="cannot be started") as refusal:
+        create()
+    assert "CRLF" in refusal.value.recovery
+
+
+def test_a_misspelt_key_is_refused_and_a_strangers_key_is_not(declare, create):
+    declare("adapter.touch()", defualt_params={})
+    with pytest.raises(internalize.ProfileError, match="did you mean default_params"):
+        create()
+    declare("adapter.touch()", homepage="x")
+    assert create().success
+
+
+def test_stderr_keeps_its_lines_and_ask_says_why_a_profile_is_unusable(declare, cli, source):
+    declare("sys.exit('one\\ntwo')")
+    assert (
+        "\n  | one\n  | two\n"
+        in cli.create(source, "--profile=ext", "--format=text", code=1).stderr
+    )
+    declare("", executable="nowhere")
+    assert (
+        "nowhere is missing" in cli("ask", "--source", source, "--profile=ext", "?", code=1).stderr
+    )

@@ -1,5 +1,9 @@
 """The base of every error that is meant for a user."""
 
+from typing import TypeVar
+
+T = TypeVar("T")
+
 
 class InwardError(Exception):
     """A refusal or failure that says what happened and what to do next.
@@ -26,4 +30,14 @@ def describe(error: BaseException) -> str:
     """Say in a few words what went wrong, for an error that may not be ours."""
     if isinstance(error, InwardError):
         return error.message
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # noqa: BLE001 - even its __str__ is a stranger's code
+        return type(error).__name__
+
+
+def expect(value: object, kind: type[T]) -> T:
+    """What a plugin gave, if it is what was asked for."""
+    if not isinstance(value, kind):
+        raise TypeError(f"gave a {type(value).__name__}, not a {kind.__name__}")
+    return value

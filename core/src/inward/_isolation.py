@@ -4,7 +4,7 @@ import io
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Generic, NamedTuple, TextIO, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from inward._errors import describe
 
@@ -68,14 +68,11 @@ def any_call_is_stuck() -> bool:
 
 
 class StrayOutput(io.TextIOWrapper):
-    """A `sys.stdout` that charges each guarded call with what it prints. The rest is passed on."""
+    """A stream that charges each guarded call with what it prints. The rest is passed on."""
 
-    def __init__(self, other: TextIO) -> None:
-        super().__init__(
-            open(other.fileno(), "wb", buffering=0, closefd=False),  # noqa: SIM115
-            errors="backslashreplace",
-            write_through=True,
-        )
+    def __init__(self, descriptor: int, *, errors: str) -> None:
+        raw = open(descriptor, "wb", buffering=0, closefd=False)  # noqa: SIM115
+        super().__init__(raw, errors=errors, write_through=True)
 
     def write(self, text: str) -> int:
         call = threading.current_thread()

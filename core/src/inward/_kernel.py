@@ -31,7 +31,8 @@ class Kernel:
     """Composes what plugins declare. It keeps no answer: each call asks the plugins again.
 
     `Kernel.load()` finds the installed plugins; `Kernel([module, ...])` takes just those given.
-    A plugin's fault never raises here. It is noted in `problems`.
+    `config` stands in for the home's `config.toml`. A plugin's fault never raises here. It is noted
+    in `problems`.
     """
 
     def __init__(
@@ -39,10 +40,11 @@ class Kernel:
         plugins: Iterable[object] = (),
         *,
         home: str | os.PathLike[str] | None = None,
+        config: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] | None = None,
     ) -> None:
         self.home: Path = find_home(home)
-        self.config: Mapping[str, Any] = read_config(self.home)
+        self.config: Mapping[str, Any] = read_config(self.home) if config is None else config
         self._clock = clock or partial(datetime.now, UTC)
         self._settings = self.settings("plugins", PluginSettings)
         self._guard = Guard[tuple[str, str]]()
@@ -69,10 +71,11 @@ class Kernel:
         *,
         home: str | os.PathLike[str] | None = None,
         extra: Iterable[object] = (),
+        config: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] | None = None,
     ) -> Self:
         """A kernel with every installed plugin, and the host's own `extra` ones."""
-        return cls([*discover(), *extra], home=home, clock=clock)
+        return cls([*discover(), *extra], home=home, config=config, clock=clock)
 
     @property
     def problems(self) -> dict[Plugin, tuple[str, ...]]:

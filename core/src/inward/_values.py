@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -28,6 +27,7 @@ OMIT = {"omit": "always"}
 OMIT_IF_EMPTY = {"omit": "if-empty"}
 """Field metadata: leave the key out while the field is `None` or an empty mapping."""
 
+MAX_NUMBER = 1e300  # so that any reader of JSON can compute with it
 CAPABILITY_ID = re.compile(r"[a-z0-9][a-z0-9_-]*(\.[a-z0-9][a-z0-9_-]*){1,7}")
 
 
@@ -58,7 +58,7 @@ class Context:
 
 
 def _is_scalar(value: object) -> bool:
-    return isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    return isinstance(value, str) or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER)
 
 
 def _flat(attrs: Mapping[str, Scalar | Sequence[Scalar]]) -> Mapping[str, Any]:
@@ -115,8 +115,8 @@ class Model:
 class Program:
     """What builds a profile's adapters, and its SHA-256. Another hash means a rebuild."""
 
-    name: str
-    hash: str
+    name: str = field(validator=instance_of(str))
+    hash: str = field(validator=instance_of(str))
 
 
 class Progress(Protocol):

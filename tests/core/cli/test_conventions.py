@@ -148,3 +148,30 @@ def test_an_interrupted_build_ends_quietly_and_cleans_up(cli, source, number):
     process.send_signal(number)
     assert (process.communicate(), process.returncode) == (("", ""), 128 + number)
     assert not any(path.is_file() for path in cli.home.rglob("*"))
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_stream_is_no_failure(cli, closed):
+    done = cli("status", prefix=["sh", "-c", f'"$@" {closed}', "-"])
+    assert len(done.stdout.splitlines()) == (13 if closed in ("<&-", "2>&-") else 0)
+
+
+def test_a_full_disk_under_stdout_is_named(cli):
+    error = cli("sense", prefix=["sh", "-c", '"$@" >/dev/full', "-"], code=1).error
+    assert (error["code"], "No space left" in error["message"]) == ("E_STORAGE", True)
+
+
+@pytest.mark.parametrize("env", [{"COLUMNS": "0"}, {"PYTHONIOENCODING": "ascii"}])
+def test_an_odd_terminal_still_gets_a_picture(cli, env):
+    screen = in_terminal(cli, "capabilities", env=env)
+    assert "mem.system" in screen
+    assert "\\u" not in screen
+
+
+def test_mistakes_in_the_config_are_shown_and_never_hide_the_help(cli, configure):
+    configure("[aks]\nmodel = 'm'\n[plugins.prefer.sensors]\nx = 'y'")
+    detail = cli().json["health"]["config"]["detail"]
+    assert "[aks] (did you mean ask?), [plugins.prefer.sensors] (did you mean sensor?)" in detail
+    configure("not toml")
+    assert cli("sense", code=1).error["code"] == "E_CONFIG"
+    assert "usage: inward sense" in cli("sense", "--help").stdout

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -99,3 +100,24 @@ def test_a_pipe_in_place_of_a_file_never_blocks(kernel, create, folder, name):
     with pytest.raises((DamagedRecordError, internalize.AdapterDamagedError)):
         internalize.verify(kernel, folder.name)
     assert create().rebuild_reason
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "inward",
+        "inward/store.lock",
+        "inward/history.jsonl",
+        "artifacts/inward",
+        *(f"artifacts/inward/{name}" for name in ("trash", "retired", "building")),
+    ],
+)
+def test_a_link_in_place_of_inwards_own_files(kernel, create, folder, outside, home, place):
+    link = home / "generated" / place
+    shutil.rmtree(link, ignore_errors=True)
+    link.symlink_to(outside.parent / "new" if link.suffix else outside.parent)
+    with pytest.raises(UnsafePathError):
+        internalize.attach(kernel, folder.name, session="s")
+    for attempt in (lambda: internalize.gc(kernel, max_size=0), lambda: create(ttl=5)):
+        with suppress(UnsafePathError):
+            attempt()

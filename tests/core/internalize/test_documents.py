@@ -44,7 +44,7 @@ def test_any_unicode_text_survives(text):
     "content", [b"\x89PNG\r\n\x1a\n\0\0", "no mark".encode("utf-16-le"), "。".encode("shift_jis")]
 )
 def test_other_bytes_get_a_message_that_names_the_cause(content):
-    with pytest.raises(DocumentError, match="binary, or text in another encoding"):
+    with pytest.raises(DocumentError, match="binary, damaged, or text in another encoding"):
         decode_text(content, Path())
 
 
@@ -72,4 +72,18 @@ def test_a_readers_failure_names_the_reader(make_kernel, source, read, cause):
         plugin("p", document_readers=[DocumentReader("odd", read, suffixes=".TXT")])
     )
     with pytest.raises(DocumentError, match=f"The odd reader cannot read .*{cause}"):
+        _ = Document(kernel, source).text
+
+
+def test_a_bad_byte_after_a_mark_is_not_taken_for_another_encoding():
+    with pytest.raises(DocumentError, match="damaged"):
+        decode_text("Größe".encode("utf-8-sig") + b"\xe9", Path())
+
+
+@pytest.mark.parametrize(
+    "content", [codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8, b"\1\2\3\n"]
+)
+def test_a_mark_or_control_bytes_alone_are_no_text(kernel, source, content):
+    source.write_bytes(content)
+    with pytest.raises(DocumentError, match="is empty"):
         _ = Document(kernel, source).text

@@ -7,6 +7,7 @@ import pytest
 import inward
 from inward import internalize
 from inward.internalize import attach, gc, list_artifacts, remove, replay, validate
+from inward.storage import NewerFormatError
 from support import edit_json, flip_byte, plugin, profile, snapshot
 
 
@@ -194,3 +195,58 @@ def test_gc_leaves_a_running_build_alone(make_kernel, source):
     kernel = make_kernel(plugin("p", internalizer_profiles=[profile(build=build)]))
     made = internalize.create(kernel, source, model="m", profile="upper")
     assert Path(made.artifact_path, "adapter.bin").read_text() == "whole"
+
+
+def test_a_lease_on_an_artifact_that_is_gone_fails_validation(kernel, folder):
+    internalize.attach(kernel, folder.name, session="s")
+    shutil.rmtree(folder)
+    assert [p.code for p in internalize.validate(kernel).problems] == ["E_UNKNOWN_ARTIFACT"]
+
+
+def test_gc_drops_the_sessions_of_past_runs_and_keeps_their_history(kernel, folder, home):
+    past, live = "run_" + "a" * 12, "run_" + "b" * 12
+    for session in (past, live, "named"):
+        internalize.attach(kernel, folder.name, session=session)
+    for session in (past, "named"):
+        internalize.detach(kernel, folder.name, session=session)
+    internalize.gc(kernel)
+    assert {path.name for path in (home / "generated" / "sessions").iterdir()} == {live, "named"}
+    assert len(list(internalize.history(kernel))) == 5
+
+
+def test_a_newer_line_of_history_is_refused(kernel, folder, home):
+    internalize.attach(kernel, folder.name, session="s")
+    path = home / "generated" / "inward" / "history.jsonl"
+    path.write_text(path.read_text().replace("1.2.0", "2.0.0"))
+    with pytest.raises(NewerFormatError):
+        list(internalize.history(kernel))
+
+
+def test_a_replay_without_a_seal_repeats_the_parameters(make_kernel, source):
+    def build(request):
+        request.params["sizes"].append("changed by the build")
+        request.adapter.write_text(str(request.params))
+        return {"a": "report"}
+
+    kernel = make_kernel(plugin("p", internalizer_profiles=[profile(build=build, params={"n": 1})]))
+    made = internalize.create(kernel, source, model="m", profile="upper", params={"sizes": [2]})
+    assert internalize.inspect(kernel, made.artifact_id).status == "valid"
+    Path(made.artifact_path, "seal.json").unlink()
+    assert internalize.replay(kernel, made.artifact_id).success
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"program": lambda: "sha"}, "not a Program"),
+        ({"build": lambda request: request.pack(request.scratch / "none")}, "no files to pack"),
+        ({"accepts": bool}, "resolver odd failed: TypeError: gave a str, not a Model"),
+    ],
+)
+def test_nonsense_from_a_plugin_is_charged_to_it(make_kernel, source, options, cause):
+    odd = inward.ModelResolver("odd", lambda name, *_: name)
+    kernel = make_kernel(
+        plugin("p", internalizer_profiles=[profile(**options)], model_resolvers=[odd])
+    )
+    with pytest.raises(internalize.ProfileError, match=cause):
+        internalize.create(kernel, source, model="m", profile="upper")

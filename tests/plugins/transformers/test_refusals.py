@@ -141,3 +141,17 @@ def test_the_number_format_follows_the_processor(
     monkeypatch.setattr("torch.cpu.get_capabilities", lambda: features)
     made = internalize.create(kernel, source, model=tiny_model, profile="kv")
     assert made.manifest.chunking_params["dtype"] == dtype
+
+
+def test_an_artifact_without_its_seal_can_be_asked(kernel, ask_exactly, tiny_model, home):
+    first = ask_exactly(tiny_model)
+    next(home.rglob("seal.json")).unlink()
+    assert (
+        ask(
+            kernel,
+            "When?",
+            artifact_id=first.artifact_id,
+            options=internalize.Options(max_tokens=1),
+        ).tokens_reused
+        == first.tokens_reused
+    )

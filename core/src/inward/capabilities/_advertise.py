@@ -4,6 +4,7 @@ from functools import partial
 from itertools import islice
 
 from inward._declarations import Probe
+from inward._errors import expect
 from inward._kernel import Kernel
 from inward._values import Absent, Capability, Context
 
@@ -24,7 +25,4 @@ def _run(context: Context, probe: Probe) -> list[Capability]:
     found = list(islice(given, MAX_CAPABILITIES + 1))
     if len(found) > MAX_CAPABILITIES:
         raise ValueError(f"gave more than {MAX_CAPABILITIES:,} capabilities")
-    for item in found:
-        if not isinstance(item, Capability):
-            raise TypeError(f"gave a {type(item).__name__}, not a Capability")
-    return found
+    return [expect(item, Capability) for item in found]

@@ -67,4 +67,5 @@ def inward_commands() -> Iterator[Command]:
 
 @hookimpl
 def inward_health_checks() -> Iterator[HealthCheck]:
-    yield HealthCheck("home", "inward.cli.commands.overview:check_home", order=0)
+    yield HealthCheck("home", "inward.cli._checks:check_home", order=0)
+    yield HealthCheck("config", "inward.cli._checks:check_config", order=1)

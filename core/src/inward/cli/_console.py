@@ -17,7 +17,8 @@ class PlainConsole(Console):
 
     def __init__(self, file: TextIO) -> None:
         super().__init__(file=file, markup=False, emoji=False, highlight=False)
-        if "COLUMNS" not in os.environ:
+        if not self.width or "COLUMNS" not in os.environ:
+            self.width = self.width or 80
             with suppress(OSError):  # rich would measure descriptor 1, which is not ours any more
                 self.width = os.get_terminal_size(file.fileno()).columns or self.width
 

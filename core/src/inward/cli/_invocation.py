@@ -64,7 +64,10 @@ class Output:
             fields = {"code": error.code, "message": error.message, "recovery": error.recovery}
             sys.stderr.write(f"{to_json(fields)}\n")
         else:
-            self.note(f"error: {error.message}", style="bold red")
+            first, *quoted = error.message.split("\n")
+            self.note(f"error: {first}", style="bold red")
+            for line in quoted:
+                self.note(f"  | {line}")
             self.note(error.recovery)
 
     @contextmanager

@@ -3,22 +3,26 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
 from inward._errors import InwardError, UsageError, describe
-from inward._isolation import StrayOutput, any_call_is_stuck
+from inward._isolation import any_call_is_stuck
 from inward._kernel import Kernel
 from inward._text import one_line
 from inward.cli._builtins import CORE
 from inward.cli._invocation import Invocation, Output
 from inward.cli._parser import parse, preview
+from inward.cli._streams import reserve_stdout
+
+_EXIT_SECONDS = 0.5
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. It takes over the process's standard output."""
-    results = _reserve_stdout()
+    results = reserve_stdout()
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv), Output(results))
@@ -31,6 +35,10 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if any_call_is_stuck():  # an orderly exit could wait for ever on what that call holds
         sys.stderr.flush()
         os._exit(code)
+    if threading.active_count() > 1:  # and Python waits for a thread pool that a plugin left busy
+        last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])
+        last_resort.daemon = True
+        last_resort.start()
     sys.exit(code)
 
 
@@ -39,20 +47,11 @@ def _interrupt(number: int, _frame: object) -> NoReturn:
     raise KeyboardInterrupt(number)
 
 
-def _reserve_stdout() -> TextIO:
-    """Keep the real stdout for results. Whatever else is printed goes to stderr."""
-    encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
-    results = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
-    os.dup2(2, 1)
-    sys.stdout = StrayOutput(sys.stderr)
-    return results
-
-
 def _run(argv: list[str], output: Output) -> int:
     early = preview(argv)
     output.choose_format(early.format, piped="json")
     try:
-        kernel = Kernel.load(home=early.home, extra=[CORE])
+        kernel = _load(early.home, for_help=early.help)
         try:
             command, args = parse(kernel, argv, output)
             output.choose_format(early.format, piped=command.piped)
@@ -70,6 +69,15 @@ def _run(argv: list[str], output: Output) -> int:
         output.error(error if isinstance(error, InwardError) else _unexpected(error))
         return 2 if isinstance(error, UsageError) else 1
     return code or 0
+
+
+def _load(home: str | None, *, for_help: bool) -> Kernel:
+    try:
+        return Kernel.load(home=home, extra=[CORE])
+    except InwardError:
+        if not for_help:
+            raise
+        return Kernel.load(home=home, extra=[CORE], config={})
 
 
 def _problem_lines(kernel: Kernel) -> list[str]:
@@ -95,6 +103,12 @@ def _refuse_if_strict(kernel: Kernel, *, strict: bool) -> None:
 
 
 def _unexpected(error: Exception) -> InwardError:
+    if isinstance(error, OSError):
+        return InwardError(
+            f"The command could not finish: {error}",
+            recovery="Check the paths, the permissions and the free space.",
+            code="E_STORAGE",
+        )
     return InwardError(
         f"The command failed unexpectedly: {describe(error)}",
         recovery="Run it again with INWARD_DEBUG=1 for the traceback, and report that.",

@@ -1,13 +1,17 @@
 """Builds argparse's parsers from the declared commands, each only when it is reached."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
+from attrs import evolve
+
 from inward._declarations import Command
-from inward._errors import UsageError
+from inward._errors import InwardError, UsageError, describe
 from inward._kernel import Kernel
-from inward.cli._builtins import OVERVIEW
+from inward._loader import Plugin
+from inward.cli._builtins import CORE, OVERVIEW
 from inward.cli._invocation import Output
 
 
@@ -17,6 +21,7 @@ def preview(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--home", nargs="?")
     parser.add_argument("--format", nargs="?")
     parser.add_argument("--strict", nargs="?", const=True)
+    parser.add_argument("-h", "--help", nargs="?", const=True)
     return parser.parse_known_args(argv)[0]
 
 
@@ -24,7 +29,7 @@ def parse(
     kernel: Kernel, argv: Sequence[str], output: Output
 ) -> tuple[Command, argparse.Namespace]:
     """The command that the arguments name, and its options."""
-    commands = {command.name: command for command in kernel.declared(Command)}
+    commands = {p.declaration.name: _accountable(*p) for p in kernel.providers(Command)}
     for name in list(commands):  # a subcommand needs its groups, declared or not
         while name := name.rpartition(" ")[0]:
             commands.setdefault(name, Command(name))
@@ -32,6 +37,28 @@ def parse(
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     args = parser.parse_args(argv)
     return vars(args).pop("_command"), args
+
+
+def _accountable(command: Command, plugin: Plugin) -> Command:
+    """The command, with its unforeseen failures charged to the plugin that declared it."""
+
+    def call(function: Callable[[Any], Any], argument: object) -> Any:
+        try:
+            return function(argument)
+        except (InwardError, OSError):
+            raise
+        except Exception as error:
+            raise InwardError(
+                f"The command {command.name} of {plugin.distribution} failed: {describe(error)}",
+                recovery="Run it again with INWARD_DEBUG=1 for the traceback, and report that.",
+                code="E_INTERNAL" if plugin.name == CORE.plugin.name else "E_PLUGIN",
+            ) from error
+
+    return evolve(
+        command,
+        run=command.run and partial(call, command.run),
+        configure=command.configure and partial(call, command.configure),
+    )
 
 
 class _Parser(argparse.ArgumentParser):

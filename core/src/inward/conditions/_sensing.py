@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from inward._declarations import Sensor
 from inward._kernel import Kernel
-from inward._values import Absent, Context
+from inward._values import MAX_NUMBER, Absent, Context
 
 MAX_READING_BYTES = 64 * 1024  # as JSON; every run stores a copy
 
@@ -38,6 +38,8 @@ def take(sensor: Sensor, read: Callable[[Context], object] | None, context: Cont
         return value or Absent("no reading")
     if sensor.keep and (isinstance(value, bool) or not isinstance(value, int | float)):
         raise TypeError(f"gave a {type(value).__name__}, but only a number has a {sensor.keep}")
+    if isinstance(value, int | float) and abs(value) > MAX_NUMBER:
+        raise ValueError(f"gave a number beyond {MAX_NUMBER:g}")
     encoded = json.dumps(value, allow_nan=False)
     if len(encoded) > MAX_READING_BYTES:
         raise ValueError(f"gave {len(encoded):,} bytes; the limit is {MAX_READING_BYTES:,}")

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from shutil import copyfileobj
@@ -44,7 +45,7 @@ class BuildRequest:
         self.context = kernel.context()
         self.source = document.path
         self.model = model
-        self.params = params
+        self.params = deepcopy(params)  # the originals go into the seal
         self.adapter = folder / ADAPTER
         self.scratch = make_folder(folder / "scratch")
         self.progress = progress
@@ -87,8 +88,10 @@ class BuildRequest:
         """Write a folder's files as the adapter. The same files always give the same bytes."""
         from zipfile import ZipFile, ZipInfo
 
+        if not (files := sorted(filter(Path.is_file, folder.rglob("*")))):
+            raise FileNotFoundError(f"{folder} holds no files to pack")
         with ZipFile(self.adapter, "w") as archive:
-            for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+            for path in files:
                 member = ZipInfo(path.relative_to(folder).as_posix())
                 with path.open("rb") as file, archive.open(member, "w", force_zip64=True) as packed:
                     copyfileobj(file, packed)

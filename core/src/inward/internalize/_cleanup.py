@@ -1,5 +1,7 @@
 """`remove` and `gc`. Both hold the store's lock, so that no lease can begin under them."""
 
+import re
+import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
@@ -67,7 +69,8 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
         if sessions := [lease.session for lease in leases if not lease.is_expired(now)]:
             raise ArtifactInUseError(
                 f"{artifact_id} is leased to {', '.join(sessions)}.",
-                recovery="Detach it first, or wait for the lease to expire.",
+                recovery=f"End the lease first: `inward internalize detach --id {artifact_id} "
+                f"--session {shlex.quote(sessions[0])}`.",
             )
         summary = summary_of(layout, artifact_id, (), now)
         if summary.state == "newer-format":
@@ -107,6 +110,7 @@ def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) ->
                 layout.empty_trash()
             for removal in expired:
                 _drop_lease(layout, str(removal.session_id), removal.artifact_id, now)
+            _sweep_sessions(layout, {lease.session for lease in leases})
     total = sum(artifact.size_bytes or 0 for artifact in artifacts)
     freed = sum(removal.size_bytes for removal in removed)
     return GcResult(
@@ -151,6 +155,13 @@ def _sweep_workshops(layout: Layout, *, acts: bool) -> Iterator[Removal]:
                 )
                 if acts:
                     delete(folder)
+
+
+def _sweep_sessions(layout: Layout, leasing: set[str]) -> None:
+    """A run's session is used once, and the history has all that its folder says."""
+    for session in names_in(layout.sessions):
+        if re.fullmatch("run_[0-9a-f]{12}", session) and session not in leasing:
+            delete(layout.sessions / session)
 
 
 def _drop_lease(layout: Layout, session: str, artifact_id: str, now: datetime) -> None:

@@ -20,6 +20,7 @@ MAX_TEXT_BYTES = 256 << 20
 # An edit within one tick of the clock leaves a file's times as they were.
 _ALWAYS_REHASH_BYTES = 16 << 20
 _ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
+_ONLY_A_MARK = (b"\xff\xfe", b"\xfe\xff")
 _LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
 _NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
 
@@ -34,7 +35,9 @@ class Document:
                 recovery="Save it to a file, and name that file.",
             )
         self._kernel = kernel
-        self.path = Path(os.path.realpath(os.path.expanduser(name)))
+        self.path = Path(name)
+        with self._reading():
+            self.path = Path(os.path.realpath(os.path.expanduser(name)))
         if any("\ud800" <= character <= "\udfff" for character in str(self.path)):
             raise DocumentError(
                 f"The path {self.path} is not UTF-8, so a manifest cannot record it.",
@@ -58,9 +61,10 @@ class Document:
         with self._reading():
             reader = self._find_reader()
             text = self._read_with(reader) if reader else self._read_plain()
-        if not text or text.isspace():
+        if not re.search(r"[^\s\x00-\x1f\x7f]", text):
             raise DocumentError(
-                f"The source {self.path} is empty.", recovery="Name a file that holds some text."
+                f"The source {self.path} is empty of text.",
+                recovery="Name a file that holds some text.",
             )
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -140,10 +144,11 @@ def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
 
     other = declared if declared and not _LATIN_1.fullmatch(declared) else "cp1252"
     decoded = UnicodeDammit(data, user_encodings=("utf-8", other, "cp1252", _ANY_BYTES))
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding == _ANY_BYTES or "\0" in text:
+    text = "" if data in _ONLY_A_MARK else decoded.unicode_markup or ""
+    contradicts_mark = decoded.detector.sniffed_encoding not in (None, decoded.original_encoding)
+    if decoded.original_encoding == _ANY_BYTES or "\0" in text or (text and contradicts_mark):
         raise DocumentError(
-            f"{path} is binary, or text in another encoding than UTF-8, Windows-1252 "
+            f"{path} is binary, damaged, or text in another encoding than UTF-8, Windows-1252 "
             "or UTF-16 with a byte order mark.",
             recovery="Name a text file, or save this one as UTF-8.",
         )

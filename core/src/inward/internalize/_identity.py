@@ -1,7 +1,10 @@
 """An artifact's id: the hash of everything that makes one request differ from another."""
 
 import hashlib
+import json
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from inward.internalize._records import Manifest
@@ -33,3 +36,14 @@ def artifact_id_of(manifest: Manifest, params: Mapping[str, Any]) -> str:
 def own_params(params: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that belong to the profile."""
     return {key: value for key, value in params.items() if key not in RESERVED_PARAMS}
+
+
+def recipe_params(manifest: Manifest) -> dict[str, Any]:
+    """The parameters that the user gave, as the recipe repeats them."""
+    params = {}
+    for flag, argument in pairwise(manifest.replay_recipe.args):
+        if flag == "--param":
+            key, _, value = argument.partition("=")
+            with suppress(ValueError):
+                params[key] = json.loads(value)
+    return params

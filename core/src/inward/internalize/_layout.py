@@ -65,15 +65,14 @@ class Layout:
         generated = home / "generated"
         self.artifacts = generated / "artifacts" / "internalizations"
         self.sessions = generated / "sessions"
-        self.history = generated / "inward" / "history.jsonl"
-        self._lock = generated / "inward" / "store.lock"
-        # Beside the artifacts, since a rename cannot cross file systems.
-        own = generated / "artifacts" / "inward"
-        self.workshops, self._trash, self._retired = (
-            own / "building",
-            own / "trash",
-            own / "retired",
-        )
+        self.history = refuse_link(generated / "inward") / "history.jsonl"
+        self._lock = self.history.with_name("store.lock")
+        # Beside the artifacts, since a rename cannot cross file systems. They are emptied without
+        # a second look, so none may lead anywhere else.
+        own = refuse_link(generated / "artifacts" / "inward")
+        self.workshops = refuse_link(own / "building")
+        self._trash = refuse_link(own / "trash")
+        self._retired = refuse_link(own / "retired")
 
     def artifact(self, artifact_id: str) -> Path:
         """The folder of an artifact, whether it exists or not."""
@@ -82,7 +81,7 @@ class Layout:
     def find(self, artifact_id: str) -> Path:
         """The folder that holds an artifact now, even halfway through its replacement."""
         published = self.artifact(artifact_id)
-        for folder in (published, self._retired / artifact_id, published):
+        for folder in (published, refuse_link(self._retired / artifact_id), published):
             if os.path.lexists(folder / MANIFEST):
                 return folder
         raise UnknownArtifactError(

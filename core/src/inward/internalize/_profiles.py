@@ -6,13 +6,14 @@ import marshal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from inward._declarations import Deferred, ModelResolver, Profile
-from inward._errors import InwardError, UsageError, describe
+from inward._errors import InwardError, UsageError, describe, expect
 from inward._kernel import Kernel
 from inward._values import Model, Program, Progress, no_progress
 from inward.internalize._errors import CREATE_AGAIN, ModelChangedError, ModelError, ProfileError
@@ -58,8 +59,8 @@ def resolve_model(kernel: Kernel, name: str, *, progress: Progress = no_progress
     """The model's verified files, which may mean a download; just its name if none is known."""
     for resolver in kernel.declared(ModelResolver):
         with blaming(f"model resolver {resolver.name}"):
-            if model := resolver.resolve(name, kernel.context(), progress):
-                return model
+            if (model := resolver.resolve(name, kernel.context(), progress)) is not None:
+                return expect(model, Model)
     return Model(name)
 
 
@@ -92,7 +93,7 @@ def model_for(
 def bound_params(profile: Profile, model: Model, params: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters with what the profile binds to, as the JSON values that will be stored."""
     with blaming(f"profile {profile.name}"):
-        added = profile.bind(model, params) if profile.bind else {}
+        added = profile.bind(model, deepcopy(params)) if profile.bind else {}
         bound: dict[str, Any] = json.loads(canonical_json({**params, **added}))
         return bound
 
@@ -136,7 +137,7 @@ def program_of(profile: Profile) -> Program:
     """What builds the profile's adapters. For Python code that is its whole top-level package."""
     with blaming(f"profile {profile.name}"):
         if profile.program:
-            return profile.program()
+            return expect(profile.program(), Program)
         build: Any = profile.build
         while isinstance(build, partial):
             build = build.func

@@ -53,8 +53,7 @@ def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress
             profile,
             document=document,
             model=model,
-            # Without a seal, the manifest may hold the build's report instead of its parameters.
-            params=artifact.params if findings.stored.seal else profile.params,
+            params={**profile.params, **artifact.params},
             folder=Path(folder),
             progress=progress,
         )

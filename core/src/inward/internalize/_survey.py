@@ -111,7 +111,7 @@ def validate(kernel: Kernel) -> ValidateResult:
     problems += (
         _problem(fault, lease.artifact_id, lease.session)
         for lease in leases
-        if (fault := _lease_fault(lease, now))
+        if (fault := _lease_fault(layout, lease, now))
     )
     return ValidateResult(
         success=not problems,
@@ -184,10 +184,17 @@ def size_of(folder: Path) -> int:
     return measure_worktree(folder, seconds=math.inf).bytes
 
 
-def _lease_fault(lease: FoundLease, now: datetime) -> InwardError | None:
+def _lease_fault(layout: Layout, lease: FoundLease, now: datetime) -> InwardError | None:
     if isinstance(lease.record, InwardError):
         return lease.record
     if not lease.is_expired(now):
+        try:
+            layout.find(lease.record.artifact_id)
+        except InwardError:
+            return errors.UnknownArtifactError(
+                f"{lease.session} holds a lease on {lease.artifact_id}, which is gone.",
+                recovery="Detach it.",
+            )
         return None
     return errors.LeaseExpiredError(
         f"The lease of {lease.session} on {lease.artifact_id} expired at "

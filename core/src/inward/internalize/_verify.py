@@ -16,7 +16,7 @@ from inward._kernel import Kernel
 from inward._text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
-from inward.internalize._identity import artifact_id_of, own_params
+from inward.internalize._identity import artifact_id_of, own_params, recipe_params
 from inward.internalize._layout import MANIFEST, SEAL, Layout
 from inward.internalize._records import (
     SCHEMA_VERSION,
@@ -74,6 +74,8 @@ class Stored:
     def as_artifact(self) -> Artifact:
         """The artifact, for a caller who has verified it."""
         params = self.seal.params if self.seal else self.manifest.chunking_params
+        if not self.seal and not _made_the_id(self.manifest, params):  # they are a build's report
+            params = recipe_params(self.manifest)
         adapter = self.folder / self.manifest.adapter_path
         return Artifact(self.id, self.manifest, adapter, own_params(params))
 
@@ -204,7 +206,8 @@ def _mismatches(
             f"The source {manifest.source_path} has changed since {stored.id} was made",
             expected=manifest.source_hash,
             actual=source_hash,
-            recovery="Create an artifact from the source as it is now, or restore the source.",
+            recovery="Restore the source; or create an artifact from it as it is now, and drop "
+            f"this one with `inward internalize remove --id {stored.id}`.",
         )
     if not integrity.adapter_hash_valid:
         state = "damaged" if adapter_hash else "not a regular file inside its folder"

@@ -2,24 +2,24 @@
 
 from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.storage._files import (
+    UnsafePathError,
     blake3_file,
     explaining_os_errors,
     is_locked,
     locked,
     make_folder,
     open_private,
+    refuse_link,
     sha256_file,
     write_file,
 )
 from inward.storage._records import (
     DamagedRecordError,
     NewerFormatError,
-    UnsafePathError,
     canonical_json,
     from_data,
     parse_record,
     read_small_file,
-    refuse_link,
     to_data,
     to_json,
     write_record,

@@ -17,6 +17,22 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_SIZE = 1 << 20  # stays in the processor's cache between the read and the hash
 
 
+class UnsafePathError(InwardError):
+    """A name or a link would lead out of the home."""
+
+    code = "E_UNSAFE_PATH"
+
+
+def refuse_link(path: Path) -> Path:
+    """The path, unless it is a link, which could lead out of the home."""
+    if os.path.islink(path):
+        raise UnsafePathError(
+            f"{path} is a link, and inward follows none in its home.",
+            recovery="Delete the link. Whatever it points to was not touched.",
+        )
+    return path
+
+
 @contextmanager
 def explaining_os_errors(action: str) -> Iterator[None]:
     """Turn a full disk, a read-only home and the like into an error that says what to do."""
@@ -45,8 +61,8 @@ def make_folder(path: Path) -> Path:
 
 
 def open_private(path: Path, mode: str) -> IO[bytes]:
-    """Open a binary file. A new one is private to its owner."""
-    return open(path, mode, opener=partial(os.open, mode=0o600))
+    """Open a binary file, but no link. A new one is private to its owner."""
+    return open(refuse_link(path), mode, opener=partial(os.open, mode=0o600))
 
 
 def write_file(path: Path, data: bytes) -> None:

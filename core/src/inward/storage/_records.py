@@ -16,7 +16,7 @@ import attrs
 from inward._errors import InwardError
 from inward._text import printable_json, timestamp
 from inward._values import OMIT, OMIT_IF_EMPTY
-from inward.storage._files import write_file
+from inward.storage._files import refuse_link, write_file
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -31,12 +31,6 @@ class DamagedRecordError(InwardError):
     """A stored record cannot be read."""
 
     code = "E_DAMAGED_RECORD"
-
-
-class UnsafePathError(InwardError):
-    """A name or a link would lead out of the home."""
-
-    code = "E_UNSAFE_PATH"
 
 
 class NewerFormatError(InwardError):
@@ -85,16 +79,6 @@ def canonical_json(record: object) -> bytes:
 def write_record(path: Path, record: object) -> None:
     """Store a record as JSON, whole or not at all."""
     write_file(path, f"{to_json(record)}\n".encode())
-
-
-def refuse_link(path: Path) -> Path:
-    """The path, unless it is a link, which could lead out of the home."""
-    if path.is_symlink():
-        raise UnsafePathError(
-            f"{path} is a link, and inward follows none in its home.",
-            recovery="Delete the link. Whatever it points to was not touched.",
-        )
-    return path
 
 
 def read_small_file(path: Path, *, recovery: str) -> bytes:

@@ -52,8 +52,9 @@ def loader_of(
 ) -> Callable[[inward.Model], AbstractContextManager[internalize.Runtime]]:
     """The profile's `load`. One without a runtime is refused."""
     if profile.load is None:
+        about = f" ({profile.description})" if profile.description else ""
         raise internalize.ProfileError(
-            f"The profile {profile.name} has no runtime, so nothing can answer from its adapters.",
+            f"The profile {profile.name}{about} has no runtime, so nothing can answer from it.",
             recovery=_alternatives(kernel),
             code="E_NO_RUNTIME",
         )

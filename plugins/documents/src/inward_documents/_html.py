@@ -10,7 +10,15 @@ from markdownify import MarkdownConverter
 from inward.internalize import DocumentError, decode_text
 
 MAX_MARKUP_BYTES = 64 << 20
-_INVISIBLE = "script, style, template, noscript, svg, [hidden]"
+_INVISIBLE = (
+    "script, style, template, noscript, svg, [hidden], "
+    "[style*='display:none' i], [style*='display: none' i]"
+)
+# The converter would run these together with their neighbours.
+_BLOCKS = (
+    "title, header, main, aside, footer, nav, address, details, summary, figure, fieldset, "
+    "legend, form, center, dialog, hgroup, option"
+)
 
 
 def read(path: Path) -> str:
@@ -34,12 +42,20 @@ def to_text(html: str) -> str:
     soup = BeautifulSoup(html, "lxml")
     for element in soup.select(_INVISIBLE):
         element.extract()
+    for element in soup.select(_BLOCKS):
+        element.name = "div"
     converter = MarkdownConverter(
         heading_style="atx",
         bullets="-",
         strip=["a", "img", "b", "strong", "i", "em"],
+        sup_symbol="^",  # or 10 to the third would read 103
+        sub_symbol="~",
         escape_asterisks=False,
         escape_underscores=False,
         table_infer_header=True,
     )
-    return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(soup).replace("\xa0", " ")).strip()
+    try:
+        text = converter.convert_soup(soup)
+    except RecursionError:
+        raise ValueError("its tags are nested hundreds deep, or are never closed") from None
+    return re.sub(r"\n{3,}", "\n\n", text.replace("\xa0", " ")).strip()

@@ -1,15 +1,17 @@
 """Reads the profile files, and builds with the programs that they name."""
 
+import errno
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 from attrs.validators import gt, optional
 
 import inward
@@ -76,6 +78,7 @@ def _read(path: Path) -> inward.Profile:
     try:
         content = decode_text(read_small_file(path, recovery=_CORRECT_IT), path).encode()
         file = parse_record(content, ProfileFile, path=path, recovery=_CORRECT_IT)
+        _refuse_misspelt_keys(json.loads(content))
         if file.name != path.stem:
             raise ValueError(f"it gives the name {file.name!r}, which is not its own")
         executable = _find_executable(file.executable, path.parent)
@@ -95,6 +98,14 @@ def _read(path: Path) -> inward.Profile:
         raise ProfileError(f"{path} cannot be used: {error}", recovery=_CORRECT_IT) from None
 
 
+def _refuse_misspelt_keys(keys: Iterable[str]) -> None:
+    """Other unknown keys may be those of another reader of this format."""
+    known = fields_dict(ProfileFile)
+    for key in set(keys) - set(known):
+        if meant := get_close_matches(key.lower(), known, n=1, cutoff=0.8):
+            raise ValueError(f"it has the unknown key {key!r}; did you mean {meant[0]}?")
+
+
 def _find_executable(name: str, beside: Path) -> Path:
     """Found once, so that the file that is hashed is the file that runs."""
     if not (found := shutil.which(beside / os.path.expanduser(name)) or shutil.which(name)):
@@ -108,7 +119,7 @@ def _unusable(name: str, error: inward.InwardError) -> inward.Profile:
 
     return inward.Profile(
         name,
-        description="unusable",
+        description=f"unusable: {error.message}",
         order=2000,
         version="unknown",
         adapter_format="unknown",
@@ -133,18 +144,27 @@ def _build(executable: Path, seconds: float | None, request: BuildRequest) -> di
         "output_dir": str(output),
         "params": request.params,
     }
-    ending = run_program(
-        [str(executable), "--input", json.dumps(given)],
-        scratch=request.scratch,
-        seconds=seconds or settings.timeout_seconds,
-        max_output_bytes=settings.max_output_bytes,
-    )
+    try:
+        ending = run_program(
+            [str(executable), "--input", json.dumps(given)],
+            scratch=request.scratch,
+            seconds=seconds or settings.timeout_seconds,
+            max_output_bytes=settings.max_output_bytes,
+        )
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOEXEC):
+            raise
+        raise ProfileError(
+            f"The program {executable} cannot be started: {error.strerror}.",
+            recovery="A script's first line must be #! and an interpreter that exists, and must "
+            "not end in CRLF.",
+        ) from None
     adapter = output / "adapter.bin"
     failure = ending.failure
     if not failure and (output.is_symlink() or not os.path.lexists(adapter)):
         failure = "left no adapter.bin in its output_dir"
     if failure:
-        said = f" The end of its stderr: {ending.stderr_tail}" if ending.stderr_tail else ""
+        said = f" The end of its stderr:\n{ending.stderr_tail}" if ending.stderr_tail else ""
         raise ProfileError(
             f"The program {executable} {failure}.{said}",
             recovery=f"Fix the program. Its limits are in [exec-profiles] in config.toml.{hint}",

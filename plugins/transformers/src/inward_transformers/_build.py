@@ -1,7 +1,6 @@
 """Builds a `kv` adapter, after making sure that it will fit."""
 
 from shutil import disk_usage
-from typing import Any
 
 import torch
 
@@ -16,7 +15,7 @@ ANSWER_ROOM = 256  # tokens left free for a question and its answer
 _SAMPLE_CHARACTERS_PER_TOKEN = 16  # far above real text, so a sample this long overfills a window
 
 
-def build(request: BuildRequest) -> dict[str, Any]:
+def build(request: BuildRequest) -> None:
     request.progress("Loading the tokenizer")
     engine, dtype = Engine.of(request.model), request.params["dtype"]
     today = request.context.now.date()
@@ -34,7 +33,6 @@ def build(request: BuildRequest) -> dict[str, Any]:
     request.progress("Saving the state")
     snapshot = _adapter.Snapshot(request.text, today, tokens, _cache.export(cache))
     _adapter.save(snapshot, request.adapter)
-    return {**request.params, "tokens": len(tokens)}
 
 
 def _refuse_far_too_long(request: BuildRequest, engine: Engine) -> None:

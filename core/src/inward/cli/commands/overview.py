@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
 from inward._declarations import HealthCheck, Profile
+from inward._errors import expect
 from inward._kernel import Kernel
-from inward._values import Absent, Context, Health
+from inward._values import Absent, Health
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
 from inward.cli._builtins import VERSION
@@ -75,14 +75,6 @@ def run(call: Invocation) -> None:
     call.output.show(overview, view)
 
 
-def check_home(context: Context) -> Health:
-    """Whether inward can keep its state."""
-    nearest = next(p for p in (context.home, *context.home.parents) if os.path.exists(p))
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        return Health("error", "not writable", recovery="Choose another --home.")
-    return Health("ok", "writable" if nearest == context.home else "will be made at first use")
-
-
 def _profiles(kernel: Kernel) -> list[ProfileSummary]:
     return [
         ProfileSummary(
@@ -96,9 +88,8 @@ def _health(kernel: Kernel) -> dict[str, Health]:
     context = kernel.context()
 
     def check(declaration: HealthCheck) -> Health | None:
-        if (verdict := declaration.run(context)) is None or isinstance(verdict, Health):
-            return verdict
-        raise TypeError(f"gave a {type(verdict).__name__}, not a Health")
+        verdict = declaration.run(context)
+        return None if verdict is None else expect(verdict, Health)
 
     return {
         declaration.name: Health("error", verdict.reason)

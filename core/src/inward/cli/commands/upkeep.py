@@ -10,6 +10,7 @@ from inward import internalize
 from inward._declarations import Command
 from inward._text import timestamp
 from inward.cli import Invocation, draw
+from inward.cli._builtins import inward_commands
 from inward.cli._options import byte_size
 from inward.cli.commands.internalize import configure_inspect
 from inward.internalize._records import SCHEMA_VERSION
@@ -78,7 +79,7 @@ def run_history(call: Invocation) -> None:
 def run_schema(call: Invocation) -> None:
     commands = [
         {"name": command.name.removeprefix("internalize "), "parameters": _parameters(command)}
-        for command in call.kernel.declared(Command)
+        for command in inward_commands()
         if command.name.startswith("internalize ")
     ]
     call.output.show(
@@ -105,12 +106,13 @@ def _list_view(artifacts: list[internalize.ArtifactSummary]) -> Panel:
             draw.state(a.state, a.artifact_id),
             PurePath(a.source_path or "").name,
             a.internalizer_profile or "",
+            (f"{a.created_at:%Y-%m-%d %H:%M}" if a.created_at else "", "dim"),
             "" if a.size_bytes is None else draw.size(a.size_bytes),
             draw.text(", ".join(a.sessions), (f" {a.state}" * (a.state != "present"), "yellow")),
         )
         for a in artifacts
     ]
-    headers = "artifact", "source", "profile", ">size", "leased to"
+    headers = "artifact", "source", "profile", "created (UTC)", ">size", "leased to"
     total = draw.size(sum(artifact.size_bytes or 0 for artifact in artifacts))
     errors = (draw.text((artifact.error, "red")) for artifact in artifacts if artifact.error)
     return draw.panel("Artifacts", draw.table(rows, headers=headers), *errors, subtitle=total)
