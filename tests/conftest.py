@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -10,9 +11,12 @@ import inward
 import inward_noop
 from support import ROOT, Cli, Clock, plugin, profile
 from support.mounts import Mounts
+from support.stores import write_ollama_store
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# A background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -93,3 +97,9 @@ def with_examples(cli, examples_site):
 def mounts():
     with Mounts() as namespace:
         yield namespace
+
+
+@pytest.fixture(scope="session")
+def ollama_store(tmp_path_factory):
+    """A store in which the real Ollama has converted the small model to `smol:latest`."""
+    return write_ollama_store(tmp_path_factory.mktemp("ollama"))

@@ -121,7 +121,7 @@ def test_another_program_rebuilds_and_one_that_changes_itself_fails(declare, cre
     [
         (
             "sys.exit('x' * 9000 + 'out of memory')",
-            r"exited with 1\. .*: x{1900,2000}out of memory$",
+            r"exited with 1\. .*:\nx{1900,2000}out of memory$",
         ),
         ("pass", "left no adapter.bin"),
         ("adapter.symlink_to(given['source_path'])", "a link"),

@@ -5,7 +5,6 @@ import pytest
 
 import inward_external_tier
 from inward.capabilities import advertise, external_mount
-from inward_external_tier import _drives
 
 USER = getpass.getuser()
 
@@ -48,7 +47,7 @@ def test_only_mounted_drives_are_advertised_and_never_by_name(
     (table := tmp_path / "mounts").write_text(
         rf"/dev/sdb1 {tmp_path}/disks/My\040Drive ext4 rw 0 0"
     )
-    monkeypatch.setattr(_drives, "MOUNT_TABLE", table)
+    monkeypatch.setattr("inward.capabilities._tiers.MOUNT_TABLE", table)
     configure(f"[external-tier]\nroots = ['{tmp_path}/disks']")
     external, internal = advertise(make_kernel(inward_external_tier))
     assert (external.id, set(external.attrs)) == ("store.tier.external", {"mounted", "free"})

@@ -29,7 +29,7 @@ def test_the_real_machine_agrees_with_psutil(make_kernel):
     assert record["load_avg_1m"] == pytest.approx(psutil.getloadavg()[0], abs=1)
     available = psutil.virtual_memory().available
     assert record["mem_available_kb"] * 1024 == pytest.approx(available, rel=0.2)
-    assert list(offered) == [f"cpu.arch.{os.uname().machine}", "mem.system", "os.linux"]
+    assert list(offered)[-3:] == [f"cpu.arch.{os.uname().machine}", "mem.system", "os.linux"]
     assert 0 < offered["mem.system"]["free"] <= offered["mem.system"]["total"]
     assert not kernel.problems
 
@@ -54,4 +54,34 @@ def test_a_missing_or_odd_proc_gives_absences_never_zeros(machine, content):
     kernel = machine({} if content is None else dict.fromkeys(names, content))
     assert as_record(sense(kernel)) == {}
     assert "mem.system" not in [capability.id for capability in advertise(kernel)]
+    assert not kernel.problems
+
+
+@pytest.mark.parametrize(
+    ("script", "attrs"),
+    [
+        (None, []),
+        ("echo 'No devices were found'; exit 6", []),
+        (
+            "echo 'NVIDIA H100, 81559, 81000, 9.0, Default'\n"
+            "echo 'GB10, [N/A], [N/A], 12.1, Default'",
+            [
+                {
+                    "model": "NVIDIA H100",
+                    "total": 81559 << 20,
+                    "free": 81000 << 20,
+                    "compute_capability": 9,
+                },
+                {"model": "GB10", "compute_capability": 12.1},
+            ],
+        ),
+    ],
+)
+def test_gpus_that_cannot_be_had_here(make_kernel, tmp_path, monkeypatch, script, attrs):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if script:
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+    kernel = make_kernel(inward_proc_sensors)
+    assert [c.attrs for c in advertise(kernel) if c.id == "accel.gpu.cuda"] == attrs
     assert not kernel.problems

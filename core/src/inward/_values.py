@@ -57,7 +57,8 @@ class Context:
         return self.kernel.config
 
 
-def _is_scalar(value: object) -> bool:
+def is_scalar(value: object) -> bool:
+    """Whether it is a boolean, a number or a string."""
     return isinstance(value, str) or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER)
 
 
@@ -65,7 +66,7 @@ def _flat(attrs: Mapping[str, Scalar | Sequence[Scalar]]) -> Mapping[str, Any]:
     copy = {k: list(v) if isinstance(v, list | tuple) else v for k, v in attrs.items()}
     for key, value in copy.items():
         items = value if isinstance(value, list) else [value]
-        if not isinstance(key, str) or not all(map(_is_scalar, items)):
+        if not isinstance(key, str) or not all(map(is_scalar, items)):
             raise ValueError(f"attribute {key!r} is not a boolean, number, string or flat list")
     return MappingProxyType(copy)
 

@@ -33,7 +33,7 @@ def test_a_damaged_adapter_never_answers(kernel, ask_exactly, tiny_model, home):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda folder: flip_byte(folder / "model.safetensors", -4),
+        lambda f: (flip_byte(f / "model.safetensors", -4), (f / "model.safetensors").touch()),
         lambda folder: edit_json(folder / "config.json", rms_norm_eps=0.1),
         lambda folder: edit_json(folder / "tokenizer_config.json", model_max_length=999),
         lambda folder: (folder / "chat_template.jinja").write_text("{{ messages[0].content }}"),
@@ -155,3 +155,18 @@ def test_an_artifact_without_its_seal_can_be_asked(kernel, ask_exactly, tiny_mod
         ).tokens_reused
         == first.tokens_reused
     )
+
+
+def test_an_artifact_is_bound_to_the_adopted_id_and_a_bad_model_is_not_run(
+    kernel, ask_exactly, model
+):
+    adopted = inward_models.adopt(kernel, model, name="tiny")
+    first = ask_exactly("tiny")
+    assert internalize.verify(kernel, first.artifact_id).params["model_id"] == adopted.id
+    assert ask_exactly(str(model)).artifact_id == first.artifact_id
+    inward_models.revoke(kernel, adopted.id)
+    with pytest.raises(internalize.ModelError, match="is revoked"):
+        ask(kernel, "When?", artifact_id=first.artifact_id)
+    flip_byte(model / "model.safetensors")
+    with pytest.raises(internalize.ModelError, match="is refused"):
+        ask_exactly("tiny")

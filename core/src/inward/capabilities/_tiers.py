@@ -1,10 +1,13 @@
 """Tells external storage from internal."""
 
 import os
+import re
 from pathlib import Path
 
 from inward._declarations import TierResolver
 from inward._kernel import Kernel
+
+MOUNT_TABLE = Path("/proc/self/mounts")
 
 
 def external_mount(kernel: Kernel, path: Path) -> Path | None:
@@ -20,3 +23,22 @@ def external_mount(kernel: Kernel, path: Path) -> Path | None:
 
     answers = kernel.consult(kernel.providers(TierResolver), resolve)
     return next((mount for _, mount in answers if isinstance(mount, Path)), None)
+
+
+def mount_points() -> set[Path] | None:
+    """Everything in the mount table, or `None` on a system without one."""
+    try:
+        return {_unescape(line.split()[1]) for line in MOUNT_TABLE.read_bytes().splitlines()}
+    except FileNotFoundError:
+        return None
+
+
+def is_mounted(path: Path) -> bool:
+    """Whether something is mounted there. An unmounted drive leaves its empty folder behind."""
+    points = mount_points()
+    return os.path.ismount(path) if points is None else path in points
+
+
+def _unescape(field: bytes) -> Path:
+    """The table writes a space, a tab, a line feed and a backslash in octal."""
+    return Path(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), field)))

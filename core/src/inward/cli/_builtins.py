@@ -35,7 +35,9 @@ def _command(name: str, description: str, module: str, suffix: str = "", **optio
 def inward_commands() -> Iterator[Command]:
     yield _command("status", "where do I stand?", "status", order=1, piped="text")
     yield _command("sense", "what am I working against?", "sense", order=2, flags=False)
-    yield _command("capabilities", "what can this node do?", "capabilities", order=3, flags=False)
+    yield _command(
+        "capabilities", "what can this node do?", "capabilities", order=3, formats=("nfd",)
+    )
     yield Command("internalize", description="what have I already read?", order=4)
     lifecycle = {
         "create": "turn a document into an artifact",

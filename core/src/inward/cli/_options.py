@@ -3,6 +3,7 @@
 import json
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 
 
 def parameter(text: str) -> tuple[str, object]:
@@ -36,3 +37,15 @@ def byte_size(text: str) -> int:
         raise ArgumentTypeError(f"{text!r} is not a size such as 500MB or 2GiB")
     number, prefix, is_binary = match.groups()
     return int(float(number) * (1024 if is_binary else 1000) ** " kmgt".index(prefix or " "))
+
+
+def whole_number(least: int = 0, most: int = 10**12) -> Callable[[str], int]:
+    """An argparse `type` for a count, which may be written `8,192` or `8_192` too."""
+
+    def parse(text: str) -> int:
+        is_number = re.fullmatch(r"[0-9]{1,18}|[0-9]{1,3}([,_][0-9]{3}){1,5}", text.strip())
+        if not is_number or not least <= (number := int(text.replace(",", ""))) <= most:
+            raise ArgumentTypeError(f"{text!r} is not a whole number from {least:,} to {most:,}")
+        return number
+
+    return parse

@@ -30,8 +30,9 @@ Piece: TypeAlias = "str | tuple[object, str] | Text"
 ACCENT = "cyan"
 _STYLES = {
     "green": "ok present valid loaded available succeeded ready verified yes",
-    "yellow": "warning degraded best-effort busy reserved expired lost half-built newer-format",
-    "red": "error failed integrity-failed damaged refused no",
+    "yellow": "warning degraded best-effort busy reserved expired lost half-built newer-format "
+    "untrusted unchecked",
+    "red": "error failed integrity-failed damaged refused revoked no",
     ACCENT: "running",
 }
 

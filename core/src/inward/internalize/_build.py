@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from shutil import copyfileobj
@@ -45,7 +44,7 @@ class BuildRequest:
         self.context = kernel.context()
         self.source = document.path
         self.model = model
-        self.params = deepcopy(params)  # the originals go into the seal
+        self.params = json.loads(canonical_json(params))  # a copy, and always in the same order
         self.adapter = folder / ADAPTER
         self.scratch = make_folder(folder / "scratch")
         self.progress = progress

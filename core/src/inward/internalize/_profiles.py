@@ -81,7 +81,8 @@ def model_for(
     if model.id is None:
         raise ModelError(
             f"There is no model {model.name!r}.",
-            recovery="Name a model's folder, or a Hugging Face id such as OWNER/NAME.",
+            recovery="Give an adopted name, a folder, a GGUF file, a Hugging Face id such as "
+            "OWNER/NAME, or ollama:NAME:TAG.",
             code="E_UNKNOWN_MODEL",
         )
     raise ModelError(

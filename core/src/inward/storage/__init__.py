@@ -13,6 +13,7 @@ from inward.storage._files import (
     sha256_file,
     write_file,
 )
+from inward.storage._inputs import read_input, read_records
 from inward.storage._records import (
     DamagedRecordError,
     NewerFormatError,
@@ -40,6 +41,8 @@ __all__ = [
     "make_folder",
     "open_private",
     "parse_record",
+    "read_input",
+    "read_records",
     "read_small_file",
     "refuse_link",
     "sha256_file",

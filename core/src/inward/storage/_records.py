@@ -54,8 +54,6 @@ def from_data(data: object, shape: type[T], *, forbid_unknown: bool = False) -> 
     """A record from JSON values. Nothing is coerced; a `ValueError` names each wrong place."""
     from cattrs import transform_error
 
-    if attrs.has(shape) and not isinstance(data, dict):
-        raise ValueError(f"expected an object, found {type(data).__name__}")
     try:
         return _converter(forbid_unknown=forbid_unknown).structure(data, shape)
     except Exception as error:  # noqa: BLE001 - cattrs passes on whatever a hook raised
@@ -167,6 +165,18 @@ def _converter(*, forbid_unknown: bool) -> Converter:
         structure = factory(shape, converter)
         return lambda value, _: structure(_exactly(value, list), shape)
 
+    def from_object_only(cls: type) -> Callable[[object, Any], Any]:
+        structure: Any = make_dict_structure_fn(
+            cls, converter, _cattrs_forbid_extra_keys=forbid_unknown, **omissions(cls)
+        )
+
+        def checked(value: object, _: Any) -> Any:
+            if not isinstance(value, dict):
+                raise ValueError(f"expected an object, found {type(value).__name__}")
+            return structure(value, cls)
+
+        return checked
+
     for scalar in (str, int, float, bool):
         converter.register_structure_hook(scalar, _exactly)
     converter.register_structure_hook(datetime, _time)
@@ -174,11 +184,6 @@ def _converter(*, forbid_unknown: bool) -> Converter:
     converter.register_structure_hook_factory(
         lambda shape: get_origin(shape) in _SEQUENCES, from_list_only
     )
-    converter.register_structure_hook_factory(
-        attrs.has,
-        lambda cls: make_dict_structure_fn(
-            cls, converter, _cattrs_forbid_extra_keys=forbid_unknown, **omissions(cls)
-        ),
-    )
+    converter.register_structure_hook_factory(attrs.has, from_object_only)
     converter.register_unstructure_hook_factory(attrs.has, without_empty)
     return converter

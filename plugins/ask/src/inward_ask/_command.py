@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     subject = parser.add_mutually_exclusive_group(required=True)
     subject.add_argument("--source", metavar="FILE", help="the document; it is read only once")
     subject.add_argument("--id", help="an existing artifact")
-    add("--model", help="a folder or a Hugging Face id (default: the profile's)")
+    add("--model", help="an adopted name, a path, a Hugging Face id or ollama:NAME:TAG")
     add("--profile", help="the internalizer (default: the first that accepts the model)")
     add_param_option(parser)
     add(

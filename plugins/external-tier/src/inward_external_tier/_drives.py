@@ -1,15 +1,14 @@
 """Finds the drive that a path lies on, and the drives that are mounted."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
 from attrs import field, frozen
 
 import inward
+from inward.capabilities import mount_points
 
-MOUNT_TABLE = Path("/proc/self/mounts")
 _PER_USER_PARENTS = (Path("/media"), Path("/run/media"))
 
 
@@ -42,9 +41,7 @@ def mount_point(path: Path, context: inward.Context) -> Path | None:
 def mounted_drives(context: inward.Context) -> list[Path]:
     """What is mounted below the roots. An unmounted drive's empty folder does not count."""
     roots = _roots(context)
-    try:
-        points = {_unescape(line.split()[1]) for line in MOUNT_TABLE.read_bytes().splitlines()}
-    except FileNotFoundError:  # not Linux
+    if (points := mount_points()) is None:
         points = {path for root in roots for path in root.glob("*") if os.path.ismount(path)}
     return sorted(point for point in points if any(root in point.parents for root in roots))
 
@@ -52,11 +49,6 @@ def mounted_drives(context: inward.Context) -> list[Path]:
 def _roots(context: inward.Context) -> list[Path]:
     roots = context.kernel.settings("external-tier", Settings).roots
     return [Path(os.path.realpath(root.expanduser())) for root in roots]
-
-
-def _unescape(field: bytes) -> Path:
-    """The table writes a space, a tab, a line feed and a backslash in octal."""
-    return Path(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), field)))
 
 
 def _is_user(name: str) -> bool:

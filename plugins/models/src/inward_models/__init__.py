@@ -1,4 +1,4 @@
-"""Identifies the models that are on disk by their content."""
+"""The model registry: adopts models where they lie, and knows each by its content."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -7,9 +7,60 @@ from typing import TYPE_CHECKING
 import inward
 
 if TYPE_CHECKING:
-    from inward_models._api import BEHAVIOUR_PATTERNS, identify
+    from inward_models._api import (
+        BEHAVIOUR_PATTERNS,
+        Discovery,
+        Export,
+        ModelReport,
+        Placement,
+        adopt,
+        discover,
+        export,
+        forget,
+        hide,
+        import_model,
+        list_models,
+        place,
+        revoke,
+        trust,
+        use,
+        verify,
+    )
 
-__all__ = ["BEHAVIOUR_PATTERNS", "identify"]
+__all__ = [
+    "BEHAVIOUR_PATTERNS",
+    "Discovery",
+    "Export",
+    "ModelReport",
+    "Placement",
+    "adopt",
+    "discover",
+    "export",
+    "forget",
+    "hide",
+    "import_model",
+    "list_models",
+    "place",
+    "revoke",
+    "trust",
+    "use",
+    "verify",
+]
+
+_COMMANDS = {
+    "discover": "the models in the Hugging Face cache and the Ollama store",
+    "adopt": "hash and sign a model where it lies",
+    "list": "the adopted models",
+    "verify": "check a model's files; exits 1 unless it is ready",
+    "hide": "keep a model usable, but do not advertise it",
+    "unhide": "advertise it again",
+    "forget": "drop a model from the registry, and leave its files",
+    "export": "print a model's signed manifest, for another node",
+    "import": "take in a signed manifest from another node",
+    "trust": "pin a signer's key, or show the pinned ones",
+    "revoke": "refuse a key, a model or a shard from now on",
+    "place": "choose the node that should run a model",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -20,5 +71,30 @@ def __getattr__(name: str) -> object:
 
 
 @inward.hookimpl
+def inward_commands() -> Iterator[inward.Command]:
+    yield inward.Command("models", description="the models on this node", order=15)
+    for order, (name, description) in enumerate(_COMMANDS.items()):
+        yield inward.Command(
+            f"models {name}",
+            f"{__name__}._commands:run_{name}",
+            configure=f"{__name__}._arguments:for_{name}",
+            description=description,
+            order=order,
+        )
+
+
+@inward.hookimpl
 def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
-    yield inward.ModelResolver("local", f"{__name__}._api:resolve", order=10)
+    yield inward.ModelResolver("registry", f"{__name__}._using:resolve", order=10)
+    # Late, so that a resolver that can download may first complete the snapshot.
+    yield inward.ModelResolver("huggingface-cache", f"{__name__}._using:resolve_cached", order=90)
+
+
+@inward.hookimpl
+def inward_capability_probes() -> Iterator[inward.Probe]:
+    yield inward.Probe("models", f"{__name__}._advertising:probe", order=30)
+
+
+@inward.hookimpl
+def inward_health_checks() -> Iterator[inward.HealthCheck]:
+    yield inward.HealthCheck("models", f"{__name__}._advertising:health", order=5)

@@ -24,3 +24,4 @@ def inward_sensors() -> Iterator[inward.Sensor]:
 def inward_capability_probes() -> Iterator[inward.Probe]:
     for order, name in enumerate(("cpu", "os", "memory"), start=10):
         yield inward.Probe(name, f"{_PROBES}:probe_{name}", order=order)
+    yield inward.Probe("gpu", f"{__name__}._gpu:probe_gpu", order=13)

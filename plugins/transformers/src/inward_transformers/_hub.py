@@ -12,24 +12,27 @@ from huggingface_hub.utils.tqdm import tqdm
 
 import inward
 from inward.internalize import ModelError
-from inward_models import BEHAVIOUR_PATTERNS, identify
+from inward_models import BEHAVIOUR_PATTERNS, use
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
-def resolve(name: str, _context: inward.Context, progress: inward.Progress) -> inward.Model | None:
+def resolve(name: str, context: inward.Context, progress: inward.Progress) -> inward.Model | None:
     if not _HUB_ID.fullmatch(name):
         return None
     fetch = partial(
         snapshot_download,
         name,
         allow_patterns=["model*.safetensors", *BEHAVIOUR_PATTERNS],
-        ignore_patterns=["*/*"],
+        ignore_patterns=["[!a]*/*"],  # of the subfolders, only additional_chat_templates
     )
+    cached = None
     with suppress(OSError, ValueError):
         cached = Path(fetch(local_files_only=True))
-        if any(cached.glob("model*.safetensors")):
-            return identify(cached, name, progress)
+    if cached and any(cached.glob("*.gguf")):
+        return None  # there is nothing in such a repository for transformers
+    if cached and any(cached.glob("model*.safetensors")):
+        return use(context.kernel, cached, name=name, progress=progress)
     progress(f"Looking for {name}")
     try:
         folder = fetch(tqdm_class=_reporting_bar(f"Downloading {name}", progress))
@@ -43,7 +46,7 @@ def resolve(name: str, _context: inward.Context, progress: inward.Progress) -> i
             recovery="Check the name and the network. A gated model needs `hf auth login`.",
             code="E_DOWNLOAD",
         ) from error
-    return identify(Path(folder), name, progress)
+    return use(context.kernel, Path(folder), name=name, progress=progress)
 
 
 def _reporting_bar(label: str, progress: inward.Progress) -> type[tqdm]:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from inward._errors import UsageError
 from inward._values import Capability
-from inward.capabilities import advertise
-from inward.cli import Invocation, draw
+from inward.capabilities import Requirement, advertise, check, feature_file
+from inward.cli import Invocation, draw, whole_number
+from inward.storage import read_records
 
 if TYPE_CHECKING:
     from rich.panel import Panel
@@ -15,9 +19,53 @@ if TYPE_CHECKING:
 _BYTES = ("free", "total")
 
 
-def run(call: Invocation) -> None:
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--require", metavar="FILE", help="exit 1 unless these requirements (JSON) are all met"
+    )
+    parser.add_argument(
+        "--expiry-seconds",
+        type=whole_number(1, 10**9),
+        default=3600,
+        metavar="N",
+        help="how long the labels of --format nfd hold (default: %(default)s)",
+    )
+
+
+def run(call: Invocation) -> int:
+    if call.args.require is not None:
+        return _require(call)
     capabilities = advertise(call.kernel)
-    call.output.show(capabilities, lambda: view(capabilities))
+    if call.output.format == "nfd":
+        expires_at = call.kernel.now() + timedelta(seconds=call.args.expiry_seconds)
+        call.output.write(feature_file(capabilities, expires_at=expires_at))
+    else:
+        call.output.show(capabilities, lambda: view(capabilities))
+    return 0
+
+
+def _require(call: Invocation) -> int:
+    if call.output.format == "nfd":
+        raise UsageError("A verdict is no feature file.", recovery="Use --format json or text.")
+    requirements = read_records(call.args.require, Requirement, exact=True)
+    verdicts = check(requirements, advertise(call.kernel))
+    satisfied = all(verdict.satisfied for verdict in verdicts)
+    rows = (
+        (
+            draw.state(
+                "ok" if v.satisfied else "error", v.requirement.id or f"{v.requirement.id_prefix}*"
+            ),
+            v.reason or f"{v.matched} matching",
+        )
+        for v in verdicts
+    )
+    call.output.show(
+        {"satisfied": satisfied, "requirements": verdicts},
+        lambda: draw.panel(
+            "Requirements", draw.table(rows), subtitle="met" if satisfied else "not met"
+        ),
+    )
+    return 0 if satisfied else 1
 
 
 def view(capabilities: list[Capability]) -> Panel:
