@@ -1,4 +1,8 @@
 import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -6,6 +10,8 @@ import pytest
 import inward_proc_sensors
 from inward.capabilities import advertise
 from inward.conditions import as_record, sense
+from inward_proc_sensors._cgroups import hierarchy
+from support import need
 
 
 @pytest.fixture
@@ -85,3 +91,129 @@ def test_gpus_that_cannot_be_had_here(make_kernel, tmp_path, monkeypatch, script
     kernel = make_kernel(inward_proc_sensors)
     assert [c.attrs for c in advertise(kernel) if c.id == "accel.gpu.cuda"] == attrs
     assert not kernel.problems
+
+
+MIB = 1 << 20
+HOST = {"proc/meminfo": "MemTotal: 8388608 kB\nMemAvailable: 4194304 kB\n", "proc/loadavg": "1.0 1"}
+
+
+def cgroup(folder, **files):
+    return {f"{folder}/{name.replace('_', '.', 1)}": f"{text}\n" for name, text in files.items()}
+
+
+def test_version_2_takes_the_tightest_ancestor_and_counts_file_cache_as_usable(machine):
+    stat = (
+        f"file {900 * MIB}\ninactive_file {100 * MIB}\nactive_file {500 * MIB}\nshmem {300 * MIB}"
+    )
+    kernel = machine(
+        HOST
+        | {"proc/self/cgroup": "0::/pod/job\n"}
+        | cgroup(
+            "sys/fs/cgroup/pod", memory_max=1024 * MIB, memory_current=1000 * MIB, memory_stat=stat
+        )
+        | cgroup("sys/fs/cgroup/pod", cpu_max="50000 100000", cpu_stat="throttled_usec 2500000")
+        | cgroup(
+            "sys/fs/cgroup/pod/job",
+            memory_max="max",
+            cpu_max="max 100000",
+            cpu_stat="throttled_usec 0",
+        )
+        | cgroup(
+            "sys/fs/cgroup/pod/job",
+            memory_events="oom 5\noom_kill 2",
+            io_pressure="some avg10=3.00 total=7",
+        )
+    )
+    assert as_record(sense(kernel)) == {
+        "load_avg_1m": 1,
+        "mem_available_kb": 4096 * 1024,
+        "mem_usable_kb": 624 * 1024,
+        "cpus_usable": 0.5,
+        "io_pressure_10s": 3,
+        "cpu_throttled_seconds": 2.5,
+        "oom_kills": 2,
+    }
+    offered = {c.id: c.attrs for c in advertise(kernel)}
+    assert offered["mem.system"] == {"total": 1024 * MIB, "free": 624 * MIB}
+
+
+@pytest.mark.parametrize(
+    ("limit", "usage", "usable"),
+    [
+        (512 * MIB, 500 * MIB, 15 * 1024),
+        (2**63 - 4096, 0, 4096 * 1024),
+        (MIB, 9 * MIB, 0),
+        (MIB, "?", None),
+    ],
+)
+def test_version_1_in_a_container_that_sees_only_its_own_group(machine, limit, usage, usable):
+    stat = (
+        f"hierarchical_memory_limit {limit}\ntotal_inactive_file {MIB}\ntotal_active_file {2 * MIB}"
+    )
+    mounts = [
+        f"1 1 0:1 /docker/a /c\\040g/{n} rw - cgroup cgroup rw,{n}\n"
+        for n in ("memory", "cpu,cpuacct")
+    ]
+    kernel = machine(
+        HOST
+        | {
+            "proc/self/cgroup": "4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n",
+            "proc/self/mountinfo": "".join(mounts),
+        }
+        | cgroup(
+            "c g/memory",
+            memory_limit_in_bytes=2**63 - 4096,
+            memory_usage_in_bytes=usage,
+            memory_stat=stat,
+        )
+        | cgroup("c g/cpu,cpuacct", cpu_cfs_quota_us=25000, cpu_cfs_period_us=100000)
+    )
+    record = as_record(sense(kernel))
+    assert (record.get("mem_usable_kb"), record["cpus_usable"]) == (usable, 0.25)
+
+
+@pytest.fixture
+def real_cgroup():
+    """A group below our own, with 200 MB and half a processor. Gives the prefix that enters it."""
+    (memory, is_v2), (cpu, _) = (hierarchy("", name) for name in ("memory", "cpu"))
+    folders = [Path(own[0], f"inward-test-{os.getpid()}") for own in (memory, cpu) if own]
+    limits = {"memory.max": 200 * MIB, "cpu.max": "50000 100000"}
+    if not is_v2:
+        limits = {"memory.limit_in_bytes": 200 * MIB, "cpu.cfs_quota_us": 50000}
+    with ExitStack() as cleanup:
+        try:
+            for folder in set(folders):
+                folder.mkdir()
+                cleanup.callback(folder.rmdir)
+            for folder, (name, value) in zip(folders, limits.items(), strict=True):
+                (folder / name).write_text(str(value))
+        except (OSError, ValueError):
+            need(False, "permission to make a cgroup")
+        enter = "".join(f"echo $$ > '{folder}/cgroup.procs'; " for folder in folders)
+        yield ["sh", "-c", f'{enter}exec "$@"', "-"]
+
+
+@pytest.mark.slow
+def test_a_real_cgroup(cli, real_cgroup, tmp_path):
+    fill_the_cache = (
+        "dd",
+        "if=/dev/zero",
+        f"of={tmp_path / 'model'}",
+        "bs=1M",
+        "count=250",
+        "conv=fsync",
+    )
+    subprocess.run([*real_cgroup, *fill_the_cache], check=True, capture_output=True)
+    record = cli("sense", prefix=real_cgroup).json
+    assert 120 * 1024 < record["mem_usable_kb"] < 200 * 1024 < record["mem_available_kb"]
+    assert record["cpus_usable"] == 0.5
+
+    grow = (
+        "import time\nheld = []\nwhile len(held) < 99: held.append(b'x' * 10**7); time.sleep(0.05)"
+    )
+    job = "run", "--sample-seconds", "0.05", "--", sys.executable, "-c", grow
+    cli(*job, prefix=real_cgroup, code=137)
+    conditions = cli("runs", "list").json[0]["conditions"]
+    assert conditions["oom_kills"] == 1
+    assert conditions["lowest_mem_usable_kb"] < conditions["mem_usable_kb"] / 2
+    assert record["cpu_throttled_seconds"] > 0

@@ -15,6 +15,7 @@ from inward._declarations import (
     Sensor,
     StatusField,
     TierResolver,
+    deferred,
 )
 from inward._errors import InwardError, UsageError
 from inward._hookspecs import hookimpl, hookspec
@@ -51,6 +52,7 @@ __all__ = [
     "StatusField",
     "TierResolver",
     "UsageError",
+    "deferred",
     "hookimpl",
     "hookspec",
     "no_progress",

@@ -35,7 +35,8 @@ class Deferred:
         return resolve_name(self.reference)(*args)
 
 
-def _callable(value: Callable[..., Any] | str) -> Callable[..., Any]:
+def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:
+    """The converter for a declaration's function, which may be a `"module:attribute"` string."""
     if callable(value):
         return value
     if isinstance(value, str) and re.fullmatch(r"[\w.]+:[\w.]+", value):
@@ -71,19 +72,21 @@ class Declaration:
 class Sensor(Declaration):
     """One key of the conditions. It gives a JSON value, or `None` or `Absent`.
 
-    A run records `read` at its start. With `keep` it samples `read` all along and records the
-    extreme; with `finish` it records that function's value at its end.
+    A run records `read` at its start. With `keep` it samples `read` all along, and records the
+    extreme or a counter's increase; with `finish` it records that function's value at its end.
+    One that is `run_only`, or has no `read`, is left out of `sense`.
     """
 
     kind = "sensor"
 
-    read: Callable[[Context], object] | None = field(default=None, converter=optional(_callable))
+    read: Callable[[Context], object] | None = field(default=None, converter=optional(deferred))
     finish: Callable[[Context], object] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
-    keep: Literal["highest", "lowest"] | None = field(
-        default=None, validator=in_((None, "highest", "lowest")), kw_only=True
+    keep: Literal["highest", "lowest", "increase"] | None = field(
+        default=None, validator=in_((None, "highest", "lowest", "increase")), kw_only=True
     )
+    run_only: bool = field(default=False, kw_only=True)
     unit: str = field(default="", validator=instance_of(str), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
@@ -97,7 +100,7 @@ class Probe(Declaration):
 
     kind = "probe"
 
-    run: Callable[[Context], Iterable[Capability] | None] = field(converter=_callable)
+    run: Callable[[Context], Iterable[Capability] | None] = field(converter=deferred)
 
 
 @frozen
@@ -106,7 +109,7 @@ class StatusField(Declaration):
 
     kind = "field"
 
-    render: Callable[[Situation], object] = field(converter=_callable)
+    render: Callable[[Situation], object] = field(converter=deferred)
 
 
 @frozen
@@ -125,18 +128,18 @@ class Profile(Declaration):
     determinism: Literal["deterministic", "best_effort"] = field(
         validator=in_(("deterministic", "best_effort")), kw_only=True
     )
-    build: Callable[[BuildRequest], object] = field(converter=_callable, kw_only=True)
+    build: Callable[[BuildRequest], object] = field(converter=deferred, kw_only=True)
     accepts: Callable[[Model], bool] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
     bind: Callable[[Model, Mapping[str, Any]], Mapping[str, Any]] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
     load: Callable[[Model], AbstractContextManager[Runtime]] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
     program: Callable[[], Program] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
     params: Mapping[str, Any] = field(factory=dict, validator=instance_of(dict), kw_only=True)
     default_model: str | None = field(default=None, kw_only=True)
@@ -148,7 +151,7 @@ class TierResolver(Declaration):
 
     kind = "tier-resolver"
 
-    resolve: Callable[[Path, Context], Path | None] = field(converter=_callable)
+    resolve: Callable[[Path, Context], Path | None] = field(converter=deferred)
 
 
 @frozen
@@ -157,7 +160,7 @@ class DocumentReader(Declaration):
 
     kind = "reader"
 
-    read: Callable[[Path], str] = field(converter=_callable)
+    read: Callable[[Path], str] = field(converter=deferred)
     suffixes: tuple[str, ...] = field(converter=_suffixes, kw_only=True)
     signature: bytes | None = field(default=None, kw_only=True)
 
@@ -168,7 +171,7 @@ class ModelResolver(Declaration):
 
     kind = "model-resolver"
 
-    resolve: Callable[[str, Context, Progress], Model | None] = field(converter=_callable)
+    resolve: Callable[[str, Context, Progress], Model | None] = field(converter=deferred)
 
 
 @frozen
@@ -177,7 +180,7 @@ class HealthCheck(Declaration):
 
     kind = "health-check"
 
-    run: Callable[[Context], Health | None] = field(converter=_callable)
+    run: Callable[[Context], Health | None] = field(converter=deferred)
 
 
 @frozen
@@ -192,10 +195,10 @@ class Command(Declaration):
     name_pattern = re.compile(rf"{NAME.pattern}( {NAME.pattern})*")
 
     run: Callable[[Invocation], int | None] | None = field(
-        default=None, converter=optional(_callable)
+        default=None, converter=optional(deferred)
     )
     configure: Callable[[ArgumentParser], None] | None = field(
-        default=None, converter=optional(_callable), kw_only=True
+        default=None, converter=optional(deferred), kw_only=True
     )
     piped: Literal["json", "text"] = field(default="json", kw_only=True)
     formats: tuple[str, ...] = field(default=(), kw_only=True)

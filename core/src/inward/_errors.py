@@ -19,6 +19,10 @@ class InwardError(Exception):
         self.recovery = recovery
         self.code = code or self.code
 
+    def as_data(self) -> dict[str, str]:
+        """The error as every JSON output spells it."""
+        return {"code": self.code, "message": self.message, "recovery": self.recovery}
+
 
 class UsageError(InwardError):
     """The request itself is malformed. The command line exits with 2."""

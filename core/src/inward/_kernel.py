@@ -123,17 +123,18 @@ class Kernel:
         return [provider.declaration for provider in self.providers(kind)]
 
     def consult(
-        self, providers: Iterable[Provider[D]], question: Callable[[D], T]
+        self, providers: Iterable[Provider[D]], question: Callable[[D], T], *, share: float = 1
     ) -> list[tuple[D, T | Absent]]:
         """Put one question to many declarations, side by side and under the deadline.
 
         One that raises or is late answers `Absent`. Check each answer inside `question`, so that
-        nonsense counts against its plugin too.
+        nonsense counts against its plugin too. A provider that consults others gives them only a
+        `share` of the deadline, so that it can still answer itself.
         """
         asked = {(p.plugin.key, f"{p.declaration.kind} {p.declaration.name}"): p for p in providers}
         calls = {key: partial(question, provider.declaration) for key, provider in asked.items()}
         answers = []
-        for key, outcome in self._guard.run(calls, self._settings.deadline).items():
+        for key, outcome in self._guard.run(calls, self._settings.deadline * share).items():
             declaration, plugin = asked[key]
             self._note(plugin, key[1], outcome)
             answers.append((declaration, Absent(outcome.error) if outcome.error else outcome.value))

@@ -104,7 +104,7 @@ def test_a_question_must_be_text(kernel, source, question):
 def runtime_that(generate):
     @contextmanager
     def load(model):
-        mount = SimpleNamespace(generate=lambda messages, options: generate())
+        mount = SimpleNamespace(size_bytes=0, generate=lambda messages, options: generate())
         yield SimpleNamespace(window=100, mount=lambda artifact: nullcontext(mount))
 
     return load

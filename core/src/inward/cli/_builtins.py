@@ -34,7 +34,7 @@ def _command(name: str, description: str, module: str, suffix: str = "", **optio
 @hookimpl
 def inward_commands() -> Iterator[Command]:
     yield _command("status", "where do I stand?", "status", order=1, piped="text")
-    yield _command("sense", "what am I working against?", "sense", order=2, flags=False)
+    yield _command("sense", "what am I working against?", "sense", order=2)
     yield _command(
         "capabilities", "what can this node do?", "capabilities", order=3, formats=("nfd",)
     )
@@ -59,9 +59,18 @@ def inward_commands() -> Iterator[Command]:
     for order, (name, description) in enumerate(upkeep.items(), start=10):
         flags = name in ("replay", "remove", "gc")
         yield _command(f"internalize {name}", description, "upkeep", name, order=order, flags=flags)
+    yield _command(
+        "run", "run a command, and record its conditions", "wrap", order=19, piped="text"
+    )
     yield Command("runs", description="recorded runs and their conditions", order=20)
-    yield _command("runs list", "the latest runs", "runs", "list")
-    yield _command("runs show", "one run", "runs", "show")
+    runs = {
+        "list": "the latest runs",
+        "show": "one run",
+        "summary": "failed beside successful runs, sensor by sensor",
+        "observe": "record the size of a call's prompt",
+    }
+    for order, (name, description) in enumerate(runs.items()):
+        yield _command(f"runs {name}", description, "runs", name, order=order)
     yield _command(
         "plugins", "what is installed, and what it provides", "plugins", order=30, flags=False
     )

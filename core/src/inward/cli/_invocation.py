@@ -61,8 +61,7 @@ class Output:
         if self.format == "json":
             from inward.storage import to_json
 
-            fields = {"code": error.code, "message": error.message, "recovery": error.recovery}
-            sys.stderr.write(f"{to_json(fields)}\n")
+            sys.stderr.write(f"{to_json(error.as_data())}\n")
         else:
             first, *quoted = error.message.split("\n")
             self.note(f"error: {first}", style="bold red")

@@ -49,3 +49,13 @@ def whole_number(least: int = 0, most: int = 10**12) -> Callable[[str], int]:
         return number
 
     return parse
+
+
+def seconds(text: str) -> float:
+    """An argparse `type` for an interval."""
+    if (
+        not re.fullmatch(r"[0-9]*\.?[0-9]+s?", text)
+        or not 0.01 <= float(text.rstrip("s")) <= 86_400
+    ):
+        raise ArgumentTypeError(f"{text!r} is not a number of seconds from 0.01 to 86400")
+    return float(text.rstrip("s"))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ACCENT",
+    "bars",
     "gauge",
     "lines",
     "panel",
@@ -70,6 +71,18 @@ def gauge(fraction: float, *, width: int = 10, colour: str | None = None) -> Tex
     filled = round(min(max(fraction, 0), 1) * width)
     colour = colour or ("green" if fraction < 0.7 else "yellow" if fraction < 0.9 else "red")
     return text(("━" * filled, colour), ("─" * (width - filled), "bright_black"))
+
+
+def bars(fractions: Iterable[float | None], colour: str = ACCENT) -> Text:
+    """A small chart, one character for each value from 0 to 1. `None` leaves a gap."""
+    return text(
+        *(
+            ("·", "bright_black")
+            if f is None
+            else ("▁▂▃▄▅▆▇█"[round(min(max(f, 0), 1) * 7)], colour)
+            for f in fractions
+        )
+    )
 
 
 def size(count: float) -> str:

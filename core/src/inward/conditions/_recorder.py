@@ -54,16 +54,15 @@ class Recorder:
     def start(self) -> None:
         """Take the first readings."""
         readings = self._read(lambda sensor: sensor.read)
-        self.values |= {sensor.name: value for sensor, value in readings}
-        self._start = {k: v for k, v in self.values.items() if not isinstance(v, Absent)}
+        self._start = {s.name: value for s, value in readings if not isinstance(value, Absent)}
+        self.values |= {sensor.name: self._kept(sensor, value) for sensor, value in readings}
 
     def sample(self) -> bool:
-        """Read the sensors that keep an extreme. Says whether one of them moved."""
+        """Read the sensors that are followed all along. Says whether one of them moved."""
         before = dict(self.values)
         for sensor, value in self._read(lambda sensor: sensor.read if sensor.keep else None):
-            known = [v for v in (self.values[sensor.name], value) if not isinstance(v, Absent)]
-            if known:
-                self.values[sensor.name] = max(known) if sensor.keep == "highest" else min(known)
+            if not isinstance(kept := self._kept(sensor, value), Absent):
+                self.values[sensor.name] = kept
         return self.values != before
 
     def finish(self, *, peak_prompt_tokens: int, window: int | None) -> None:
@@ -73,6 +72,16 @@ class Recorder:
         known = {key: value for key, value in reached.items() if not isinstance(value, Absent)}
         readings = self._read(lambda sensor: sensor.finish, **known)
         self.values |= reached | {sensor.name: value for sensor, value in readings}
+
+    def _kept(self, sensor: Sensor, value: Any) -> Any:
+        if not sensor.keep or isinstance(value, Absent):
+            return value
+        if sensor.keep == "increase":
+            if sensor.name not in self._start:
+                return Absent("it could not be read at the start")
+            value = round(value - self._start[sensor.name], 6)
+        known = [v for v in (self.values[sensor.name], value) if not isinstance(v, Absent)]
+        return min(known) if sensor.keep == "lowest" else max(known)
 
     def _read(
         self, pick: Callable[[Sensor], Callable[[Context], object] | None], **reached: Any

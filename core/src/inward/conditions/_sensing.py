@@ -19,9 +19,11 @@ class Reading(NamedTuple):
 
 
 def sense(kernel: Kernel) -> list[Reading]:
-    """Read every sensor now, side by side. Those that only know a run's end are left out."""
+    """Read every sensor now, side by side. Those that only describe a run are left out."""
     context = kernel.context()
-    readable = [provider for provider in kernel.providers(Sensor) if provider.declaration.read]
+    readable = [
+        p for p in kernel.providers(Sensor) if p.declaration.read and not p.declaration.run_only
+    ]
     answers = kernel.consult(readable, lambda sensor: take(sensor, sensor.read, context))
     return [Reading(*answer) for answer in answers]
 

@@ -23,7 +23,8 @@ from inward.internalize._errors import (
     UnknownArtifactError,
 )
 from inward.internalize._history import history
-from inward.internalize._leases import Lease, attach, detach, use
+from inward.internalize._holding import Lease
+from inward.internalize._leases import attach, detach, use
 from inward.internalize._profiles import (
     blaming,
     find_profile,

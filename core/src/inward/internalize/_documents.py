@@ -13,12 +13,11 @@ from inward._environment import extra_command
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
 from inward.internalize._errors import DocumentError
+from inward.internalize._hashing import ALWAYS_REHASH_BYTES, stamp_of
 from inward.internalize._verify import URL
 from inward.storage import sha256_file
 
 MAX_TEXT_BYTES = 256 << 20
-# An edit within one tick of the clock leaves a file's times as they were.
-_ALWAYS_REHASH_BYTES = 16 << 20
 _ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
 _ONLY_A_MARK = (b"\xff\xfe", b"\xfe\xff")
 _LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
@@ -47,7 +46,7 @@ class Document:
             if not stat.S_ISREG(self.path.stat().st_mode):
                 kind = "a folder" if self.path.is_dir() else "not a regular file"
                 raise DocumentError(f"The source {self.path} is {kind}.", recovery="Name one file.")
-            self._stamp = self._take_stamp()
+            self._stamp = stamp_of(self.path)
 
     @cached_property
     def hash(self) -> str:
@@ -72,8 +71,8 @@ class Document:
         """Refuse a file that was written to since it was opened."""
         with self._reading():
             size = self._stamp[0]
-            is_small = size <= _ALWAYS_REHASH_BYTES
-            if self._take_stamp() != self._stamp or (
+            is_small = size <= ALWAYS_REHASH_BYTES
+            if stamp_of(self.path) != self._stamp or (
                 is_small and sha256_file(self.path) != self.hash
             ):
                 raise DocumentError(
@@ -81,10 +80,6 @@ class Document:
                     recovery="Try again once nothing writes to it.",
                     code="E_SOURCE_CHANGED",
                 )
-
-    def _take_stamp(self) -> tuple[int, ...]:
-        found = self.path.stat()
-        return found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
 
     def _find_reader(self) -> DocumentReader | None:
         with self.path.open("rb") as file:

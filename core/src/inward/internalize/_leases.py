@@ -1,9 +1,10 @@
 """Leases: a session's right to use an artifact, checked at every use."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Self
+from typing import Any
 
 from attrs import asdict, fields_dict
 
@@ -42,7 +43,6 @@ DEFAULT_LEASE_SECONDS = 1800
 _ATTACH_AGAIN = "Attach it with `inward internalize attach --id ID --session SESSION`."
 
 
-@explaining_os_errors("attach the artifact")
 def attach(
     kernel: Kernel,
     artifact_id: str,
@@ -52,6 +52,19 @@ def attach(
     lease_seconds: int = DEFAULT_LEASE_SECONDS,
 ) -> AttachResult:
     """Verify an artifact and lease it to a session, at most until it expires. A repeat renews."""
+    return attach_if(lambda: True, kernel, artifact_id, session, tool, lease_seconds)
+
+
+@explaining_os_errors("attach the artifact")
+def attach_if(
+    is_wanted: Callable[[], bool],
+    kernel: Kernel,
+    artifact_id: str,
+    session: str,
+    tool: str,
+    lease_seconds: int,
+) -> AttachResult:
+    """`is_wanted` is asked under the store's lock, so that no detach can come between."""
     if lease_seconds < 1 or not tool or not tool.isprintable():
         raise UsageError(
             "A lease needs a tool's name, and at least one second.",
@@ -68,6 +81,8 @@ def attach(
         with layout.exclusive():
             if not findings.stored.is_current():
                 continue  # gc or a rebuild came between
+            if not is_wanted():
+                raise _not_attached(artifact_id, session)
             _refuse_newer(layout, session, artifact_id)
             event = _attach_event(lease)
             append(layout, event)  # first, so that no lease ever exists off the record
@@ -116,7 +131,7 @@ def use(
             f"{timestamp(lease.lease_expires_at)}.",
             recovery=_ATTACH_AGAIN,
         )
-    findings = examine(layout, artifact_id, now)
+    findings = examine(layout, artifact_id, now, lazy=True)
     findings.raise_first()
     manifest = findings.stored.manifest
     if lease.adapter_hash != manifest.adapter_hash:
@@ -137,45 +152,6 @@ def use(
         )
     mark_used(findings.stored.folder, now)
     return findings.stored.as_artifact()
-
-
-class Lease:
-    """Attaches an artifact for the length of a `with` block."""
-
-    def __init__(
-        self,
-        kernel: Kernel,
-        artifact_id: str,
-        *,
-        session: str,
-        tool: str = DEFAULT_TOOL,
-        lease_seconds: int = DEFAULT_LEASE_SECONDS,
-    ) -> None:
-        self.artifact_id = artifact_id
-        self.session = session
-        self._kernel = kernel
-        self._tool = tool
-        self._seconds = lease_seconds
-
-    def __enter__(self) -> Self:
-        attach(
-            self._kernel,
-            self.artifact_id,
-            session=self.session,
-            tool=self._tool,
-            lease_seconds=self._seconds,
-        )
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        with suppress(NotAttachedError):  # an operator or gc may have ended it already
-            detach(self._kernel, self.artifact_id, session=self.session)
-
-    def use(self, *, scope: str = "qa") -> Artifact:
-        """The verified artifact. Call it before each request, so that a detach stops the next."""
-        return use(
-            self._kernel, self.artifact_id, session=self.session, tool=self._tool, scope=scope
-        )
 
 
 def read_lease(layout: Layout, session: str, artifact_id: str) -> LeaseRecord:

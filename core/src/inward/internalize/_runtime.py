@@ -1,6 +1,6 @@
 """The one protocol through which everything asks a model. A profile's `load` implements it."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
+from inward._values import OMIT
 from inward.internalize._records import Manifest
 
 
@@ -38,12 +39,21 @@ class Message:
 
 @frozen(kw_only=True)
 class Options:
-    """How to generate. A temperature of 0 is greedy."""
+    """How to generate. A temperature of 0 is greedy, and a `top_k` of 0 keeps every token.
+
+    A runtime should look at `should_stop` between tokens, and then end with its `Completion`.
+    It may ignore `stop`, since its caller cuts the text there.
+    """
 
     max_tokens: int = field(default=256, validator=gt(0))
     temperature: float = field(default=0.0, validator=[ge(0), le(100)])
-    top_p: float = field(default=1.0, validator=[gt(0), le(1)])
+    top_p: float = field(default=1.0, validator=[ge(0), le(1)])
+    top_k: int = field(default=0, validator=ge(0))
+    frequency_penalty: float = field(default=0.0, validator=[ge(-2), le(2)])
+    presence_penalty: float = field(default=0.0, validator=[ge(-2), le(2)])
     seed: int | None = None
+    stop: tuple[str, ...] = ()
+    should_stop: Callable[[], bool] = field(default=lambda: False, metadata=OMIT)
 
 
 @frozen(kw_only=True)
@@ -60,7 +70,10 @@ class Completion:
 
 
 class Mount(Protocol):
-    """One adapter, ready to answer. No generation affects the next."""
+    """One adapter, ready to answer one generation at a time.
+
+    No generation affects the next, but a later turn may reuse the state of its earlier turns.
+    """
 
     @property
     def size_bytes(self) -> int:

@@ -14,10 +14,11 @@ from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._text import timestamp
 from inward.internalize import _errors as errors
+from inward.internalize._hashing import Hasher
 from inward.internalize._layout import Layout, names_in
 from inward.internalize._leases import read_lease
 from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
-from inward.internalize._verify import examine, read, sha256_if_readable
+from inward.internalize._verify import examine, read
 from inward.status import measure_worktree
 from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_errors
 
@@ -82,11 +83,20 @@ class FoundLease(NamedTuple):
         return isinstance(self.record, LeaseRecord) and now >= self.record.lease_expires_at
 
 
-def list_artifacts(kernel: Kernel) -> list[ArtifactSummary]:
-    """Every artifact, by id, with the sessions that hold a lease on it. No adapter is read."""
-    layout = Layout(kernel.home)
-    with explaining_os_errors("list the artifacts"):
-        return summarize(layout, list(find_leases(layout)), kernel.now())
+@explaining_os_errors("list the artifacts")
+def list_artifacts(kernel: Kernel, *, session: str | None = None) -> list[ArtifactSummary]:
+    """Every artifact, by id, with the sessions that hold a lease on it. No adapter is read.
+
+    With `session`, only those that it holds, at a cost that does not grow with the store.
+    """
+    layout, now = Layout(kernel.home), kernel.now()
+    if session is None:
+        return summarize(layout, list(find_leases(layout)), now)
+    return [
+        summary_of(layout, lease.record.artifact_id, (session,), now)
+        for lease in find_leases(layout, [session])
+        if isinstance(lease.record, LeaseRecord) and not lease.is_expired(now)
+    ]
 
 
 @explaining_os_errors("validate the store")
@@ -94,7 +104,7 @@ def validate(kernel: Kernel) -> ValidateResult:
     """Check every artifact in full, and every lease. Merely having expired is no fault."""
     layout, now = Layout(kernel.home), kernel.now()
     ids, leases = layout.ids(), list(find_leases(layout))
-    source_hash = cache(sha256_if_readable)  # many artifacts may share one source
+    source_hash = cache(Hasher().source)  # many artifacts may share one source
 
     def faults_of(artifact_id: str) -> list[InwardError]:
         try:
@@ -121,9 +131,9 @@ def validate(kernel: Kernel) -> ValidateResult:
     )
 
 
-def find_leases(layout: Layout) -> Iterator[FoundLease]:
-    """Every lease of every session."""
-    for session in names_in(layout.sessions):
+def find_leases(layout: Layout, sessions: list[str] | None = None) -> Iterator[FoundLease]:
+    """Every lease of these sessions, or of all."""
+    for session in sessions or names_in(layout.sessions):
         try:
             with explaining_os_errors(f"read the session {session}"):
                 names = names_in(layout.leases(session))

@@ -16,6 +16,7 @@ from inward._kernel import Kernel
 from inward._text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
+from inward.internalize._hashing import Hasher
 from inward.internalize._identity import artifact_id_of, own_params, recipe_params
 from inward.internalize._layout import MANIFEST, SEAL, Layout
 from inward.internalize._records import (
@@ -131,12 +132,20 @@ def read(layout: Layout, artifact_id: str) -> Stored:
 
 
 def examine(
-    layout: Layout, artifact_id: str, now: datetime, *, source_hash: str | None = None
+    layout: Layout,
+    artifact_id: str,
+    now: datetime,
+    *,
+    source_hash: str | None = None,
+    lazy: bool = False,
 ) -> Findings:
-    """Make every check. A caller who has just hashed the source passes `source_hash`."""
+    """Make every check. A caller who has just hashed the source passes `source_hash`.
+
+    With `lazy`, a large file that this process has hashed is not read again while it is unchanged.
+    """
     while True:
         stored = read(layout, artifact_id)
-        findings = _check(stored, now, source_hash)
+        findings = _check(stored, now, source_hash, Hasher(lazy=lazy))
         if stored.is_current():  # otherwise we may have seen half of each side of a rebuild
             return findings
 
@@ -171,10 +180,10 @@ def _read_folder(folder: Path) -> Stored:
     return evolve(stored, seal=seal)
 
 
-def _check(stored: Stored, now: datetime, source_hash: str | None) -> Findings:
+def _check(stored: Stored, now: datetime, source_hash: str | None, hasher: Hasher) -> Findings:
     manifest = stored.manifest
-    verification, source_hash = _check_source(manifest, source_hash)
-    adapter_hash, seal_holds = _hash_adapter(stored)
+    verification, source_hash = _check_source(manifest, source_hash, hasher)
+    adapter_hash, seal_holds = _hash_adapter(stored, hasher)
     contradictions = [stored.unusable] if stored.unusable else []
     contradictions += (_inconsistent(stored, why) for why in _contradictions(stored, seal_holds))
     integrity = Integrity(
@@ -219,34 +228,28 @@ def _mismatches(
         )
 
 
-def _check_source(manifest: Manifest, known: str | None) -> tuple[SourceVerification, str | None]:
+def _check_source(
+    manifest: Manifest, known: str | None, hasher: Hasher
+) -> tuple[SourceVerification, str | None]:
     path = manifest.source_path
     if path == "-":
         return "best-effort-stdin-source", None
     if URL.match(path):
         return "best-effort-nonlocal-source", None
-    actual = known or sha256_if_readable(path)
+    actual = known or hasher.source(path)
     if actual is None:
         return "best-effort-source-unavailable", None
     return "verified" if actual == manifest.source_hash else "mismatch", actual
 
 
-def sha256_if_readable(path: str) -> str | None:
-    """The hash of a source, if it is a regular file that can be read."""
-    try:
-        return sha256_file(Path(path)) if os.path.isfile(path) else None
-    except OSError:
-        return None
-
-
-def _hash_adapter(stored: Stored) -> tuple[str | None, bool]:
+def _hash_adapter(stored: Stored, hasher: Hasher) -> tuple[str | None, bool]:
     """The adapter's SHA-256, which a seal that holds vouches for; and whether the seal holds."""
     if (adapter := stored.adapter) is None:
         return None, True
     try:
-        if stored.seal and blake3_file(adapter) == stored.seal.adapter_blake3:
+        if stored.seal and hasher.digest(blake3_file, adapter) == stored.seal.adapter_blake3:
             return stored.manifest.adapter_hash, True
-        actual = sha256_file(adapter)
+        actual = hasher.digest(sha256_file, adapter)
     except FileNotFoundError:
         return None, True
     return actual, not stored.seal or actual != stored.manifest.adapter_hash

@@ -3,15 +3,21 @@
 from inward.runs._database import LedgerError
 from inward.runs._ledger import RunRecord, UnknownRunError, get_run, list_runs, observe
 from inward.runs._run import Run
-from inward.runs._situation import current_situation
+from inward.runs._situation import current_run_id, current_situation
+from inward.runs._summary import Summary, summarize
+from inward.runs._usage import prompt_tokens
 
 __all__ = [
     "LedgerError",
     "Run",
     "RunRecord",
+    "Summary",
     "UnknownRunError",
+    "current_run_id",
     "current_situation",
     "get_run",
     "list_runs",
     "observe",
+    "prompt_tokens",
+    "summarize",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ _SCHEMA = (
         started_at TEXT NOT NULL,
         ended_at TEXT,
         exit_code INTEGER,
+        ctx_limit INTEGER,
         prompt_tokens INTEGER NOT NULL DEFAULT 0,
         peak_prompt_tokens INTEGER NOT NULL DEFAULT 0,
         conditions TEXT NOT NULL DEFAULT '{}',
@@ -55,11 +56,11 @@ def lock_path(home: Path, run_id: str) -> Path:
 def select(home: Path, query: str, *values: object) -> list[Row]:
     """The rows of a query. A ledger that does not exist has none, and is not created."""
     path = _path(home)
-    with _explaining(path):
+    with suppress(OSError):
         if not path.exists():
             return []
-        with _connect(path) as database:
-            return database.execute(query, values).fetchall() if _version(database, path) else []
+    with _explaining(path), _connect(path) as database:
+        return database.execute(query, values).fetchall() if _version(database, path) else []
 
 
 @contextmanager

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+import sys
+from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import field, frozen
 
-from inward._errors import InwardError, UsageError
+from inward._errors import InwardError
 from inward._kernel import Kernel
+from inward._text import one_line
 from inward._values import OMIT, Absent
 from inward.runs._database import lock_path, select, transaction
+from inward.runs._usage import prompt_tokens
 
 if TYPE_CHECKING:
     from sqlite3 import Row
 
-MAX_TOKENS = 10**12
+_PAGE = 1000  # rows read at a time, so that a long listing never keeps a writer waiting
 
 
 class UnknownRunError(InwardError):
@@ -44,6 +48,7 @@ class RunRecord:
     addr: str
     parent: str | None
     command: list[str] | None
+    situation: dict[str, Any]
     conditions: dict[str, Any]
     absences: dict[str, str] = field(metadata=OMIT)
 
@@ -57,15 +62,25 @@ def list_runs(
     kernel: Kernel, *, name: str | None = None, limit: int | None = 50
 ) -> list[RunRecord]:
     """The latest runs, newest first. A `limit` of `None` gives all."""
-    where, values = ("", ()) if name is None else ("WHERE name = ?", (name,))
-    query = f"SELECT * FROM runs {where} ORDER BY seq DESC LIMIT ?"  # noqa: S608
-    rows = select(kernel.home, query, *values, -1 if limit is None else limit)
-    return [_record(kernel, row) for row in rows]
+    return list(iter_runs(kernel, name=name, limit=limit))
 
 
-def observe(kernel: Kernel, run_id: str, prompt_tokens: int) -> None:
-    """Record the prompt size of one call to a model, from any process."""
-    check_tokens(prompt_tokens)
+def iter_runs(kernel: Kernel, *, name: str | None, limit: int | None) -> Iterator[RunRecord]:
+    """As `list_runs`, in constant memory."""
+    named, values = ("", ()) if name is None else ("AND name = ?", (one_line(name),))
+    query = f"SELECT * FROM runs WHERE seq < ? {named} ORDER BY seq DESC LIMIT ?"  # noqa: S608
+    before, left = sys.maxsize, sys.maxsize if limit is None else max(limit, 0)
+    while rows := select(kernel.home, query, before, *values, min(left, _PAGE)):
+        yield from (_record(kernel, row) for row in rows)
+        before, left = rows[-1]["seq"], left - len(rows)
+
+
+def observe(kernel: Kernel, run_id: str, usage: object, *, window: int | None = None) -> int:
+    """Record one call to a model, from any process. Gives the size of its prompt.
+
+    `usage` is what `prompt_tokens` takes. `window` counts only if the run declared none.
+    """
+    count = prompt_tokens(usage)
     if (state := get_run(kernel, run_id).state) != "running":
         raise InwardError(
             f"The run {run_id} is over ({state}), and its record is closed.",
@@ -74,19 +89,11 @@ def observe(kernel: Kernel, run_id: str, prompt_tokens: int) -> None:
         )
     with transaction(kernel.home) as database:
         database.execute(
-            "UPDATE runs SET prompt_tokens = :n, peak_prompt_tokens = max(peak_prompt_tokens, :n)"
-            " WHERE id = :id AND state = 'running'",
-            {"n": prompt_tokens, "id": run_id},
+            "UPDATE runs SET prompt_tokens = :n, peak_prompt_tokens = max(peak_prompt_tokens, :n),"
+            " ctx_limit = coalesce(ctx_limit, :window) WHERE id = :id AND state = 'running'",
+            {"n": count, "window": window, "id": run_id},
         )
-
-
-def check_tokens(count: object) -> None:
-    """Refuse what cannot be the size of a prompt."""
-    if type(count) is not int or not 0 <= count <= MAX_TOKENS:
-        raise UsageError(
-            f"{count!r:.40} is not a count of tokens.",
-            recovery=f"Give a whole number from 0 to {MAX_TOKENS:,}.",
-        )
+    return count
 
 
 def find_row(kernel: Kernel, run_id: str) -> Row:
@@ -96,6 +103,15 @@ def find_row(kernel: Kernel, run_id: str) -> Row:
     ):
         return rows[0]
     raise UnknownRunError(kernel, run_id)
+
+
+def frozen_values(row: Row) -> dict[str, Any]:
+    """What was frozen when the run started, as JSON values."""
+    return {
+        **json.loads(row["situation"]),
+        "ctx_limit": row["ctx_limit"],
+        "neighbours": row["neighbours"],
+    }
 
 
 def is_alive(kernel: Kernel, run_id: str) -> bool:
@@ -117,7 +133,7 @@ def _record(kernel: Kernel, row: Row) -> RunRecord:
     values = {
         key: Absent(reasons[key]) if key in reasons else value
         for key, value in json.loads(row["conditions"]).items()
-    } | peaks(row["peak_prompt_tokens"], json.loads(row["situation"])["ctx_limit"])
+    } | peaks(row["peak_prompt_tokens"], row["ctx_limit"])
     return RunRecord(
         id=row["id"],
         name=row["name"],
@@ -128,6 +144,7 @@ def _record(kernel: Kernel, row: Row) -> RunRecord:
         addr=row["addr"],
         parent=row["parent"],
         command=row["command"] and json.loads(row["command"]),
+        situation=frozen_values(row),
         conditions={key: value for key, value in values.items() if not isinstance(value, Absent)},
         absences={key: value.reason for key, value in values.items() if isinstance(value, Absent)},
     )

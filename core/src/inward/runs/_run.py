@@ -18,8 +18,9 @@ from inward._kernel import Kernel
 from inward._text import one_line, timestamp
 from inward._values import Absent
 from inward.runs._database import lock_path, transaction
-from inward.runs._ledger import check_tokens, find_row, is_alive, observe
+from inward.runs._ledger import find_row, is_alive, observe
 from inward.runs._situation import IN_PROGRESS, current_run_id, enclosing_run, with_live_values
+from inward.runs._usage import prompt_tokens
 from inward.status import Situation, Status, render
 
 
@@ -28,7 +29,7 @@ class Run:
 
     A run that is entered inside another is its child. Sensors are read at the start and the end,
     and every `sample_seconds` between if that is given. A broken ledger never fails the work:
-    it leaves its reason in `error`.
+    it leaves its reason in `error`. `neighbours` are counted unless the host knows better.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Run:
         resident: bool = False,
         background: bool = False,
         command: Sequence[str] | None = None,
+        neighbours: int | None = None,
         sample_seconds: float | None = None,
     ) -> None:
         from inward.conditions import Recorder
@@ -52,6 +54,7 @@ class Run:
 
         self._kernel = kernel
         self._situation = situation or Situation()
+        self._neighbours = neighbours
         self._sample_seconds = sample_seconds
         self._recorder = Recorder(kernel, self.id)
         self._cleanup = ExitStack()
@@ -80,13 +83,16 @@ class Run:
         with self._tolerating():
             self._cleanup.close()
 
-    def observe(self, prompt_tokens: int) -> None:
-        """Record the prompt size of one call to a model."""
-        check_tokens(prompt_tokens)
-        self._situation = evolve(self._situation, prompt_tokens=prompt_tokens)
+    def observe(self, usage: object, *, window: int | None = None) -> None:
+        """Record one call to a model: a count of prompt tokens, or the response itself.
+
+        `window` is for a host that learns it only from the call.
+        """
+        count, known = prompt_tokens(usage), self._situation
+        self._situation = evolve(known, prompt_tokens=count, ctx_limit=known.ctx_limit or window)
         if self.recorded:
             with self._tolerating():
-                observe(self._kernel, self.id, prompt_tokens)
+                observe(self._kernel, self.id, count, window=window)
 
     def status(self, *, now: datetime | None = None, **live: Any) -> Status:
         """The status. `now` is kept until the host supplies another time.
@@ -96,6 +102,11 @@ class Run:
         self._situation = evolve(self._situation, now=now or self._situation.now)
         known = with_live_values(self._kernel, self._situation, self.id if self.recorded else None)
         return render(self._kernel, evolve(known, **live))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that make another process a part of this run."""
+        return {"INWARD_HOME": str(self._kernel.home), "INWARD_RUN": self.id * self.recorded}
 
     def _start(self) -> None:
         from inward.storage import explaining_os_errors, locked, to_data
@@ -114,7 +125,10 @@ class Run:
             row |= {
                 "parent": parent if (parent := current_run_id()) in others else None,
                 "situation": json.dumps(to_data(self._situation)),
-                "neighbours": len(others) - len(lost),
+                "neighbours": len(others) - len(lost)
+                if self._neighbours is None
+                else self._neighbours,
+                "ctx_limit": self._situation.ctx_limit,
                 "started_at": started_at,
             }
             columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
@@ -127,8 +141,8 @@ class Run:
             self._cleanup.enter_context(self._sampling(self._sample_seconds))
 
     def _finish(self) -> None:
-        peak = find_row(self._kernel, self.id)["peak_prompt_tokens"]
-        self._recorder.finish(peak_prompt_tokens=peak, window=self._situation.ctx_limit)
+        row = find_row(self._kernel, self.id)
+        self._recorder.finish(peak_prompt_tokens=row["peak_prompt_tokens"], window=row["ctx_limit"])
         self._save(
             state="failed" if self.exit_code else "succeeded",
             exit_code=self.exit_code,

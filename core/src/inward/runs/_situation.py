@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -13,8 +14,8 @@ from attrs import evolve
 from inward._kernel import Kernel
 from inward._values import Absent
 from inward.runs._database import LedgerError, select
-from inward.runs._ledger import find_row, is_alive
-from inward.status import BackgroundWork, Child, Situation
+from inward.runs._ledger import find_row, frozen_values, is_alive
+from inward.status import BackgroundWork, Child, Mode, Situation
 
 if TYPE_CHECKING:
     from sqlite3 import Row
@@ -39,14 +40,15 @@ def current_situation(kernel: Kernel, run_id: str | None = None) -> Situation:
     """
     if not (run_id := run_id or current_run_id()):
         return with_live_values(kernel, Situation(), None)
-    from inward.storage import from_data
-
     try:
-        stored = json.loads(find_row(kernel, run_id)["situation"])
+        stored = frozen_values(find_row(kernel, run_id))
     except LedgerError as error:
         unknown = f"unreadable: {error.message}"
         return _unreadable(Situation(who=unknown, trust=unknown), error, recorded=True)
-    return with_live_values(kernel, from_data(stored, Situation), run_id)
+    # Not through cattrs, whose import would add a fifth to the time of `inward status`.
+    typed = Mode(**stored["mode"]), Path(stored["worktree"]), tuple(stored["locks"])
+    stored |= zip(("mode", "worktree", "locks"), typed, strict=True)
+    return with_live_values(kernel, Situation(**stored), run_id)
 
 
 def with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -> Situation:
@@ -63,6 +65,7 @@ def with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -
         situation,
         neighbours=own["neighbours"] if own else len(others),
         prompt_tokens=own["prompt_tokens"] if own else situation.prompt_tokens,
+        ctx_limit=own["ctx_limit"] if own else situation.ctx_limit,
         children=tuple(Child(row["addr"], bool(row["resident"])) for row in children),
         backlog=tuple(_as_work(row) for row in below if row["background"]),
     )

@@ -2,6 +2,7 @@
 
 from inward.status._render import FIELDS, Status, render
 from inward.status._situation import BackgroundWork, Child, Mode, Situation
+from inward.status._tool import call_tool, tool_definition
 from inward.status._worktree import measure_worktree
 
 __all__ = [
@@ -11,6 +12,8 @@ __all__ = [
     "Mode",
     "Situation",
     "Status",
+    "call_tool",
     "measure_worktree",
     "render",
+    "tool_definition",
 ]

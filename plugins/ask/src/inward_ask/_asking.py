@@ -2,18 +2,21 @@
 
 import os
 import time
-from collections.abc import Callable, Generator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from attrs import frozen
 
 import inward
 from inward import internalize
-from inward.internalize import Completion, Message, Options
+from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
+from inward_ask import Answerer
 from inward_ask._choosing import choose, loader_of
+from inward_ask._host import Ending, Generate, Host, gather
+from inward_ask._leasing import lease_source
 
 MAX_QUESTION_CHARACTERS = 1_000_000
 
@@ -23,7 +26,7 @@ class Answer:
     """An answer with its receipt. The counts are what the runtime did.
 
     `seconds_to_first_token` is the whole wait, loading and reading included. `run_id` is `None`
-    if the ledger could not be written.
+    if the ledger could not be written. `answered_by` names the server that answered, if one did.
     """
 
     answer: str
@@ -38,6 +41,7 @@ class Answer:
     run_id: str | None
     profile: str
     model: str
+    answered_by: str | None
     warnings: tuple[str, ...] = ()
 
 
@@ -63,50 +67,81 @@ def ask(
     else:
         document = internalize.Document(kernel, source)
         _ = document.text  # a bad source is refused before any model is downloaded
-        chosen, resolved = choose(kernel, profile, model, progress)
+        chosen, resolved = choose(kernel, profile=profile, model=model, progress=progress)
 
-    with internalize.blaming(f"profile {chosen.name}"), ExitStack() as stack:
-        progress("Loading the runtime")
-        runtime = stack.enter_context(loader_of(kernel, chosen)(resolved))
-        situation = Situation(ctx_limit=runtime.window, provider_mode="local_only")
+    with ExitStack() as stack:
+        host, server = stack.enter_context(Host(kernel)), _find_server(kernel)
+        if not server:
+            progress("Loading the runtime")
+            host.load(chosen, resolved)
+        situation = Situation(provider_mode="local_only")
         run = stack.enter_context(Run(kernel, "ask", situation=situation, sample_seconds=1))
-        cache_hit = True
         if document:
-            created = internalize.create(
-                kernel,
-                document,
-                model=resolved,
-                profile=chosen.name,
-                params=params,
-                progress=progress,
+            created, lease = stack.enter_context(
+                lease_source(
+                    kernel,
+                    document,
+                    chosen,
+                    resolved,
+                    session=run.id,
+                    params=params,
+                    progress=progress,
+                )
             )
-            artifact_id, cache_hit = created.artifact_id, created.cache_hit
             warnings += [f"Rebuilt: {created.rebuild_reason}"] if created.rebuild_reason else []
-        progress("Verifying and mounting")
-        lease = stack.enter_context(internalize.Lease(kernel, str(artifact_id), session=run.id))
-        mount = stack.enter_context(runtime.mount(lease.use(scope="qa")))
-        mounted = time.perf_counter()
-        stream = mount.generate([Message("user", question)], options or Options())
-        text, first_token, completion = _follow(stream, on_text)
-        run.observe(completion.tokens_reused + completion.tokens_computed)
+        else:
+            lease = stack.enter_context(internalize.Lease(kernel, str(artifact_id), session=run.id))
+        progress("Thinking")
+        arrivals: list[float] = []
+
+        def on_piece(text: str) -> None:
+            arrivals.append(time.perf_counter())
+            on_text(text)
+
+        def answer_by(generate: Generate, model_name: str | None) -> tuple[str, Ending]:
+            messages = [Message("user", question)]
+            stream = generate(
+                lease.artifact_id, messages, options or Options(), session=run.id, model=model_name
+            )
+            return gather(stream, on_piece)
+
+        other_name = None if document else model
+        try:  # a server is told the model's id, since its name may be a path
+            answered = server and answer_by(server[1], other_name and resolved.id)
+        except ConnectionError:
+            if arrivals:
+                raise
+            answered = server = None
+        text, ending = answered or answer_by(host.generate, other_name)
+        first_token = arrivals[0] if arrivals else time.perf_counter()
+        run.observe(ending.tokens_reused + ending.tokens_computed, window=ending.window)
 
     if run.error:
         warnings.append(f"The run is not on record: {run.error.message}")
     return Answer(
         answer=text,
         artifact_id=lease.artifact_id,
-        cache_hit=cache_hit,
-        tokens_reused=completion.tokens_reused,
-        tokens_computed=completion.tokens_computed,
-        tokens_generated=completion.tokens_generated,
-        stop_reason=completion.stop_reason,
+        cache_hit=created.cache_hit if document else True,
+        tokens_reused=ending.tokens_reused,
+        tokens_computed=ending.tokens_computed,
+        tokens_generated=ending.tokens_generated,
+        stop_reason=ending.stop_reason,
         seconds_to_first_token=round(first_token - started, 4),
-        seconds_from_mount=round(first_token - mounted, 4),
+        seconds_from_mount=ending.seconds_from_mount,
         run_id=run.id if run.recorded else None,
         profile=chosen.name,
         model=resolved.name,
+        answered_by=server[0] if server else None,
         warnings=tuple(warnings),
     )
+
+
+def _find_server(kernel: inward.Kernel) -> tuple[str, Generate] | None:
+    if Answerer not in kernel.kinds:  # a host may call `ask` without having loaded its plugin
+        return None
+    context = kernel.context()
+    answers = kernel.consult(kernel.providers(Answerer), lambda a: a.connect(context))
+    return next(((a.name, generate) for a, generate in answers if callable(generate)), None)
 
 
 def _check_request(question: str, source: object, artifact_id: object, params: object) -> None:
@@ -143,21 +178,3 @@ def _as_made(
         )
     loader_of(kernel, internalize.find_profile(kernel, made_by))
     return internalize.profile_and_model_of(kernel, artifact, model=model, progress=progress)
-
-
-def _follow(
-    stream: Generator[str | Completion, None, None], on_text: Callable[[str], object]
-) -> tuple[str, float, Completion]:
-    """The whole text, the time of its first piece, and how it ended."""
-    pieces: list[str] = []
-    first = None
-    with closing(stream):
-        for item in stream:
-            first = first or time.perf_counter()
-            if isinstance(item, Completion):
-                return "".join(pieces), first, item
-            if not isinstance(item, str):
-                raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
-            pieces.append(item)
-            on_text(item)
-    raise TypeError("its runtime ended without a Completion")

@@ -19,7 +19,11 @@ class Settings:
 
 
 def choose(
-    kernel: inward.Kernel, profile: str | None, model: str | None, progress: inward.Progress
+    kernel: inward.Kernel,
+    *,
+    profile: str | None = None,
+    model: str | None = None,
+    progress: inward.Progress = inward.no_progress,
 ) -> tuple[inward.Profile, inward.Model]:
     """The named profile, or else the first that can answer and accepts the model."""
     settings = kernel.settings("ask", Settings)

@@ -85,7 +85,8 @@ def _print_receipt(output: Output, answer: Answer) -> None:
         f"{answer.tokens_generated:,} generated{cut}",
         "first token": f"after {answer.seconds_to_first_token:.2f} s, "
         f"{answer.seconds_from_mount:.2f} s of it from the mounted adapter",
-        "model": f"{answer.model}, profile {answer.profile}",
+        "model": f"{answer.model}, profile {answer.profile}"
+        + (f", through {answer.answered_by}" if answer.answered_by else ""),
         "run": answer.run_id or "not recorded",
     }
     if sys.stderr.isatty():

@@ -1,6 +1,7 @@
 """Sensors and probes that read the machine from `/proc`. Without it their readings are absent."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import inward
 
@@ -12,12 +13,24 @@ _PROBES = f"{__name__}._probes"
 
 @inward.hookimpl
 def inward_sensors() -> Iterator[inward.Sensor]:
-    yield inward.Sensor("load_avg_1m", f"{_SENSORS}:load_average", order=10)
-    yield inward.Sensor("mem_available_kb", f"{_SENSORS}:available_memory", order=20, unit="kB")
-    for order, resource in enumerate(("cpu", "memory", "io"), start=120):
-        yield inward.Sensor(
-            f"{resource}_pressure_10s", f"{_SENSORS}:{resource}_pressure", order=order, unit="%"
+    def sensor(name: str, function: str, order: int, **options: Any) -> inward.Sensor:
+        return inward.Sensor(name, f"{_SENSORS}:{function}", order=order, **options)
+
+    yield sensor("load_avg_1m", "load_average", 10)
+    yield sensor("mem_available_kb", "available_memory", 20, unit="kB")
+    yield sensor("mem_usable_kb", "usable_memory", 100, unit="kB")
+    yield sensor("cpus_usable", "usable_cpus", 101)
+    yield sensor("peak_load_avg_1m", "load_average", 110, keep="highest", run_only=True)
+    yield sensor(
+        "lowest_mem_usable_kb", "usable_memory", 111, keep="lowest", run_only=True, unit="kB"
+    )
+    for order, name in enumerate(("cpu", "memory", "io")):
+        yield sensor(f"{name}_pressure_10s", f"{name}_pressure", 120 + order, unit="%")
+        yield sensor(
+            f"{name}_stall_seconds", f"{name}_stall", 130 + order, keep="increase", run_only=True
         )
+    yield sensor("cpu_throttled_seconds", "throttled_seconds", 140, keep="increase")
+    yield sensor("oom_kills", "oom_kills", 141, keep="increase")
 
 
 @inward.hookimpl

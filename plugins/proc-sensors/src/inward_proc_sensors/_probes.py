@@ -1,12 +1,13 @@
 """The probes for the processor, the operating system and the memory."""
 
-import os
+import math
 import platform
 import re
 from collections.abc import Iterator
 
 from inward import Absent, Capability, Context
-from inward_proc_sensors._kernel_files import meminfo_kb, read_text, root_of
+from inward_proc_sensors._cgroups import memory, usable_cpus
+from inward_proc_sensors._kernel_files import read_text, root_of
 
 _SAME_ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64"}
 
@@ -17,7 +18,7 @@ def _segment(name: str) -> str:
 
 def probe_cpu(context: Context) -> Iterator[Capability]:
     architecture = _segment(platform.machine())
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = math.ceil(usable_cpus(root_of(context)) or 0)
     cpuinfo = read_text(f"{root_of(context)}/proc/cpuinfo")
     model = isinstance(cpuinfo, str) and re.search(r"^model name\s*: (.+)", cpuinfo, re.MULTILINE)
     known = {"cores": cores, "model": model and model[1].strip()}
@@ -32,7 +33,6 @@ def probe_os(_context: Context) -> Iterator[Capability]:
 
 
 def probe_memory(context: Context) -> Iterator[Capability]:
-    root = root_of(context)
-    figures = {"total": meminfo_kb(root, "MemTotal"), "free": meminfo_kb(root, "MemAvailable")}
-    if known := {key: int(kb) * 1024 for key, kb in figures.items() if not isinstance(kb, Absent)}:
+    figures = dict(zip(("total", "free"), memory(root_of(context)), strict=True))
+    if known := {key: kb * 1024 for key, kb in figures.items() if not isinstance(kb, Absent)}:
         yield Capability("mem.system", attrs=known)

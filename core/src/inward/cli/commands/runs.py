@@ -1,30 +1,30 @@
-"""`inward runs list | show`."""
-
-from __future__ import annotations
+"""`inward runs list | show | summary | observe`."""
 
 from argparse import ArgumentParser
-from typing import TYPE_CHECKING
 
-from inward._text import timestamp
-from inward._values import Absent
-from inward.cli import Invocation, draw
-from inward.cli.commands.sense import show_value
-from inward.runs import RunRecord, get_run, list_runs
-
-if TYPE_CHECKING:
-    from rich.panel import Panel
+from inward._declarations import Sensor
+from inward._errors import UsageError
+from inward._kernel import Kernel
+from inward.cli import Invocation, draw, whole_number
+from inward.cli.commands import run_views
+from inward.runs import current_run_id, get_run, list_runs, observe, summarize
+from inward.storage import read_input
 
 
-def configure_list(parser: ArgumentParser) -> None:
+def configure_list(parser: ArgumentParser, limit: int = 50) -> None:
     parser.add_argument("--name", help="only runs of this name")
     parser.add_argument(
-        "--limit", type=int, default=50, metavar="N", help="0 for all (default: %(default)s)"
+        "--limit",
+        type=whole_number(),
+        default=limit,
+        metavar="N",
+        help="only the latest N; 0 for all (default: %(default)s)",
     )
 
 
 def run_list(call: Invocation) -> None:
     runs = list_runs(call.kernel, name=call.args.name, limit=call.args.limit or None)
-    call.output.show(runs, lambda: _list_view(runs))
+    call.output.show(runs, lambda: run_views.listing(runs, call.output.console().width))
 
 
 def configure_show(parser: ArgumentParser) -> None:
@@ -33,23 +33,41 @@ def configure_show(parser: ArgumentParser) -> None:
 
 def run_show(call: Invocation) -> None:
     run = get_run(call.kernel, call.args.id)
-    call.output.show(run, lambda: _show_view(run))
+    call.output.show(run, lambda: run_views.one(run, _units(call.kernel)))
 
 
-def _list_view(runs: list[RunRecord]) -> Panel:
-    rows = [
-        ((r.id, draw.ACCENT), r.name, draw.state(r.state), timestamp(r.started_at)) for r in runs
-    ]
-    table = draw.table(rows, headers=("id", "name", "state", "started"), empty="no runs yet")
-    return draw.panel("Runs", table, subtitle="newest first")
+def configure_summary(parser: ArgumentParser) -> None:
+    configure_list(parser, limit=0)
 
 
-def _show_view(run: RunRecord) -> Panel:
-    facts = {
-        "state": draw.state(run.state),
-        "started": draw.text(timestamp(run.started_at)),
-        **{key: show_value(value) for key, value in run.conditions.items()},
-        **{key: show_value(Absent(reason)) for key, reason in run.absences.items()},
-    }
-    table = draw.table(((name, draw.ACCENT), value) for name, value in facts.items())
-    return draw.panel(run.id, table, subtitle=run.name)
+def run_summary(call: Invocation) -> None:
+    summary = summarize(call.kernel, name=call.args.name, limit=call.args.limit or None)
+    call.output.show(summary, lambda: run_views.comparison(summary, _units(call.kernel)))
+
+
+def configure_observe(parser: ArgumentParser) -> None:
+    size = parser.add_mutually_exclusive_group(required=True)
+    size.add_argument("--tokens", type=whole_number(), metavar="N", help="the prompt's tokens")
+    size.add_argument(
+        "--usage",
+        metavar="FILE",
+        help="a response of OpenAI, Anthropic, Ollama or llama-server; - for standard input",
+    )
+    parser.add_argument("--run", metavar="ID", help="default: INWARD_RUN")
+
+
+def run_observe(call: Invocation) -> None:
+    args = call.args
+    if not (run_id := args.run or current_run_id()):
+        raise UsageError(
+            "There is no run to record this for.",
+            recovery="Use it inside `inward run`, or give --run.",
+        )
+    usage = args.tokens if args.usage is None else read_input(args.usage)
+    count = observe(call.kernel, run_id, usage)
+    line = f"Recorded a prompt of {count:,} tokens for {run_id}."
+    call.output.show({"run_id": run_id, "prompt_tokens": count}, lambda: draw.state("ok", line))
+
+
+def _units(kernel: Kernel) -> dict[str, str]:
+    return {sensor.name: sensor.unit for sensor in kernel.declared(Sensor)}

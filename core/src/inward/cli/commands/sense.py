@@ -3,28 +3,75 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING
+import time
+from argparse import ArgumentParser
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
+from inward._kernel import Kernel
+from inward._text import printable_json
 from inward._values import Absent
-from inward.cli import Invocation, draw
+from inward.cli import Invocation, draw, whole_number
+from inward.cli._options import seconds
 from inward.conditions import Reading, as_record, sense
 
 if TYPE_CHECKING:
     from rich.panel import Panel
     from rich.text import Text
 
+_HISTORY = 24
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--watch",
+        nargs="?",
+        type=seconds,
+        const=1.0,
+        metavar="SECONDS",
+        help="a live view, or in a pipe one line of JSON for each reading (default: every second)",
+    )
+    add("--count", type=whole_number(1), metavar="N", help="end the watch after N readings")
+
 
 def run(call: Invocation) -> None:
-    readings = sense(call.kernel)
-    call.output.show(as_record(readings), lambda: view(readings))
+    output = call.output
+    if not call.args.watch:
+        readings = sense(call.kernel)
+        output.show(as_record(readings), lambda: view(readings))
+        return
+    watch = islice(_every(call.args.watch, call.kernel), call.args.count)
+    if output.format == "json":
+        for readings in watch:
+            output.write(f"{printable_json(json.dumps(as_record(readings)))}\n")
+        return
+    from rich.live import Live
+
+    history = defaultdict[str, deque[Any]](lambda: deque(maxlen=_HISTORY))
+    with Live(
+        console=output.console(), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+    ) as live:
+        for readings in watch:
+            for sensor, value in readings:
+                history[sensor.name].append(value)
+            if output.is_terminal:
+                live.update(view(readings, history), refresh=True)
+            else:
+                output.console().print(view(readings, history))
 
 
-def view(readings: list[Reading]) -> Panel:
-    rows = [
-        ((sensor.name, draw.ACCENT), show_value(value, sensor.unit)) for sensor, value in readings
-    ]
+def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = None) -> Panel:
+    rows = [[draw.text((s.name, draw.ACCENT)), show_value(value, s.unit)] for s, value in readings]
+    if history:
+        rows = [
+            [*row, _trend(history[r.sensor.name])] for row, r in zip(rows, readings, strict=True)
+        ]
     table = draw.table(rows, empty="no sensors are installed")
-    return draw.panel("Conditions", table, subtitle="what am I working against?")
+    subtitle = "live; Ctrl-C ends it" if history else "what am I working against?"
+    return draw.panel("Conditions", table, subtitle=subtitle)
 
 
 def show_value(value: object, unit: str = "") -> Text:
@@ -34,10 +81,47 @@ def show_value(value: object, unit: str = "") -> Text:
             return draw.text((f"absent: {value.reason}", "dim italic"))
         case bool():
             return draw.text(json.dumps(value))
-        case int() | float() if unit == "%":
-            return draw.text(draw.gauge(value / 100), (f" {value:g}", "bold"), ("%", "dim"))
-        case int() | float() if unit in ("kB", "bytes"):
-            return draw.text((draw.size(value * 1024 if unit == "kB" else value), "bold"))
         case int() | float():
-            return draw.text((f"{round(value, 3):,}", "bold"), (f" {unit}".rstrip(), "dim"))
-    return draw.text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            figure = draw.text((show_number(value, unit), "bold"))
+            return draw.text(draw.gauge(value / 100), " ", figure) if unit == "%" else figure
+        case dict():
+            parts = [
+                draw.text((f"{k} ", "dim"), _flat(v)) for k, v in value.items() if not _is_nil(v)
+            ]
+            return draw.lines(parts or [draw.text(("none", "dim"))])
+    return draw.text(_flat(value))
+
+
+def show_number(value: float, unit: str) -> str:
+    """A figure with its unit."""
+    if unit in ("kB", "bytes"):
+        return draw.size(value * 1024 if unit == "kB" else value)
+    figure = f"{round(value, 3):,}".removesuffix(".0")
+    return f"{figure}{unit}" if unit in ("", "%") else f"{figure} {unit}"
+
+
+def _every(interval: float, kernel: Kernel) -> Iterator[list[Reading]]:
+    while True:
+        due = time.monotonic() + interval
+        yield sense(kernel)
+        time.sleep(max(0, due - time.monotonic()))
+
+
+def _trend(values: Sequence[Any]) -> Text:
+    if not (numbers := [value for value in values if isinstance(value, int | float)]):
+        return draw.text()
+    low, high = min(numbers), max(numbers)
+    span = max(high - low, abs(high) / 20) or 1  # so that mere noise does not fill the chart
+    return draw.bars((v - low) / span if isinstance(v, int | float) else None for v in values)
+
+
+def _is_nil(value: object) -> bool:
+    return all(map(_is_nil, value.values())) if isinstance(value, dict) else value == 0
+
+
+def _flat(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_flat(item)}" for key, item in value.items())
+    if value is None:
+        return "unknown"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

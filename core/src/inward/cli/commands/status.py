@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from attrs import evolve
 
 from inward._kernel import Kernel
 from inward.cli import Invocation, draw
 from inward.runs import current_situation
-from inward.status import FIELDS, Status, render
+from inward.status import FIELDS, Status, render, tool_definition
+from inward.status._tool import ToolShape
 
 if TYPE_CHECKING:
     from rich.panel import Panel
@@ -19,9 +20,17 @@ if TYPE_CHECKING:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--run", metavar="ID", help="default: INWARD_RUN, else an unrecorded run")
+    parser.add_argument(
+        "--tool-definition",
+        choices=get_args(ToolShape),
+        help="print instead how to offer the status to a model",
+    )
 
 
 def run(call: Invocation) -> None:
+    if call.args.tool_definition:
+        call.output.show(tool_definition(call.args.tool_definition))
+        return
     status = gather(call.kernel, call.args.run)
     if call.output.format == "text" and not call.output.is_terminal:
         call.output.write(f"{status.text}\n")

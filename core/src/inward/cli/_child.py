@@ -1,0 +1,71 @@
+"""Runs a command as if inward were not between it and the shell."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TextIO
+
+
+def _known(names: str) -> set[signal.Signals]:
+    return {getattr(signal, name) for name in names.split() if hasattr(signal, name)}
+
+
+_FROM_THE_KEYBOARD = _known("SIGINT SIGQUIT SIGWINCH")  # a terminal sends these to the child too
+_FORWARDED = _known("SIGTERM SIGHUP SIGUSR1 SIGUSR2 SIGALRM") | _FROM_THE_KEYBOARD
+_SENT_BY_THE_KERNEL = 0x80  # Linux's SI_KERNEL
+_BACKSTOP_SECONDS = 0.25  # another thread may have taken the child's SIGCHLD
+
+
+def run_child(command: Sequence[str], environment: Mapping[str, str], stdout: TextIO) -> int:
+    """The command's exit code, as a shell reports it. Signals go to it, and are ignored after."""
+    child: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+    knows_the_sender = hasattr(signal, "sigtimedwait")
+
+    def forward(number: int, _frame: object) -> None:
+        if child is None:
+            early.append(number)
+        elif knows_the_sender or number not in _FROM_THE_KEYBOARD or not os.isatty(0):
+            child.send_signal(number)
+
+    # What is ignored already, as under nohup, stays ignored for the child.
+    handled = {number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN}
+    for number in handled:
+        signal.signal(number, forward)
+    # Our own descriptors are not inheritable, so only those that the shell opened are passed on.
+    child = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
+    for pending in early:
+        child.send_signal(pending)
+    if knows_the_sender:
+        _supervise(child, handled)
+    code = child.wait()
+    return 128 - code if code < 0 else code
+
+
+def _supervise(child: subprocess.Popen[bytes], forwarded: set[signal.Signals]) -> None:
+    """Wait with the signals in hand, so that one Ctrl-C does not reach the child twice."""
+    watched = forwarded | {signal.SIGCHLD}
+    signal.pthread_sigmask(signal.SIG_BLOCK, watched)
+    try:
+        while child.poll() is None:
+            received = signal.sigtimedwait(watched, _BACKSTOP_SECONDS)
+            if not received or received.si_signo == signal.SIGCHLD:
+                if os.getpid() == 1:
+                    _reap_orphans(child.pid)
+            elif not (
+                received.si_signo in _FROM_THE_KEYBOARD and received.si_code == _SENT_BY_THE_KERNEL
+            ):
+                child.send_signal(received.si_signo)
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, watched)
+
+
+def _reap_orphans(own_child: int) -> None:
+    """A container's first process inherits every orphan, which would otherwise stay a zombie."""
+    with suppress(ChildProcessError):
+        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if ended.si_pid == own_child:
+                return
+            os.waitpid(ended.si_pid, 0)

@@ -1,0 +1,197 @@
+"""Keeps models loaded and recent adapters mounted, and checks each again at every request."""
+
+import gc
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from datetime import datetime
+from typing import NamedTuple, Protocol, Self
+
+from attrs import asdict, define, evolve, frozen
+
+import inward
+from inward import internalize
+from inward.internalize import Artifact, Completion, Message, Mount, Options, Runtime
+from inward_ask._choosing import loader_of
+from inward_ask._stopping import StopFilter
+
+
+@frozen(kw_only=True)
+class Ending(Completion):
+    """A completion, with the model's window and the wait for the first token after mounting."""
+
+    window: int | None
+    seconds_from_mount: float
+
+
+class Generate(Protocol):
+    """Answers from an artifact that `session` has leased. `model` is another name for its model."""
+
+    def __call__(
+        self,
+        artifact_id: str,
+        messages: Sequence[Message],
+        options: Options,
+        *,
+        session: str,
+        model: str | None = None,
+    ) -> Generator[str | Ending, None, None]: ...
+
+
+@define(eq=False)
+class _Loaded:
+    runtime: Runtime
+    resources: ExitStack
+    last_used: datetime
+
+
+class _Mounted(NamedTuple):
+    mount: Mount
+    resources: ExitStack
+    owner: _Loaded
+    identity: tuple[object, ...]
+
+
+class Host:
+    """Answers for one caller at a time. The least recently used make room for what is needed."""
+
+    def __init__(
+        self,
+        kernel: inward.Kernel,
+        *,
+        max_adapter_bytes: int = 2 << 30,
+        max_models: int = 2,
+        idle_seconds: float = 600,
+    ) -> None:
+        self._kernel = kernel
+        self._max_bytes, self._max_models = max_adapter_bytes, max_models
+        self._idle_seconds = idle_seconds
+        self._models: dict[tuple[str, inward.Model], _Loaded] = {}
+        self._mounts: dict[str, _Mounted] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._unload(lambda _loaded: True)
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """What is in memory now. Any thread may ask."""
+        mounts = list(self._mounts.values())
+        size = sum(mounted.mount.size_bytes for mounted in mounts)
+        return {"models": len(self._models), "adapters": len(mounts), "adapter_bytes": size}
+
+    def load(self, profile: inward.Profile, model: inward.Model) -> Runtime:
+        """The runtime. Loading it before a build lets the two share the weights."""
+        return self._loaded(profile, model).runtime
+
+    def prepare(self, artifact_id: str, *, session: str) -> None:
+        """Load and mount ahead of the first request."""
+        artifact = internalize.use(self._kernel, artifact_id, session=session)
+        loaded = self._loaded(*internalize.profile_and_model_of(self._kernel, artifact))
+        with internalize.blaming(f"profile {artifact.manifest.internalizer_profile}"):
+            self._mount(loaded, artifact)
+
+    def generate(
+        self,
+        artifact_id: str,
+        messages: Sequence[Message],
+        options: Options,
+        *,
+        session: str,
+        model: str | None = None,
+    ) -> Generator[str | Ending, None, None]:
+        """Yield the answer piece by piece, and then one `Ending`. Close it to cancel."""
+        artifact = internalize.use(self._kernel, artifact_id, session=session)
+        profile, resolved = internalize.profile_and_model_of(self._kernel, artifact, model=model)
+        loaded = self._loaded(profile, resolved)
+        try:
+            with internalize.blaming(f"profile {profile.name}"):
+                mount = self._mount(loaded, artifact)
+                yield from _follow(mount, messages, options, loaded.runtime.window)
+        except internalize.ProfileError:  # whatever state it is in now, the next gets a fresh one
+            self._unload(lambda other: other is loaded)
+            raise
+        finally:
+            loaded.last_used = self._kernel.now()
+
+    def unload_idle(self) -> None:
+        """Let go of each model that was not used lately, so that its drive can be ejected."""
+        now = self._kernel.now()
+        if self._unload(lambda m: (now - m.last_used).total_seconds() >= self._idle_seconds):
+            gc.collect()  # weights stay mapped for as long as a cycle holds them
+
+    def _loaded(self, profile: inward.Profile, model: inward.Model) -> _Loaded:
+        if not (loaded := self._models.pop((profile.name, model), None)):
+            surplus = list(self._models.values())[
+                : max(0, len(self._models) + 1 - self._max_models)
+            ]
+            if self._unload(surplus.__contains__):
+                gc.collect()
+            load, resources = loader_of(self._kernel, profile), ExitStack()
+            with internalize.blaming(f"profile {profile.name}"):
+                loaded = _Loaded(
+                    resources.enter_context(load(model)), resources, self._kernel.now()
+                )
+        self._models[profile.name, model] = loaded
+        return loaded
+
+    def _mount(self, loaded: _Loaded, artifact: Artifact) -> Mount:
+        # The very file counts: a rebuild may give the same hash, while the old file is damaged.
+        file = artifact.adapter.stat()
+        identity = loaded, artifact.manifest.adapter_hash, file.st_ino, file.st_ctime_ns
+        mounted = self._mounts.pop(artifact.id, None)
+        if mounted and mounted.identity != identity:
+            mounted.resources.close()
+            mounted = None
+        needed = mounted.mount.size_bytes if mounted else file.st_size
+        while self._mounts and self.usage["adapter_bytes"] + needed > self._max_bytes:
+            self._mounts.pop(next(iter(self._mounts))).resources.close()
+        if not mounted:
+            resources = ExitStack()
+            mount = resources.enter_context(loaded.runtime.mount(artifact))
+            mounted = _Mounted(mount, resources, loaded, identity)
+        self._mounts[artifact.id] = mounted
+        return mounted.mount
+
+    def _unload(self, is_due: Callable[[_Loaded], bool]) -> bool:
+        due = [key for key, loaded in self._models.items() if is_due(loaded)]
+        with ExitStack() as closing_all:
+            for loaded in map(self._models.pop, due):
+                closing_all.push(loaded.resources)
+                for name in [n for n, mounted in self._mounts.items() if mounted.owner is loaded]:
+                    closing_all.push(self._mounts.pop(name).resources)
+        return bool(due)
+
+
+def gather(
+    stream: Generator[str | Ending, None, None], on_text: Callable[[str], object] = len
+) -> tuple[str, Ending]:
+    """The whole text of a generation, and how it ended."""
+    pieces: list[str] = []
+    with closing(stream):
+        while isinstance(item := next(stream), str):
+            pieces.append(item)
+            on_text(item)
+    return "".join(pieces), item
+
+
+def _follow(
+    mount: Mount, messages: Sequence[Message], options: Options, window: int | None
+) -> Generator[str | Ending, None, None]:
+    """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
+    cut, started, waited = StopFilter(options.stop), time.perf_counter(), None
+    asked = evolve(options, should_stop=lambda: cut.has_stopped or options.should_stop())
+    with closing(mount.generate(messages, asked)) as stream:
+        for item in stream:
+            waited = waited or time.perf_counter() - started
+            if isinstance(item, Completion):
+                yield from filter(None, [cut.held])
+                counts = asdict(evolve(item, stop_reason="stop") if cut.has_stopped else item)
+                yield Ending(**counts, window=window, seconds_from_mount=round(waited, 4))
+                return
+            if not isinstance(item, str):
+                raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
+            yield from filter(None, [cut.feed(item)])
+    raise TypeError("its runtime ended without a Completion")

@@ -1,0 +1,116 @@
+"""The tools. Each asks the kernel anew, and none takes a path."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import evolve, field, frozen
+from attrs.validators import and_, ge, le, max_len, min_len
+
+import inward
+from inward import internalize
+from inward.capabilities import advertise
+from inward.conditions import as_record, sense
+from inward.internalize import Message, Options
+from inward.runs import current_situation
+from inward.status import Status, call_tool, render, tool_definition
+from inward.storage import from_data, to_data
+from inward_ask import Host, gather
+
+MAX_ANSWER_TOKENS = 4096
+MAX_QUESTION_CHARACTERS = 1_000_000
+
+_STATUS = tool_definition("mcp")
+_QUESTION_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "artifact_id": {"type": "string", "description": "one that `artifacts` lists as leased"},
+        "question": {"type": "string", "minLength": 1},
+        "max_tokens": {"type": "integer", "minimum": 1, "maximum": MAX_ANSWER_TOKENS},
+    },
+    "required": ["artifact_id", "question"],
+    "additionalProperties": False,
+}
+_DESCRIPTIONS = {
+    "conditions": "How the machine stands now: load, memory, pressure, and what waits on its "
+    "owner. A key that is missing could not be read.",
+    "capabilities": "What this node can offer: processors, memory, storage, runtimes and models.",
+    "artifacts": "The documents that a local model has read. Those that are `leased` can be asked.",
+}
+DEFINITIONS = [
+    _STATUS,
+    *(_STATUS | {"name": name, "description": text} for name, text in _DESCRIPTIONS.items()),
+    _STATUS
+    | {
+        "name": "ask",
+        "description": "Put a question to a local model about a document that it has read.",
+        "inputSchema": _QUESTION_SCHEMA,
+    },
+]
+
+
+@frozen(kw_only=True)
+class _Question:
+    artifact_id: str
+    question: str = field(validator=and_(min_len(1), max_len(MAX_QUESTION_CHARACTERS)))
+    max_tokens: int = field(default=256, validator=[ge(1), le(MAX_ANSWER_TOKENS)])
+
+
+@frozen
+class _Nothing:
+    pass
+
+
+class Tools:
+    """Answers calls from any thread."""
+
+    def __init__(self, kernel: inward.Kernel, host: Host, session: str) -> None:
+        self._kernel, self._host, self._session = kernel, host, session
+        self._host_lock = threading.Lock()
+
+    def call(
+        self, name: str, arguments: Mapping[str, Any], is_cancelled: Callable[[], bool]
+    ) -> dict[str, Any]:
+        """A tool's result as JSON values."""
+        readers: dict[str, Callable[[], dict[str, Any]]] = {
+            "conditions": lambda: as_record(sense(self._kernel)),
+            "capabilities": lambda: {"capabilities": to_data(advertise(self._kernel))},
+            "artifacts": self._artifacts,
+        }
+        if name not in (*readers, "ask", _STATUS["name"]):
+            known = ", ".join(definition["name"] for definition in DEFINITIONS)
+            raise inward.UsageError(
+                f"There is no tool {name!r:.80}.", recovery=f"Call one of {known}."
+            )
+        if name == _STATUS["name"]:
+            return call_tool(name, arguments, self._status)
+        try:
+            given = from_data(
+                dict(arguments), _Question if name == "ask" else _Nothing, forbid_unknown=True
+            )
+        except ValueError as error:
+            raise inward.UsageError(
+                f"The arguments are wrong: {error}", recovery="Follow the tool's input schema."
+            ) from None
+        return self._ask(given, is_cancelled) if isinstance(given, _Question) else readers[name]()
+
+    def unload_idle(self) -> None:
+        with self._host_lock:
+            self._host.unload_idle()
+
+    def _status(self) -> Status:
+        return render(self._kernel, evolve(current_situation(self._kernel), now=self._kernel.now()))
+
+    def _artifacts(self) -> dict[str, Any]:
+        rows = internalize.list_artifacts(self._kernel)
+        return {"artifacts": [to_data(a) | {"leased": self._session in a.sessions} for a in rows]}
+
+    def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
+        messages = [Message("user", given.question)]
+        options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
+        with self._host_lock:
+            stream = self._host.generate(
+                given.artifact_id, messages, options, session=self._session
+            )
+            text, ending = gather(stream)
+        return {"answer": text, "artifact_id": given.artifact_id, **to_data(ending)}

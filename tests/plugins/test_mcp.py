@@ -1,0 +1,90 @@
+"""The server as a process of its own, under the SDK's real client."""
+
+import json
+import signal
+import subprocess
+
+import anyio
+import pytest
+
+from inward.runs import Run
+from inward.status import Situation
+
+pytestmark = pytest.mark.slow
+
+
+def with_client(cli, scenario, **env):
+    import mcp
+
+    async def main():
+        command, *args = cli.command
+        server = mcp.StdioServerParameters(command=command, args=[*args, "mcp"], env=cli.env(**env))
+        async with mcp.Client(server) as client:
+
+            async def call(name, *, fails=False, **arguments):
+                result = await client.call_tool(name, arguments)
+                assert result.is_error == fails, result
+                assert json.loads(result.content[0].text) == result.structured_content
+                return result.structured_content
+
+            await scenario(client, call)
+
+    anyio.run(main)
+
+
+def test_the_reading_tools_are_live_and_a_noisy_plugin_breaks_nothing(cli, kernel):
+    cli.install(
+        "noisy",
+        """
+        import os
+        @inward.hookimpl
+        def inward_sensors():
+            yield inward.Sensor("noisy", lambda _: os.write(1, b"{noise") and "caf\\udce9")
+        """,
+    )
+
+    async def scenario(client, call):
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert list(tools) == ["status", "conditions", "capabilities", "artifacts", "ask"]
+        assert tools["status"].annotations.read_only_hint
+        for tokens in (10, 20):
+            run.observe(tokens)
+            assert (await call("status"))["text"].splitlines()[3] == f"ctx: {tokens}/100"
+        assert {"load_avg_1m", "noisy"} <= set(await call("conditions"))
+        assert "os.linux" in [c["id"] for c in (await call("capabilities"))["capabilities"]]
+        refusal = await call("get_status", fails=True)
+        assert (refusal["code"], "status" in refusal["recovery"]) == ("E_INVALID_ARGS", True)
+        for name in tools:
+            assert (await call(name, fails=True, path="/"))["code"] == "E_INVALID_ARGS"
+
+    with Run(kernel, situation=Situation(ctx_limit=100)) as run:
+        with_client(cli, scenario, **run.environment)
+
+
+def test_only_a_leased_artifact_can_be_asked(with_examples, source):
+    cli = with_examples
+    artifact_id = cli.create(source, "--profile=quotes").json["artifact_id"]
+    question = {"artifact_id": artifact_id, "question": "Where is the key?"}
+
+    async def scenario(client, call):
+        for change, is_leased in (("attach", True), ("detach", False)):
+            cli("internalize", change, "--id", artifact_id, "--session", "mcp")
+            assert [a["leased"] for a in (await call("artifacts"))["artifacts"]] == [is_leased]
+            result = await call("ask", fails=not is_leased, **question)
+            assert result.get("answer", result.get("code")) == (
+                "The key hangs by the door." if is_leased else "E_NOT_ATTACHED"
+            )
+
+    with_client(cli, scenario)
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGINT])
+def test_it_ends_with_its_input_or_on_ctrl_c(cli, number):
+    with cli.start("mcp", stdin=subprocess.PIPE) as server:
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True
+        )
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(number) if number else server.stdin.close()
+        assert server.wait() == (130 if number else 0)
+    assert not cli.home.exists()
