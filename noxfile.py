@@ -28,7 +28,8 @@ def run(session: nox.Session, *args: str | Path) -> None:
         # Each folder by name, because `pip install -e .` leaves the siblings non-editable.
         session.run(*install, "--no-build-isolation", *(f"--editable={m}" for m in MEMBERS))
         stamp.write_text(wanted)
-    session.run(PYTHON, *args)
+    # The tests start many processes, and each would compile the editable sources again.
+    session.run(PYTHON, *args, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session

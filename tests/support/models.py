@@ -18,6 +18,7 @@ LINEAR = {
 EXPERTS = {"num_experts": 2, "num_experts_per_tok": 1, "moe_intermediate_size": 16}
 ARCHITECTURES = {
     "llama": ATTENTION,
+    "qwen2": ATTENTION,
     "qwen3": ATTENTION,
     "gpt2": {"n_head": 4},
     "mistral": ATTENTION | {"sliding_window": 24},

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import field, frozen
@@ -30,9 +32,8 @@ class Deferred:
     reference: str
 
     def __call__(self, *args: object) -> Any:
-        from pkgutil import resolve_name
-
-        return resolve_name(self.reference)(*args)
+        module, _, attribute = self.reference.partition(":")
+        return attrgetter(attribute)(import_module(module))(*args)
 
 
 def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:

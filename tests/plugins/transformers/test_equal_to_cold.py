@@ -6,7 +6,9 @@ import pytest
 
 from inward import internalize
 from inward.internalize import Message, Options
-from support import HANDBOOK, SMALL_MODEL
+from inward.internalize.prompting import document_tokens
+from inward_ask import Host, gather
+from support import HANDBOOK, SMALL_MODEL, flip_byte
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +45,17 @@ def test_the_real_model_answers_as_a_cold_run(cold, ask_exactly, source, documen
 
 @pytest.mark.parametrize(
     "model_type",
-    ["llama", "qwen3", "gpt2", "mistral", "gemma3_text", "lfm2", "qwen3_5_text", "qwen3_next"],
+    [
+        "llama",
+        "qwen2",
+        "qwen3",
+        "gpt2",
+        "mistral",
+        "gemma3_text",
+        "lfm2",
+        "qwen3_5_text",
+        "qwen3_next",
+    ],
 )
 def test_other_architectures_answer_as_a_cold_run(
     models, ask_exactly, source, tmp_path, model_type
@@ -67,15 +79,13 @@ def test_other_architectures_answer_as_a_cold_run(
 def test_a_broken_seam_is_recomputed_and_counted(
     models, ask_exactly, source, tmp_path, monkeypatch, model_type, can_cut
 ):
-    from inward_transformers._prompt import Prompter
-
-    true_prefix = Prompter.prefix
-    monkeypatch.setattr(Prompter, "prefix", lambda *args: [*true_prefix(*args), 500, 501])
+    too_many = lambda *args: [*document_tokens(*args), 500, 501]  # noqa: E731
+    monkeypatch.setattr("inward_transformers._build.document_tokens", too_many)
     model = models.save_tiny_model(tmp_path / "model", model_type)
     answer = ask_exactly(model, "When?")
     expected = models.ColdRun(model)(source.read_text(), "When?", 12)
     assert (answer.answer, answer.tokens_reused + answer.tokens_computed) == expected
-    assert (answer.tokens_reused > 0) == can_cut
+    assert (answer.tokens_reused > 0) == can_cut != ("Nothing was reused" in str(answer.warnings))
 
 
 @pytest.mark.parametrize("model_type", ["llama", "mistral", "qwen3_5_text"])
@@ -85,6 +95,7 @@ def test_no_question_affects_the_next(models, kernel, source, tmp_path, model_ty
     artifact = internalize.verify(kernel, made.artifact_id)
     profile, resolved = internalize.profile_and_model_of(kernel, artifact)
     with profile.load(resolved) as runtime, runtime.mount(artifact) as mount:
+        assert 0 < mount.size_bytes < artifact.adapter.stat().st_size
 
         def stream(question):
             return mount.generate([Message("user", question)], Options(max_tokens=6))
@@ -95,14 +106,13 @@ def test_no_question_affects_the_next(models, kernel, source, tmp_path, model_ty
         other.close()
         assert [piece for piece, _ in pairs] == alone == list(stream("One?"))
         assert (runtime.window, runtime.count_tokens("Hello world")) == (1024, 2)
-        assert 0 < mount.size_bytes < artifact.adapter.stat().st_size
 
 
 def test_a_client_system_message_and_later_turns_keep_the_prefix(cold):
     from inward_transformers._prompt import Prompter
 
     prompter, today = Prompter(cold.tokenizer), date(2026, 8, 1)
-    prefix = prompter.prefix(FACTS, today)
+    prefix = prompter.prompt(FACTS, [Message("user", "Z")], today)[:-7]
     turns = [Message("user", "A?"), Message("assistant", "B<|im_end|>"), Message("user", "C?")]
     prompt = prompter.prompt(FACTS, turns, today)
     assert prompt[: len(prefix)] == prefix
@@ -139,3 +149,86 @@ def test_sampling_follows_its_seed(ask_exactly, tiny_model):
         ask_exactly(tiny_model, temperature=1.0, top_p=1e-9).answer
         == ask_exactly(tiny_model).answer
     )
+
+
+def test_top_k_and_the_penalties_act(ask_exactly, tiny_model):
+    import torch
+
+    from inward_transformers._sampling import Sampler
+
+    assert (
+        ask_exactly(tiny_model, temperature=9.0, top_k=1).answer == ask_exactly(tiny_model).answer
+    )
+    for penalty, picks in (("frequency_penalty", [0, 0, 1, 0]), ("presence_penalty", [0, 0, 0, 0])):
+        sample = Sampler(Options(**{penalty: 1.0}))
+        assert [sample(torch.tensor([1.6, 0.1])) for _ in picks] == picks
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings", "in_place"),
+    [
+        ("llama", {}, True),
+        ("mistral", {"sliding_window": None}, True),
+        ("mistral", {}, False),
+        ("gpt2", {}, False),
+    ],
+)
+def test_a_later_turn_reuses_the_earlier_ones_and_answers_as_if_it_had_not(
+    models, kernel, source, tmp_path, model_type, settings, in_place
+):
+    from inward_transformers._engine import Engine
+
+    model = models.save_tiny_model(tmp_path / "model", model_type, **settings)
+    source.write_text(HANDBOOK.read_text())
+    made = internalize.create(
+        kernel, source, model=model, profile="kv", params={"dtype": "float32"}
+    )
+
+    def reply(host, *texts, max_tokens=6):
+        turns = [Message(("user", "assistant")[n % 2], text) for n, text in enumerate(texts)]
+        return gather(
+            host.generate(made.artifact_id, turns, Options(max_tokens=max_tokens), session="s")
+        )
+
+    long_question = "And then? " * 100  # read in two chunks
+    with (
+        internalize.Lease(kernel, made.artifact_id, session="s"),
+        Host(kernel) as host,
+        Host(kernel) as fresh,
+    ):
+        text, first = reply(host, "One?", max_tokens=1)
+        reply(host, "Another conversation")
+        continued, second = reply(host, "One?", text, long_question)
+        alone, cold = reply(fresh, "One?", text, long_question)
+        assert (
+            Engine.of(internalize.resolve_model(kernel, model)).network("float32").reads_in_place
+            == in_place
+        )
+    assert continued == alone
+    assert cold.tokens_reused == first.tokens_reused
+    assert second.tokens_reused >= first.tokens_reused + first.tokens_computed
+
+
+@pytest.mark.parametrize(("model_type", "reuses"), [("llama", True), ("mistral", False)])
+def test_an_edit_reuses_the_unchanged_start_of_a_verified_artifact(
+    models, kernel, ask_exactly, source, tmp_path, home, model_type, reuses
+):
+    model = models.save_tiny_model(tmp_path / "model", model_type)
+
+    def skipped_after(text, dtype="float32"):
+        counts = []
+        source.write_text(text)
+        note = lambda label, done=0, total=None, unit="": unit == "tokens" and counts.append(done)  # noqa: E731
+        internalize.create(
+            kernel, source, model=model, profile="kv", params={"dtype": dtype}, progress=note
+        )
+        return counts[0]
+
+    text = HANDBOOK.read_text()
+    assert skipped_after(text) == 0
+    edited = text.replace("02:00", "05:30") + FACTS
+    assert (skipped_after(edited) > 50) == reuses
+    assert ask_exactly(model, "When?").answer == models.ColdRun(model)(edited, "When?", 12)[0]
+    for adapter in home.rglob("adapter.bin"):
+        flip_byte(adapter)
+    assert skipped_after(f"{edited} More.") == skipped_after(f"{edited} Yet more.", "bfloat16") == 0

@@ -87,7 +87,7 @@ def test_a_state_that_would_not_fit_the_memory_is_refused(make_kernel, source, t
 
 def test_a_state_that_would_not_fit_the_disk_is_refused(ask_exactly, tiny_model, monkeypatch):
     nearly_full = SimpleNamespace(free=1000)
-    monkeypatch.setattr("inward_transformers._build.disk_usage", lambda _: nearly_full)
+    monkeypatch.setattr("inward.internalize.prompting.disk_usage", lambda _: nearly_full)
     with pytest.raises(inward.InwardError, match="bytes of disk space, and only 1,000"):
         ask_exactly(tiny_model)
 
@@ -132,13 +132,14 @@ def test_a_wrong_parameter_is_refused(kernel, source, tiny_model, params):
 
 
 @pytest.mark.parametrize(
-    ("features", "dtype"), [({"avx512_bf16": True}, "bfloat16"), ({"avx2": True}, "float32")]
+    ("flags", "dtype"), [("avx2 avx512_bf16", "bfloat16"), ("avx2 avx512f", "float32")]
 )
 def test_the_number_format_follows_the_processor(
-    kernel, source, tiny_model, monkeypatch, features, dtype
+    kernel, source, tiny_model, monkeypatch, tmp_path, flags, dtype
 ):
-    monkeypatch.setattr("torch.accelerator.current_accelerator", lambda **_: None)
-    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: features)
+    (tmp_path / "cpuinfo").write_text(f"flags : {flags}")
+    monkeypatch.setattr("inward_transformers._binding.CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr("inward_transformers._binding._cuda_generation", lambda: None)
     made = internalize.create(kernel, source, model=tiny_model, profile="kv")
     assert made.manifest.chunking_params["dtype"] == dtype
 

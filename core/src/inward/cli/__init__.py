@@ -3,6 +3,15 @@
 from inward._environment import extra_command
 from inward.cli._invocation import Invocation, Output
 from inward.cli._main import main
-from inward.cli._options import add_param_option, whole_number
+from inward.cli._options import add_param_option, byte_size, seconds, whole_number
 
-__all__ = ["Invocation", "Output", "add_param_option", "extra_command", "main", "whole_number"]
+__all__ = [
+    "Invocation",
+    "Output",
+    "add_param_option",
+    "byte_size",
+    "extra_command",
+    "main",
+    "seconds",
+    "whole_number",
+]

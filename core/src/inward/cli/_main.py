@@ -23,7 +23,9 @@ _EXIT_SECONDS = 0.5
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. It takes over the process's standard output."""
     results = reserve_stdout()
-    signal.signal(signal.SIGTERM, _interrupt)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
+            signal.signal(number, _interrupt)
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv), Output(results))
     except KeyboardInterrupt as interrupt:

@@ -24,6 +24,7 @@ from inward.internalize._errors import (
 )
 from inward.internalize._history import history
 from inward.internalize._holding import Lease
+from inward.internalize._layout import check_name
 from inward.internalize._leases import attach, detach, use
 from inward.internalize._profiles import (
     blaming,
@@ -83,6 +84,7 @@ __all__ = [
     "ValidateResult",
     "attach",
     "blaming",
+    "check_name",
     "create",
     "decode_text",
     "detach",

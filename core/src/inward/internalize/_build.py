@@ -16,11 +16,11 @@ from inward._kernel import Kernel
 from inward._values import Model, Progress
 from inward.internalize._documents import Document
 from inward.internalize._errors import ProfileError
-from inward.internalize._layout import ADAPTER, Layout
-from inward.internalize._profiles import blaming
+from inward.internalize._layout import ADAPTER, MANIFEST, Layout
+from inward.internalize._profiles import blaming, program_of
 from inward.internalize._runtime import Artifact
 from inward.internalize._verify import examine, read
-from inward.storage import canonical_json, make_folder
+from inward.storage import canonical_json, make_folder, read_small_file, to_json
 
 
 class BuildRequest:
@@ -58,15 +58,18 @@ class BuildRequest:
 
     @cached_property
     def previous(self) -> Artifact | None:
-        """The newest intact artifact that this profile and model made of this file, if any.
+        """The newest intact artifact that this program and model made of this file, if any.
 
         The file may have been edited since. Finding it reads every manifest in the store.
         """
         layout = Layout(self.context.home)
         wanted = str(self.source), self._profile.name, self._profile.version, self.model.name
-        earlier = []
+        earlier, program = [], program_of(self._profile).hash
+        name = to_json(self.source.name)[1:].encode()
         for artifact_id in layout.ids():
             with suppress(InwardError, OSError):
+                if name not in read_small_file(layout.find(artifact_id) / MANIFEST, recovery=""):
+                    continue  # a look costs a tenth of parsing it
                 m = read(layout, artifact_id).manifest
                 made = (
                     m.source_path,
@@ -74,7 +77,7 @@ class BuildRequest:
                     m.internalizer_version,
                     m.base_model_id,
                 )
-                if made == wanted:
+                if made == wanted and m.binary_hash == program:
                     earlier.append((m.created_at, artifact_id, m.source_hash))
         for _, artifact_id, source_hash in sorted(earlier, reverse=True):
             with suppress(InwardError, OSError):

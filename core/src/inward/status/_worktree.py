@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ def measure_worktree(root: Path, *, ignore: Iterable[Path] = (), seconds: float 
     while pending:
         folder = pending.pop()
         try:
-            with os.scandir(folder) as entries:
+            with _scan(folder) as entries:
                 for count, entry in enumerate(entries):
                     if not count % _ENTRIES_BETWEEN_LOOKS and time.monotonic() > deadline:
                         return Size(total, complete=False)
@@ -38,12 +39,25 @@ def measure_worktree(root: Path, *, ignore: Iterable[Path] = (), seconds: float 
                             total += entry.stat(follow_symlinks=False).st_size
                         except FileNotFoundError:
                             continue
-                    elif entry.is_dir(follow_symlinks=False) and not (
-                        entry.name == IGNORED_FOLDER or entry.path in ignored
-                    ):
-                        pending.append(entry.path)
+                    elif entry.is_dir(follow_symlinks=False) and entry.name != IGNORED_FOLDER:
+                        pending += {os.path.join(folder, entry.name)} - ignored
         except OSError as error:
             if folder is top:
                 raise
             complete &= isinstance(error, FileNotFoundError)
     return Size(total, complete)
+
+
+@contextmanager
+def _scan(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """By a descriptor where the system can, so that no `stat` has to walk the whole path again."""
+    if os.scandir not in os.supports_fd:
+        with os.scandir(folder) as entries:
+            yield entries
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield entries
+    finally:
+        os.close(descriptor)

@@ -108,14 +108,20 @@ def ask(
         other_name = None if document else model
         try:  # a server is told the model's id, since its name may be a path
             answered = server and answer_by(server[1], other_name and resolved.id)
-        except ConnectionError:
+        except BrokenPipeError:
+            raise  # our own reader has gone
+        except ConnectionError as error:
             if arrivals:
-                raise
+                raise inward.InwardError(
+                    f"The answer broke off: {error}.", recovery="Ask again.", code="E_SERVER"
+                ) from error
             answered = server = None
         text, ending = answered or answer_by(host.generate, other_name)
         first_token = arrivals[0] if arrivals else time.perf_counter()
         run.observe(ending.tokens_reused + ending.tokens_computed, window=ending.window)
 
+    if not ending.tokens_reused:
+        warnings.append("Nothing was reused: the runtime read the whole document again.")
     if run.error:
         warnings.append(f"The run is not on record: {run.error.message}")
     return Answer(

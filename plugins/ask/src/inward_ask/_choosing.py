@@ -9,6 +9,8 @@ import inward
 from inward import internalize
 from inward.cli import extra_command
 
+_EXTRAS = {"safetensors": "transformers", "gguf": "llamacpp"}
+
 
 @frozen
 class Settings:
@@ -36,18 +38,22 @@ def choose(
         return named, internalize.model_for(kernel, named, name, progress=progress)
 
     candidates = [p for p in kernel.declared(inward.Profile) if p.load and p.accepts]
-    if not candidates:
-        raise internalize.ProfileError(
-            "No installed profile runs a model.",
-            recovery=_alternatives(kernel),
-            code="E_NO_RUNTIME",
-        )
     if not model:
+        if not candidates:
+            raise _no_runtime(kernel)
         first = next((p for p in candidates if p.default_model), candidates[0])
         return first, internalize.model_for(kernel, first, None, progress=progress)
     resolved = internalize.resolve_model(kernel, model, progress=progress)
-    # If none accepts it, the first one's refusal is the one to show.
-    chosen = next((p for p in candidates if _accepts(p, resolved)), candidates[0])
+    chosen = next((p for p in candidates if _accepts(p, resolved)), None)
+    if not chosen and (extra := _EXTRAS.get(str(resolved.format))):
+        raise internalize.ProfileError(
+            f"No installed profile runs {resolved.name}, a {resolved.format} model.",
+            recovery=f"Install one: {extra_command(extra)}",
+            code="E_NO_RUNTIME",
+        )
+    if not candidates:
+        raise _no_runtime(kernel)
+    chosen = chosen or candidates[0]  # whose refusal is then the one to show
     return chosen, internalize.model_for(kernel, chosen, resolved)
 
 
@@ -63,6 +69,12 @@ def loader_of(
             code="E_NO_RUNTIME",
         )
     return profile.load
+
+
+def _no_runtime(kernel: inward.Kernel) -> internalize.ProfileError:
+    return internalize.ProfileError(
+        "No installed profile runs a model.", recovery=_alternatives(kernel), code="E_NO_RUNTIME"
+    )
 
 
 def _accepts(profile: inward.Profile, model: inward.Model) -> bool:

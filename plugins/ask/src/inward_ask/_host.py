@@ -49,6 +49,7 @@ class _Mounted(NamedTuple):
     mount: Mount
     resources: ExitStack
     owner: _Loaded
+    window: int | None
     identity: tuple[object, ...]
 
 
@@ -108,13 +109,14 @@ class Host:
         loaded = self._loaded(profile, resolved)
         try:
             with internalize.blaming(f"profile {profile.name}"):
-                mount = self._mount(loaded, artifact)
-                yield from _follow(mount, messages, options, loaded.runtime.window)
+                mounted = self._mount(loaded, artifact)
+                with closing(_follow(mounted.mount, messages, options, mounted.window)) as stream:
+                    for item in stream:
+                        loaded.last_used = self._kernel.now()
+                        yield item
         except internalize.ProfileError:  # whatever state it is in now, the next gets a fresh one
             self._unload(lambda other: other is loaded)
             raise
-        finally:
-            loaded.last_used = self._kernel.now()
 
     def unload_idle(self) -> None:
         """Let go of each model that was not used lately, so that its drive can be ejected."""
@@ -134,10 +136,10 @@ class Host:
                 loaded = _Loaded(
                     resources.enter_context(load(model)), resources, self._kernel.now()
                 )
-        self._models[profile.name, model] = loaded
+        self._models[profile.name, model], loaded.last_used = loaded, self._kernel.now()
         return loaded
 
-    def _mount(self, loaded: _Loaded, artifact: Artifact) -> Mount:
+    def _mount(self, loaded: _Loaded, artifact: Artifact) -> _Mounted:
         # The very file counts: a rebuild may give the same hash, while the old file is damaged.
         file = artifact.adapter.stat()
         identity = loaded, artifact.manifest.adapter_hash, file.st_ino, file.st_ctime_ns
@@ -151,9 +153,9 @@ class Host:
         if not mounted:
             resources = ExitStack()
             mount = resources.enter_context(loaded.runtime.mount(artifact))
-            mounted = _Mounted(mount, resources, loaded, identity)
+            mounted = _Mounted(mount, resources, loaded, loaded.runtime.window, identity)
         self._mounts[artifact.id] = mounted
-        return mounted.mount
+        return mounted
 
     def _unload(self, is_due: Callable[[_Loaded], bool]) -> bool:
         due = [key for key, loaded in self._models.items() if is_due(loaded)]

@@ -1,20 +1,17 @@
 """Runs a program within limits, and leaves none of its children behind."""
 
 import os
-import signal
 import subprocess
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import NamedTuple
+
+from inward.processes import contained
 
 STDERR_TAIL_BYTES = 2000
 _POLL_SECONDS = 0.02
-# Its input ends when we close it or die, even of SIGKILL, and then it kills its whole group.
-_WATCHDOG = "import os; os.read(0, 1); os.killpg(0, 9)"
 
 
 class Ending(NamedTuple):
@@ -35,7 +32,7 @@ def run_program(
         def printed() -> int:
             return sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
 
-        with _started(command, stdout, stderr) as process:
+        with contained(command, stdout=stdout, stderr=stderr) as process:
             while process.returncode is None and time.monotonic() < deadline:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_POLL_SECONDS)
@@ -58,33 +55,3 @@ def _describe(code: int | None, seconds: float) -> str | None:
     if code < 0:
         return f"was killed by signal {-code}"
     return f"exited with {code}" if code else None
-
-
-@contextmanager
-def _started(
-    command: list[str], stdout: IO[bytes], stderr: IO[bytes]
-) -> Iterator[subprocess.Popen[bytes]]:
-    with _doomed_group() as group:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, process_group=group
-        )
-        try:
-            yield process
-        finally:
-            process.kill()
-            process.wait()
-
-
-@contextmanager
-def _doomed_group() -> Iterator[int | None]:
-    """A process group that ends with this context. Windows has none."""
-    if os.name != "posix":
-        yield None
-        return
-    watchdog = [sys.executable, "-I", "-S", "-c", _WATCHDOG]
-    with subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=0) as leader:
-        try:
-            yield leader.pid
-        finally:  # in case the program has signalled its own group, and so ended the watchdog
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(leader.pid, signal.SIGKILL)

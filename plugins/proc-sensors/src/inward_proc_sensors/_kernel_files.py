@@ -1,7 +1,8 @@
 """Reads figures from the files of the Linux kernel. What is missing or odd is `Absent`."""
 
+import os
 import re
-from pathlib import Path
+from functools import cache, partial
 
 from attrs import frozen
 
@@ -12,31 +13,39 @@ import inward
 class Settings:
     """The `[proc-sensors]` table. `root` is where `proc` and `sys` are mounted."""
 
-    root: Path = Path("/")
+    root: str = "/"
 
 
 def root_of(context: inward.Context) -> str:
     """The configured root as a prefix for absolute paths."""
-    return str(context.kernel.settings("proc-sensors", Settings).root).rstrip("/")
+    return context.kernel.settings("proc-sensors", Settings).root.rstrip("/")
 
 
 def read_text(path: str) -> str | inward.Absent:
     """The content of one of the kernel's files."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read().decode(errors="surrogateescape")
+        descriptor = os.open(path, os.O_RDONLY)  # a file object costs as much as the read
+        try:
+            content = b"".join(iter(partial(os.read, descriptor, 8192), b""))
+        finally:
+            os.close(descriptor)
     except OSError as error:
         return inward.Absent(f"{path}: {error.strerror}")
+    return content.decode(errors="surrogateescape")
 
 
 def read_number(path: str, pattern: str) -> float | inward.Absent:
     """The number where the pattern has `#`, from the line that the pattern starts."""
     if isinstance(text := read_text(path), inward.Absent):
         return text
-    expression = "^" + pattern.replace("#", r"([0-9]{1,20}(\.[0-9]+)?)(?!\S)")
-    if not (match := re.search(expression, text, re.MULTILINE)):
+    if not (match := _compile(pattern).search(text)):
         return inward.Absent(f"{path} lacks the expected figure")
     return float(match[1]) if match[2] else int(match[1])
+
+
+@cache
+def _compile(pattern: str) -> re.Pattern[str]:
+    return re.compile("^" + pattern.replace("#", r"([0-9]{1,20}(\.[0-9]+)?)(?!\S)"), re.MULTILINE)
 
 
 def meminfo_kb(root: str, key: str) -> float | inward.Absent:

@@ -1,6 +1,8 @@
 """The `kv` profile: a model reads a document once, and its key-value state is the adapter."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 import inward
 
@@ -36,11 +38,24 @@ def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("transformers", _check_libraries, order=10)
 
 
-def _check_libraries(_context: inward.Context) -> inward.Health:
-    from importlib.metadata import PackageNotFoundError, version
+@inward.hookimpl
+def inward_capability_probes() -> Iterator[inward.Probe]:
+    yield inward.Probe("transformers", _probe, order=40)
 
+
+def _versions() -> dict[str, str]:
+    return {"version": version("transformers"), "torch": version("torch")}
+
+
+def _probe(_context: inward.Context) -> Iterator[inward.Capability]:
+    with suppress(PackageNotFoundError):
+        attrs = {"formats": ["safetensors"], **_versions()}
+        yield inward.Capability("runtime.infer.transformers", attrs=attrs)
+
+
+def _check_libraries(_context: inward.Context) -> inward.Health:
     try:
-        return inward.Health("ok", f"{version('transformers')} on torch {version('torch')}")
+        return inward.Health("ok", "{version} on torch {torch}".format(**_versions()))
     except PackageNotFoundError as error:
         recovery = "Install inward-transformers again."
         return inward.Health("error", f"{error.name} is missing.", recovery=recovery)

@@ -52,6 +52,11 @@ def new_cache(config: PreTrainedConfig, capacity: int) -> DynamicCache:
     return cache
 
 
+def can_cut(cache: DynamicCache) -> bool:
+    """Whether the state of some tokens holds that of fewer, as it does with full attention."""
+    return all(isinstance(layer, ReservedLayer | DummyLayer) for layer in cache.layers)
+
+
 def check_supported(config: PreTrainedConfig, name: str) -> None:
     """Refuse a model whose state would not be saved exactly."""
     model_type = config.get_text_config(decoder=True).model_type
@@ -103,10 +108,9 @@ def export(cache: DynamicCache) -> dict[str, torch.Tensor]:
 def restore(cache: DynamicCache, state: State, *, saved: int, wanted: int) -> int:
     """Copy the state of up to `wanted` of its `saved` tokens into an empty cache.
 
-    Gives how many that was. Only full attention can be cut short; other layers take all or nothing.
+    Gives how many that was: all or none, unless the cache can be cut short.
     """
-    can_cut = all(isinstance(layer, ReservedLayer | DummyLayer) for layer in cache.layers)
-    if not wanted or (wanted < saved and not can_cut):
+    if wanted <= 0 or (wanted < saved and not can_cut(cache)):
         return 0
     for index, layer in enumerate(cache.layers):
         if isinstance(layer, LinearAttentionLayer):

@@ -1,18 +1,22 @@
 """Answers from a `kv` adapter."""
 
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
-import torch
 from tokenizers.decoders import DecodeStream
-from transformers import TopPLogitsWarper
+from transformers import DynamicCache
 
 import inward
-from inward.internalize import Artifact, Completion, ContextLengthError, Message, Options, Runtime
+from inward.internalize import Artifact, Completion, Message, Options, Runtime
+from inward.internalize.prompting import answer_limit, continues, shared_length
 from inward_transformers import _adapter, _cache
+from inward_transformers._attention import Prefix
 from inward_transformers._engine import Engine, Network
-from inward_transformers._prompt import shared_length
+from inward_transformers._sampling import Sampler
+
+MAX_CONVERSATIONS = 8  # whose state is kept for one adapter
+_ROOM = 4  # adapters; a conversation that began as a copy takes more than one
 
 
 @contextmanager
@@ -36,68 +40,80 @@ class KvRuntime:
         yield KvMount(self._engine, self._engine.network(artifact.params["dtype"]), snapshot)
 
 
+class _Turn(NamedTuple):
+    """Where a conversation stood: the tokens that its cache held, and that cache's state."""
+
+    messages: Sequence[Message]
+    start: int
+    tokens: list[int]
+    state: _cache.State
+
+
 class KvMount:
-    """Each generation works on a copy of the state, so that none affects another."""
+    """Each generation has a cache of its own, so that none affects another.
+
+    Where the network can read the saved state in place, that cache starts after it. Elsewhere it
+    starts as a copy.
+    """
 
     def __init__(self, engine: Engine, network: Network, snapshot: _adapter.Snapshot) -> None:
         self._engine, self._network, self._snapshot = engine, network, snapshot
-        self.size_bytes = sum(tensor.nbytes for tensor in snapshot.state.values())
+        self._turns: list[_Turn] = []
+        self.size_bytes = self._saved_bytes = _size(snapshot.state)
 
     def generate(
         self, messages: Sequence[Message], options: Options
     ) -> Generator[str | Completion, None, None]:
         document, today, saved, state = self._snapshot
-        prompt = self._engine.prompter.prompt(document, messages, today)
-        limit = self._answer_limit(len(prompt), options.max_tokens)
-        cache = _cache.new_cache(self._network.config, len(prompt) + limit)
+        tokens = self._engine.prompter.prompt(document, messages, today)
+        asked = len(tokens)
+        limit = answer_limit(asked, options.max_tokens, self._engine.window)
         # The last token is always computed, for its logits.
-        wanted = shared_length(saved, prompt[:-1])
-        reused = _cache.restore(cache, state, saved=len(saved), wanted=wanted)
+        start = shared_length(saved, tokens[:-1]) if self._network.reads_in_place else 0
+        cache = _cache.new_cache(self._network.config, asked + limit - start)
+        reused = done = start + self._restore(cache, messages, start, tokens[start:-1])
 
-        tokenizer = self._engine.tokenizer
+        tokenizer, before = self._engine.tokenizer, Prefix(state, start) if start else None
         ends = self._network.end_tokens | {tokenizer.eos_token_id}
-        decoder, choose = DecodeStream(skip_special_tokens=True), _Chooser(options)
-        pending, generated, has_ended = prompt[reused:], 0, False
-        while generated < limit and not has_ended:
-            [(_, logits)] = deque(self._network.read(pending, cache), maxlen=1)
-            token = choose(logits)
-            pending, generated, has_ended = [token], generated + 1, token in ends
-            if not has_ended and (piece := decoder.step(tokenizer.backend_tokenizer, token)):
-                yield piece
+        decoder, sample, has_ended = DecodeStream(skip_special_tokens=True), Sampler(options), False
+        while len(tokens) < asked + limit and not (has_ended := has_ended or options.should_stop()):
+            count, logits = next(self._network.read(tokens[done:], cache, before))
+            if (done := done + count) == len(tokens):
+                tokens.append(token := sample(logits))
+                has_ended = token in ends
+                if not has_ended and (piece := decoder.step(tokenizer.backend_tokenizer, token)):
+                    yield piece
+        if done > reused:
+            self._remember(_Turn(list(messages), start, tokens[start:done], _cache.export(cache)))
         yield Completion(
             stop_reason="stop" if has_ended else "length",
             tokens_reused=reused,
-            tokens_computed=len(prompt) - reused,
-            tokens_generated=generated,
+            tokens_computed=min(done, asked) - reused,
+            tokens_generated=len(tokens) - asked,
         )
 
-    def _answer_limit(self, prompt_tokens: int, max_tokens: int) -> int:
-        if (window := self._engine.window) is None:
-            return max_tokens
-        if prompt_tokens >= window:
-            raise ContextLengthError(
-                f"With the document, the prompt takes {prompt_tokens} tokens, but the window of "
-                f"{self._engine.name} is {window} tokens.",
-                recovery="Ask a shorter question, or use a model with a larger window.",
-            )
-        return min(max_tokens, window - prompt_tokens)
+    def _restore(
+        self, cache: DynamicCache, messages: Sequence[Message], start: int, wanted: list[int]
+    ) -> int:
+        """Fill the cache from this conversation's last turn, or else from the document."""
+        sources = [t for t in self._turns if t.start == start and continues(t.messages, messages)]
+        if not self._network.reads_in_place:
+            sources.append(_Turn((), 0, self._snapshot.tokens, self._snapshot.state))
+        for turn in sorted(sources, key=lambda t: shared_length(t.tokens, wanted), reverse=True):
+            shared = shared_length(turn.tokens, wanted)
+            if count := _cache.restore(cache, turn.state, saved=len(turn.tokens), wanted=shared):
+                return count
+        return 0
+
+    def _remember(self, turn: _Turn) -> None:
+        """The latest is always kept, and others while all together take a few adapters' room."""
+        others = [t for t in self._turns if t.messages != turn.messages[: len(t.messages)]]
+        turns = [turn, *others][:MAX_CONVERSATIONS]
+        while turns[1:] and sum(_size(kept.state) for kept in turns) > _ROOM * self._saved_bytes:
+            turns.pop()
+        self._turns = turns
+        self.size_bytes = self._saved_bytes + sum(_size(kept.state) for kept in turns)
 
 
-class _Chooser:
-    """Picks the next token. It has a generator of its own, so that a seed holds under threads."""
-
-    def __init__(self, options: Options) -> None:
-        self._temperature = options.temperature
-        self._nucleus = TopPLogitsWarper(options.top_p)
-        self._random = torch.Generator()
-        if options.seed is None:
-            self._random.seed()
-        else:
-            self._random.manual_seed(options.seed % 2**64)
-
-    def __call__(self, logits: torch.Tensor) -> int:
-        if not self._temperature:
-            return int(logits.argmax())
-        scores = (logits - logits.max()).cpu().double()[None] / self._temperature
-        kept = self._nucleus(None, scores)
-        return int(torch.multinomial(kept.softmax(-1), 1, generator=self._random))
+def _size(state: _cache.State) -> int:
+    return sum(tensor.nbytes for tensor in state.values())

@@ -1,0 +1,78 @@
+"""Serves leased artifacts through OpenAI's chat API, from models that stay loaded."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from attrs import field, frozen
+from attrs.validators import matches_re
+
+import inward
+from inward_ask import Answerer
+
+if TYPE_CHECKING:
+    from inward_serve._server import Server, Settings
+
+__all__ = ["Route", "Server", "Settings"]
+
+
+@frozen
+class Route(inward.Declaration):
+    """An HTTP route behind the server's token.
+
+    `handle` gets Starlette's request and the `Server`, and may be async. It gives a response, or
+    records to send as JSON.
+    """
+
+    kind = "route"
+
+    handle: Callable[[Any, "Server"], object] = field(converter=inward.deferred)
+    path: str = field(validator=matches_re("/.*"), kw_only=True)
+    method: str = field(default="GET", kw_only=True)
+
+
+def __getattr__(name: str) -> object:
+    """Import the public names at first use, since every command loads this module."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}._server"), name)
+
+
+class _Hooks:
+    @staticmethod
+    @inward.hookspec(Route)
+    def inward_http_routes(context: inward.Context) -> Iterable[Route]:
+        """Yield routes, for `inward serve`."""
+        raise NotImplementedError
+
+
+@inward.hookimpl
+def inward_hookspecs() -> Iterator[object]:
+    yield _Hooks
+
+
+@inward.hookimpl
+def inward_http_routes() -> Iterator[Route]:
+    for name in ("health", "status", "conditions", "capabilities"):
+        yield Route(name, f"{__name__}._routes:{name}", path=f"/{name}", order=10)
+    chat = f"{__name__}._openai"
+    yield Route("models", f"{chat}:models", path="/v1/models", order=10)
+    yield Route("model", f"{chat}:model", path="/v1/models/{name:path}", order=10)
+    yield Route("chat", f"{chat}:chat", path="/v1/chat/completions", method="POST", order=10)
+    yield Route("relay", f"{__name__}._routes:relay", path="/relay", method="POST", order=10)
+
+
+@inward.hookimpl(optionalhook=True)
+def inward_answerers() -> Iterator[Answerer]:
+    yield Answerer("serve", f"{__name__}._client:connect", order=10)
+
+
+@inward.hookimpl
+def inward_commands() -> Iterator[inward.Command]:
+    yield inward.Command(
+        "serve",
+        f"{__name__}._command:run",
+        configure=f"{__name__}._command:configure",
+        description="keep models loaded, and answer chat clients",
+        order=6,
+    )

@@ -1,0 +1,97 @@
+"""`inward serve`."""
+
+import json
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import PurePath
+
+from attrs import evolve, fields_dict
+
+from inward.cli import Invocation, add_param_option, byte_size, draw, seconds, whole_number
+from inward_serve._presence import read_token, token_path
+from inward_serve._server import Server, Settings
+
+
+def configure(parser: ArgumentParser) -> None:
+    add, default = parser.add_argument, Settings()
+    add(
+        "--source",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="documents to offer",
+    )
+    add("--model", help="the model for those (default: as for `ask`)")
+    add("--profile", help="their internalizer (default: the first that accepts the model)")
+    add_param_option(parser)
+    add("--session", help=f"offer what is leased to this one (default: {default.session})")
+    add("--host", help=f"default: {default.host}")
+    add("--port", type=whole_number(0, 65_535), help=f"0 for a free one (default: {default.port})")
+    add("--print-token", action="store_true", help="print the bearer token, and exit")
+    add("--no-auth", dest="auth", action="store_false", default=None, help="ask for no token")
+    add("--max-adapter-bytes", type=byte_size, metavar="SIZE", help="in memory (default: 2GiB)")
+    add(
+        "--max-models",
+        type=whole_number(1),
+        metavar="N",
+        help=f"in memory (default: {default.max_models})",
+    )
+    add(
+        "--max-queue",
+        type=whole_number(),
+        metavar="N",
+        help=f"waiting requests (default: {default.max_queue})",
+    )
+    add(
+        "--idle-seconds",
+        type=seconds,
+        metavar="S",
+        help=f"until a model is unloaded (default: {default.idle_seconds:g})",
+    )
+
+
+def run(call: Invocation) -> None:
+    kernel, args = call.kernel, call.args
+    if args.print_token:
+        call.output.write(f"{read_token(kernel.home)}\n")
+        return
+    given = {key: value for key in fields_dict(Settings) if (value := vars(args)[key]) is not None}
+    with Server(kernel, evolve(kernel.settings("serve", Settings), **given)) as server:
+        with call.output.progress() as progress:
+            for source in args.source:
+                server.add_source(
+                    source,
+                    model=args.model,
+                    profile=args.profile,
+                    params=dict(args.param),
+                    progress=progress,
+                )
+        with suppress(KeyboardInterrupt):  # a signal is how a server is meant to end
+            server.serve(lambda: _announce(call, server))
+
+
+def _announce(call: Invocation, server: Server) -> None:
+    output, offered = call.output, server.offered()
+    if not server.is_local:
+        who = "Whoever can listen in sees the token" if server.token else "Anyone can ask"
+        output.note(f"This is plain HTTP beyond loopback. {who}.", style="yellow")
+    if output.format == "json":  # on one line, for whoever waits for the server to be ready
+        token_file = str(token_path(call.kernel.home)) if server.token else None
+        models = [artifact.artifact_id for artifact in offered]
+        output.write(
+            json.dumps({"url": server.url, "token_file": token_file, "models": models}) + "\n"
+        )
+        return
+    session = server.settings.session
+    listed = [
+        draw.text(a.artifact_id, (f" {PurePath(a.source_path or '').name}", "dim")) for a in offered
+    ]
+    hint = f"none yet; use --source, or `inward internalize attach --session {session} --id ID`"
+    facts = {
+        "base URL": draw.text((server.url, "bold")),
+        "API key": draw.text("see `inward serve --print-token`" if server.token else "any"),
+        "models": draw.lines(listed or [draw.text((hint, "dim"))]),
+    }
+    table = draw.table(((name, draw.ACCENT), value) for name, value in facts.items())
+    output.console().print(draw.panel("Serving", table, subtitle="Ctrl-C stops it"))

@@ -1,0 +1,86 @@
+"""What a server keeps in the home: its token, and while it runs, where it can be reached."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from attrs import field, frozen
+
+import inward
+from inward.storage import (
+    DamagedRecordError,
+    explaining_os_errors,
+    is_locked,
+    locked,
+    parse_record,
+    read_small_file,
+    write_file,
+)
+
+RELAY_PATH = "/relay"
+MIN_TOKEN_CHARACTERS = 16
+
+
+@frozen(kw_only=True)
+class Address:
+    """`secret` opens the relay, which serves any session's lease. It never leaves the home."""
+
+    schema_version: int = 1
+    host: str
+    port: int
+    secret: str = field(repr=False)
+
+
+def token_path(home: Path) -> Path:
+    return home / "serve" / "token"
+
+
+@explaining_os_errors("keep the server's token")
+def read_token(home: Path) -> str:
+    """The bearer token, which is made at first use."""
+    path, recovery = token_path(home), "Delete the file, and a new token is made."
+    with locked(path.with_suffix(".lock")):
+        if not os.path.lexists(path):
+            write_file(path, f"inward-{secrets.token_urlsafe(32)}\n".encode())
+        token = read_small_file(path, recovery=recovery).decode("utf-8-sig", "replace").strip()
+    if len(token) < MIN_TOKEN_CHARACTERS or not (token.isascii() and token.isprintable()):
+        raise DamagedRecordError(
+            f"{path} must hold one line of at least {MIN_TOKEN_CHARACTERS} ASCII characters.",
+            recovery=recovery,
+        )
+    return token
+
+
+@contextmanager
+def claim(home: Path, session: str) -> Iterator[Path]:
+    """Be the one server of a session. Gives the path at which to announce an `Address`."""
+    path = _folder(home) / f"{session}.json"
+    with locked(path.with_suffix(".lock"), wait=False) as is_ours:
+        if not is_ours:
+            raise inward.InwardError(
+                f"A server for the session {session} is running in this home already.",
+                recovery="Stop it, or start this one with another --session.",
+                code="E_ALREADY_SERVING",
+            )
+        path.unlink(missing_ok=True)
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def find_running(home: Path) -> Address | None:
+    """A file without its lock is that of a server that was killed."""
+    for path in sorted(_folder(home).glob("*.json")):
+        with suppress(OSError, inward.InwardError):
+            if is_locked(path.with_suffix(".lock")):
+                return parse_record(
+                    read_small_file(path, recovery=""), Address, path=path, recovery=""
+                )
+    return None
+
+
+def _folder(home: Path) -> Path:
+    return home / "serve" / "running"

@@ -1,0 +1,125 @@
+import os
+import signal
+
+import openai
+import pytest
+
+from inward import InwardError, internalize
+from inward.runs import list_runs
+from inward_ask import ask
+from support import flip_byte, wait_until
+from support.serving import chat, serving, serving_process, text_of
+
+pytestmark = pytest.mark.slow
+
+GATE = "When does the gate open?"
+WEEK = 7 * 86_400
+
+
+def is_served(server, name):
+    is_listed = name in [model.id for model in server.client.models.list()]
+    try:
+        chat(server, GATE, model=name)
+    except openai.NotFoundError:
+        assert not is_listed
+    return is_listed
+
+
+def test_an_operators_lease_holds_until_it_expires_or_is_detached(kernel, source, clock):
+    name = internalize.create(kernel, source, model="m", profile="quotes").artifact_id
+    internalize.attach(kernel, name, session="another")
+    with serving(kernel) as server:
+        assert not is_served(server, name)
+        for end in (
+            lambda: clock.advance(60),
+            lambda: internalize.detach(kernel, name, session="serve"),
+        ):
+            internalize.attach(kernel, name, session="serve", lease_seconds=60)
+            assert is_served(server, name)
+            end()
+            assert not is_served(server, name)
+
+
+def test_its_own_lease_lasts_for_weeks_and_is_given_back(kernel, source, clock):
+    with serving(kernel, source, profile="quotes") as server:
+        [name] = server.names
+        clock.advance(1000)
+        wait_until(lambda: len(list(internalize.history(kernel))) == 2)  # renewed with no request
+        clock.advance(WEEK)
+        assert is_served(server, name)
+        with server._renewing:  # as after a sleep, when gc may be the first to wake
+            clock.advance(WEEK)
+            assert internalize.gc(kernel).removed
+        assert is_served(server, name)
+    assert internalize.list_artifacts(kernel)[0].sessions == ()
+
+
+def test_a_detached_lease_is_never_revived_and_a_replaced_one_is_left(kernel, source, clock):
+    with serving(kernel, source, profile="quotes") as server:
+        [name] = server.names
+        internalize.detach(kernel, name, session="serve")
+        assert not is_served(server, name)
+        clock.advance(WEEK)
+        assert not is_served(server, name)
+        internalize.attach(kernel, name, session="serve", lease_seconds=WEEK)
+    assert internalize.list_artifacts(kernel)[0].sessions == ("serve",)
+
+
+def test_a_rebuilt_adapter_is_never_served_in_its_old_form(kernel, source, home, monkeypatch):
+    with serving(kernel, source, profile="quotes") as server:
+        assert text_of(chat(server, GATE)) == "The gate opens at nine."
+        flip_byte(next(home.rglob("adapter.bin")))
+        with pytest.raises(openai.UnprocessableEntityError, match="is damaged"):
+            chat(server, GATE)
+        rebuilt = '[["The gate is new.", ["gate"]]]'
+        monkeypatch.setattr("inward_quotes.profile.build", lambda r: r.adapter.write_text(rebuilt))
+        assert internalize.create(kernel, source, model="none", profile="quotes").rebuild_reason
+        assert text_of(chat(server, GATE)) == "The gate is new."
+
+
+def test_adapters_stay_under_the_cap_and_an_idle_model_is_unloaded(kernel, tmp_path, probe, clock):
+    for number in range(4):
+        (tmp_path / f"{number}.txt").write_text("x" * 100)
+    with serving(
+        kernel, *tmp_path.glob("*.txt"), profile="endless", max_adapter_bytes=250
+    ) as server:
+        for name in server.names * 2:
+            chat(server, "hello", model=name)
+            assert (probe.loaded, probe.mounted) == (1, 2)
+        clock.advance(601)
+        wait_until(lambda: (probe.loaded, probe.mounted) == (0, 0))
+        chat(server, "hello")
+        assert probe.loaded == 1
+    assert probe.loaded == 0
+
+
+def test_ask_uses_the_server_by_itself_and_works_the_same_without(kernel, source, probe):
+    def asked(**options):
+        answer = ask(kernel, GATE, source=source, profile="quotes", **options)
+        return answer.answered_by, (answer.answer, answer.tokens_reused, answer.artifact_id)
+
+    with serving(kernel, max_queue=0) as server:
+        answered_by, served = asked()
+        assert (answered_by, server.client.models.list().data) == ("serve", [])
+        server.worker.requests += 1  # it is full
+        assert asked() == (None, served)
+        server.worker.requests -= 1
+        with pytest.raises(InwardError, match="out of memory"):
+            ask(kernel, "fail", source=source, profile="endless")
+    assert asked() == (None, served)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_the_command_ends_cleanly_and_a_killed_one_misleads_nobody(
+    with_examples, kernel, source, number
+):
+    cli = with_examples
+    with serving_process(cli, "--source", source, "--profile=quotes") as process:
+        assert text_of(chat(process, GATE)) == "The gate opens at nine."
+        assert cli("serve", "--print-token").stdout == f"{process.client.api_key}\n"
+        os.kill(process.pid, number)
+        assert process.communicate()[1] == ""
+    is_killed = number == signal.SIGKILL
+    assert list_runs(kernel)[0].state == ("lost" if is_killed else "succeeded")
+    assert bool(list(cli.home.rglob("mount_*"))) == is_killed
+    assert "through" not in cli("ask", "--source", source, "--profile=quotes", GATE).stderr
