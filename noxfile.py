@@ -16,7 +16,7 @@ ENVIRONMENT = ROOT / ".nox" / "dev"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def run(session: nox.Session, *args: str | Path) -> None:
+def run(session: nox.Session, *args: str | Path, **env: str) -> None:
     """Run Python in the one environment that all sessions share, so that torch installs once."""
     projects = [folder / "pyproject.toml" for folder in (ROOT, *MEMBERS)]
     wanted = hashlib.sha256(b"".join(map(Path.read_bytes, projects))).hexdigest()
@@ -29,7 +29,7 @@ def run(session: nox.Session, *args: str | Path) -> None:
         session.run(*install, "--no-build-isolation", *(f"--editable={m}" for m in MEMBERS))
         stamp.write_text(wanted)
     # The tests start many processes, and each would compile the editable sources again.
-    session.run(PYTHON, *args, env={"PYTHONDONTWRITEBYTECODE": None})
+    session.run(PYTHON, *args, env={"PYTHONDONTWRITEBYTECODE": None, **env})
 
 
 @nox.session
@@ -69,4 +69,4 @@ def bench(session: nox.Session) -> None:
     """Measure against peers. Name some to run only those: `nox -s bench -- first_token`."""
     scripts = sorted(ROOT.glob("tests/benchmarks/bench_*.py"))
     for name in session.posargs or [script.stem.removeprefix("bench_") for script in scripts]:
-        run(session, f"tests/benchmarks/bench_{name}.py")
+        run(session, f"tests/benchmarks/bench_{name}.py", PYTHONPATH="tests")

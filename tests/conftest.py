@@ -88,6 +88,13 @@ def examples_site(tmp_path_factory):
 
 
 @pytest.fixture
+def quotes(examples_site, monkeypatch):
+    """The example plugin whose profile can be asked without a model."""
+    monkeypatch.syspath_prepend(examples_site)
+    return __import__("inward_quotes")
+
+
+@pytest.fixture
 def with_examples(cli, examples_site):
     cli.paths.append(examples_site)
     return cli

@@ -74,6 +74,12 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
             assert result.get("answer", result.get("code")) == (
                 "The key hangs by the door." if is_leased else "E_NOT_ATTACHED"
             )
+        cli("collections", "add", "notes", source, "--profile=quotes")
+        assert (await call("artifacts"))["collections"] == [
+            {"name": "notes", "paths": [str(source)]}
+        ]
+        result = await call("ask", collection="notes", question="Where is the key?")
+        assert result["sources"] == [{"path": str(source), "lines": [1, 2]}]
 
     with_client(cli, scenario)
 

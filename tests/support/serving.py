@@ -15,8 +15,8 @@ def client_for(url, token):
 
 @contextmanager
 def serving(kernel, *sources, model=None, profile=None, **settings):
-    with Server(kernel, Settings(port=0, **settings)) as server:
-        server.names = [server.add_source(s, model=model, profile=profile) for s in sources]
+    with Server(kernel, Settings(port=0, **settings), model=model, profile=profile) as server:
+        server.names = list(map(server.add_source, sources))
         ready = threading.Event()
         thread = threading.Thread(target=server.serve, args=[ready.set])
         thread.start()

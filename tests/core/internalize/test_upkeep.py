@@ -250,3 +250,22 @@ def test_nonsense_from_a_plugin_is_charged_to_it(make_kernel, source, options, c
     )
     with pytest.raises(internalize.ProfileError, match=cause):
         internalize.create(kernel, source, model="m", profile="upper")
+
+
+def test_each_build_keeps_the_cap_and_spares_itself(make_kernel, configure, source):
+    configure("[internalize]\nmax_size = 1")
+    kernel = make_kernel(plugin("p", internalizer_profiles=[profile()]))
+    for model in "abc":
+        made = internalize.create(kernel, source, model=model, profile="upper")
+        assert [a.artifact_id for a in internalize.list_artifacts(kernel)] == [made.artifact_id]
+
+
+def test_what_an_edit_superseded_goes_before_what_is_older(kernel, create, source, tmp_path, clock):
+    (other := tmp_path / "other.txt").write_text("older, but current")
+    internalize.create(kernel, other, model="m", profile="upper")
+    for text in ("first", "second"):
+        clock.advance(10)
+        source.write_text(text)
+        create()
+    reasons = [removal.reason for removal in internalize.gc(kernel, max_size=0).removed]
+    assert reasons == ["superseded", "least-recently-used", "least-recently-used"]

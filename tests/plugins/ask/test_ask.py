@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 import inward
-import inward_noop
 from inward import internalize
 from inward.runs import get_run, list_runs
 from inward_ask import ask
@@ -16,12 +15,6 @@ from support.terminal import in_terminal
 
 QUESTION = "When does the gate open?"
 ANSWER = "The gate opens at nine."
-
-
-@pytest.fixture
-def kernel(make_kernel, examples_site, monkeypatch):
-    monkeypatch.syspath_prepend(examples_site)
-    return make_kernel(__import__("inward_quotes"), inward_noop)
 
 
 def leases(home):
@@ -156,3 +149,17 @@ def test_an_answer_cannot_act_on_the_terminal(with_examples, source):
     screen = in_terminal(with_examples, "ask", "--profile", "quotes", "--source", source, "gate")
     assert r"The gate \x1b]0;title\x07 is [red]open." in screen
     assert "Receipt" in screen
+
+
+def test_gc_between_the_build_and_the_lease_only_costs_another_build(kernel, source):
+    removed = []
+
+    def collect_once(label, *_, **__):
+        if label == "Verifying" and not removed:
+            removed.extend(internalize.gc(kernel, max_size=0).removed)
+
+    assert (
+        ask(kernel, QUESTION, source=source, profile="quotes", progress=collect_once).answer
+        == ANSWER
+    )
+    assert len(removed) == 1

@@ -47,6 +47,5 @@ def probe():
 
 
 @pytest.fixture
-def kernel(make_kernel, examples_site, monkeypatch, probe):
-    monkeypatch.syspath_prepend(examples_site)
-    return make_kernel(__import__("inward_quotes"), inward_ask, inward_serve, probe.plugin)
+def kernel(make_kernel, quotes, probe):
+    return make_kernel(quotes, inward_ask, inward_serve, probe.plugin)

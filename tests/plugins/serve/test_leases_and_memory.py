@@ -123,3 +123,21 @@ def test_the_command_ends_cleanly_and_a_killed_one_misleads_nobody(
     assert list_runs(kernel)[0].state == ("lost" if is_killed else "succeeded")
     assert bool(list(cli.home.rglob("mount_*"))) == is_killed
     assert "through" not in cli("ask", "--source", source, "--profile=quotes", GATE).stderr
+
+
+def test_a_folder_is_served_under_a_name_that_outlasts_edits_and_restarts(kernel, tmp_path, home):
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "key.md").write_text("The key hangs by the door.")
+    for hour in ("nine", "ten"):
+        with serving(kernel, docs, profile="quotes") as server:
+            (docs / "gate.md").write_text(f"The gate opens at {hour}.")
+            assert [model.id for model in server.client.models.list()] == ["docs"]
+            answer = chat(server, GATE)
+            assert text_of(answer) == f"The gate opens at {hour}."
+            assert answer.sources == [{"path": str(docs / "gate.md"), "lines": [1, 1]}]
+            assert (
+                list(chat(server, GATE, "At some hour.", "Why?", stream=True))[-1].sources
+                == answer.sources
+            )
+            assert text_of(chat(server, "Zeppelin?")).startswith("Nothing in docs matches")
+            assert not list(home.rglob("mount_*"))

@@ -19,7 +19,7 @@ def check_home(context: Context) -> Health:
 def check_config(context: Context) -> Health | None:
     """Whether each table has someone to read it. A table's own keys are checked at their use."""
     kernel = context.kernel
-    owners = {"plugins", *(plugin.name for plugin in kernel.plugins)}
+    owners = {"plugins", "internalize", *(plugin.name for plugin in kernel.plugins)}
     kinds = {kind.kind for kind in kernel.kinds}
     strays = [
         *_strays(context.config, owners),

@@ -5,6 +5,8 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
+from inward._sizes import parse_size
+
 
 def parameter(text: str) -> tuple[str, object]:
     """`KEY=VALUE`, where a value that is no JSON is a string."""
@@ -30,13 +32,11 @@ def add_param_option(parser: ArgumentParser) -> None:
 
 
 def byte_size(text: str) -> int:
-    """`500`, `1.5GB` or `2 GiB`, in any letter case. K, M, G and T count in thousands."""
-    if not (
-        match := re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *(?:([kmgt])(i)?)?b?", text.strip().lower())
-    ):
-        raise ArgumentTypeError(f"{text!r} is not a size such as 500MB or 2GiB")
-    number, prefix, is_binary = match.groups()
-    return int(float(number) * (1024 if is_binary else 1000) ** " kmgt".index(prefix or " "))
+    """An argparse `type` for a size such as `1.5GB`."""
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def whole_number(least: int = 0, most: int = 10**12) -> Callable[[str], int]:

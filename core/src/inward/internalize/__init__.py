@@ -1,6 +1,7 @@
 """What have I already read? Verified, leased context artifacts, in decapod's format 1.2.0."""
 
 from inward.internalize._build import BuildRequest
+from inward.internalize._cap import size_cap
 from inward.internalize._cleanup import GcResult, RemoveResult, gc, remove
 from inward.internalize._create import create
 from inward.internalize._documents import Document, decode_text
@@ -99,6 +100,7 @@ __all__ = [
     "replay",
     "resolve_model",
     "schemas",
+    "size_cap",
     "use",
     "validate",
     "verify",

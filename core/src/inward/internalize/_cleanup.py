@@ -1,10 +1,12 @@
 """`remove` and `gc`. Both hold the store's lock, so that no lease can begin under them."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from attrs import frozen
@@ -24,7 +26,7 @@ from inward.internalize._survey import (
 )
 from inward.storage import explaining_os_errors, is_locked, locked
 
-Reason = Literal["expired-lease", "expired", "half-built", "least-recently-used"]
+Reason = Literal["expired-lease", "expired", "half-built", "superseded", "least-recently-used"]
 
 
 @frozen(kw_only=True)
@@ -81,22 +83,28 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
     return RemoveResult(artifact_id=artifact_id, freed_bytes=summary.size_bytes or 0)
 
 
-@explaining_os_errors("collect garbage")
 def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) -> GcResult:
     """Delete expired leases, and expired and half-built artifacts.
 
-    Then delete the least recently used until at most `max_size` bytes are left. Nothing under a
-    live lease goes, and nothing in a newer format.
+    Then delete those that an edit has superseded, and the least recently used, until at most
+    `max_size` bytes are left. Nothing under a live lease goes, and nothing in a newer format.
     """
     if max_size is not None and max_size < 0:
         raise UsageError(f"The size {max_size} is negative.", recovery="Give 0 or more.")
+    return collect(kernel, max_size=max_size, dry_run=dry_run)
+
+
+@explaining_os_errors("collect garbage")
+def collect(kernel: Kernel, *, max_size: int | None, dry_run: bool, spare: str = "") -> GcResult:
+    """`gc`, which can also `spare` one artifact."""
     layout, now = Layout(kernel.home), kernel.now()
     acts = not dry_run and layout.sessions.parent.exists()
     abandoned = list(_sweep_workshops(layout, acts=acts))
     with layout.exclusive() if acts else nullcontext():
         leases = list(find_leases(layout))
         artifacts = summarize(layout, leases, now)
-        removed = list(_choose(artifacts, max_size))
+        superseded = _superseded(artifacts, kernel.home) if max_size is not None else set()
+        removed = list(_choose(artifacts, max_size, superseded, spare))
         expired = [
             Removal(artifact_id=lease.artifact_id, session_id=lease.session, reason="expired-lease")
             for lease in leases
@@ -121,22 +129,48 @@ def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) ->
     )
 
 
-def _choose(artifacts: list[ArtifactSummary], max_size: int | None) -> Iterator[Removal]:
+def _superseded(artifacts: list[ArtifactSummary], home: Path) -> set[str]:
+    """Those whose source was read again with other content, or lay in the home and is gone."""
+    latest = sorted(
+        (a for a in artifacts if a.created_at), key=lambda a: (a.created_at, a.last_used_at)
+    )
+    current = {artifact.source_path: artifact.source_hash for artifact in latest}
+    own = os.path.join(os.path.realpath(home), "")
+    return {
+        a.artifact_id
+        for a in latest
+        if a.source_hash != current[a.source_path]
+        or (str(a.source_path).startswith(own) and not os.path.exists(str(a.source_path)))
+    }
+
+
+def _choose(
+    artifacts: list[ArtifactSummary], max_size: int | None, superseded: set[str], spare: str
+) -> Iterator[Removal]:
     total = sum(artifact.size_bytes or 0 for artifact in artifacts)
     # What has no size is a link, or unreadable: not ours to delete.
     free = [
         a
         for a in artifacts
-        if not a.sessions and a.state != "newer-format" and a.size_bytes is not None
+        if not a.sessions
+        and a.state != "newer-format"
+        and a.size_bytes is not None
+        and a.artifact_id != spare
     ]
-    free.sort(key=lambda a: (a.state not in ("expired", "half-built"), a.last_used_at))
+    free.sort(
+        key=lambda a: (
+            a.state not in ("expired", "half-built"),
+            a.artifact_id not in superseded,
+            a.last_used_at,
+        )
+    )
     for artifact in free:
         size = artifact.size_bytes or 0
         reason: Reason
         if artifact.state in ("expired", "half-built"):
             reason = artifact.state
         elif max_size is not None and total > max_size:
-            reason = "least-recently-used"
+            reason = "superseded" if artifact.artifact_id in superseded else "least-recently-used"
         else:
             return
         total -= size

@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._values import Model, Program, Progress, no_progress
 from inward.internalize._build import BuildRequest, run_build
+from inward.internalize._cap import keep_cap, size_cap
 from inward.internalize._documents import Document
 from inward.internalize._errors import ProfileError, UnknownArtifactError
+from inward.internalize._expiry import expiry
 from inward.internalize._identity import (
     RESERVED_PARAMS,
     TEXT_PARAM,
@@ -72,7 +74,7 @@ def create(
     expiry(kernel.now(), ttl)
     given, contract = dict(params or {}), _contract(scopes, permitted_tools)
     _check_recordable(given, model if isinstance(model, str) else "", contract)
-    chosen = find_profile(kernel, profile)
+    chosen, cap = find_profile(kernel, profile), size_cap(kernel)
     document = source if isinstance(source, Document) else Document(kernel, source)
 
     added: dict[str, Any] = {}
@@ -112,19 +114,9 @@ def create(
         request.adapter.rename(finished / ADAPTER)
         draft = evolve(draft, chunking_params=going_in if report is None else report)
         manifest = _seal(finished, draft, going_in, kernel.now())
-        return _result(layout.publish(finished, draft.id), manifest, cache_hit=False, reason=found)
-
-
-def expiry(start: datetime, seconds: int) -> datetime:
-    """The time that many seconds later, which must be one that can be written down."""
-    if seconds < 0:
-        raise UsageError(f"{seconds} seconds is negative.", recovery="Give 0 or more.")
-    try:
-        return start + timedelta(seconds=seconds)
-    except OverflowError:
-        raise UsageError(
-            f"{seconds} seconds from now is past the year 9999.", recovery="Give a shorter time."
-        ) from None
+        folder = layout.publish(finished, draft.id)
+    keep_cap(kernel, cap, draft.id)
+    return _result(folder, manifest, cache_hit=False, reason=found)
 
 
 def _contract(scopes: Iterable[str], tools: Iterable[str]) -> Contract:

@@ -1,5 +1,6 @@
 """A source file: its hash, its text, and whether it has stayed as it was."""
 
+import codecs
 import os
 import re
 import stat
@@ -19,7 +20,9 @@ from inward.storage import sha256_file
 
 MAX_TEXT_BYTES = 256 << 20
 _ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
-_ONLY_A_MARK = (b"\xff\xfe", b"\xfe\xff")
+_MARKS_WITH_ZEROS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_NOTHING_BUT_A_MARK = (b"", codecs.BOM_UTF8, *_MARKS_WITH_ZEROS)
+_SAMPLE_BYTES = 4096
 _LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
 _NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
 
@@ -58,8 +61,7 @@ class Document:
     def text(self) -> str:
         """The text, with `\\n` for every line end, whatever the file's format and encoding."""
         with self._reading():
-            reader = self._find_reader()
-            text = self._read_with(reader) if reader else self._read_plain()
+            text = self._read_with(self.reader) if self.reader else self._read_plain()
         if not re.search(r"[^\s\x00-\x1f\x7f]", text):
             raise DocumentError(
                 f"The source {self.path} is empty of text.",
@@ -81,8 +83,10 @@ class Document:
                     code="E_SOURCE_CHANGED",
                 )
 
-    def _find_reader(self) -> DocumentReader | None:
-        with self.path.open("rb") as file:
+    @cached_property
+    def reader(self) -> DocumentReader | None:
+        """What reads this file, unless it is plain text."""
+        with self._reading(), self.path.open("rb") as file:
             start = file.read(64)
         readers, name = self._kernel.declared(DocumentReader), self.path.name.lower()
         fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
@@ -115,7 +119,11 @@ class Document:
                 f"The source {self.path} has {size:,} bytes; text may have {MAX_TEXT_BYTES:,}.",
                 recovery="Split it into smaller files.",
             )
-        return decode_text(self.path.read_bytes(), self.path)
+        with self.path.open("rb") as file:
+            start = file.read(_SAMPLE_BYTES)
+            if b"\0" in start and not start.startswith(_MARKS_WITH_ZEROS):
+                decode_text(start, self.path)  # refuses a binary file before the rest is read
+            return decode_text(start + file.read(), self.path)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -134,14 +142,16 @@ def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
     An encoding that the file `declared` is tried after UTF-8. As on the web, Latin-1 means
     Windows-1252.
     """
+    if data in _NOTHING_BUT_A_MARK:  # which the library would misread, or warn about
+        return ""
     # It tries encodings in order. Statistical detectors misread short or unusual texts.
     from bs4.dammit import UnicodeDammit
 
     other = declared if declared and not _LATIN_1.fullmatch(declared) else "cp1252"
     decoded = UnicodeDammit(data, user_encodings=("utf-8", other, "cp1252", _ANY_BYTES))
-    text = "" if data in _ONLY_A_MARK else decoded.unicode_markup or ""
+    text = decoded.unicode_markup or ""
     contradicts_mark = decoded.detector.sniffed_encoding not in (None, decoded.original_encoding)
-    if decoded.original_encoding == _ANY_BYTES or "\0" in text or (text and contradicts_mark):
+    if decoded.original_encoding == _ANY_BYTES or "\0" in text or contradicts_mark:
         raise DocumentError(
             f"{path} is binary, damaged, or text in another encoding than UTF-8, Windows-1252 "
             "or UTF-16 with a byte order mark.",

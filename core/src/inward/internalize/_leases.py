@@ -11,12 +11,12 @@ from attrs import asdict, fields_dict
 from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._text import timestamp
-from inward.internalize._create import expiry
 from inward.internalize._errors import (
     LeaseExpiredError,
     NotAttachedError,
     NotPermittedError,
 )
+from inward.internalize._expiry import expiry
 from inward.internalize._history import append
 from inward.internalize._layout import Layout, delete, mark_used
 from inward.internalize._records import (

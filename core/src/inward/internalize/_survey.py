@@ -25,6 +25,7 @@ from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_e
 ArtifactState = Literal["present", "expired", "damaged", "half-built", "newer-format"]
 _FROM_THE_MANIFEST = (
     "source_path",
+    "source_hash",
     "base_model_id",
     "internalizer_profile",
     "created_at",
@@ -39,6 +40,7 @@ class ArtifactSummary:
     artifact_id: str
     state: ArtifactState
     source_path: str | None = None
+    source_hash: str | None = None
     base_model_id: str | None = None
     internalizer_profile: str | None = None
     created_at: datetime | None = None

@@ -9,7 +9,18 @@ from attrs import field, frozen
 import inward
 
 if TYPE_CHECKING:
-    from inward_ask._api import Answer, Ending, Generate, Host, ask, choose, gather, lease_source
+    from inward_ask._api import (
+        Answer,
+        Ending,
+        Generate,
+        Host,
+        Subject,
+        add_recipe_options,
+        ask,
+        find_subject,
+        gather,
+        lease_subject,
+    )
 
 __all__ = [
     "Answer",
@@ -17,10 +28,12 @@ __all__ = [
     "Ending",
     "Generate",
     "Host",
+    "Subject",
+    "add_recipe_options",
     "ask",
-    "choose",
+    "find_subject",
     "gather",
-    "lease_source",
+    "lease_subject",
 ]
 
 
@@ -67,3 +80,19 @@ def inward_commands() -> Iterator[inward.Command]:
         order=5,
         piped="text",
     )
+    yield inward.Command("collections", description="whole books and folders, by name", order=8)
+    commands = {
+        "add": "give files and folders a name, and index them",
+        "list": "the collections in this home",
+        "show": "a collection's files, and those that were skipped",
+        "build": "make every part ahead of time",
+        "remove": "drop a collection, and leave its files",
+    }
+    for order, (name, description) in enumerate(commands.items()):
+        yield inward.Command(
+            f"collections {name}",
+            f"{__name__}.collections._commands:run_{name}",
+            configure=f"{__name__}.collections._commands:configure_{name}",
+            description=description,
+            order=order,
+        )

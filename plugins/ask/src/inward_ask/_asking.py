@@ -2,21 +2,20 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
 from attrs import frozen
 
 import inward
-from inward import internalize
 from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
 from inward_ask import Answerer
-from inward_ask._choosing import choose, loader_of
-from inward_ask._host import Ending, Generate, Host, gather
-from inward_ask._leasing import lease_source
+from inward_ask._host import UNANSWERED, Ending, Generate, Host, gather
+from inward_ask._subjects import Sources, find_subject, lease_subject, nothing_matches
+from inward_ask.collections import Source
 
 MAX_QUESTION_CHARACTERS = 1_000_000
 
@@ -27,10 +26,11 @@ class Answer:
 
     `seconds_to_first_token` is the whole wait, loading and reading included. `run_id` is `None`
     if the ledger could not be written. `answered_by` names the server that answered, if one did.
+    `artifact_id` is `None` if nothing in a collection matched.
     """
 
     answer: str
-    artifact_id: str
+    artifact_id: str | None
     cache_hit: bool
     tokens_reused: int
     tokens_computed: int
@@ -42,6 +42,8 @@ class Answer:
     profile: str
     model: str
     answered_by: str | None
+    collection: str | None
+    sources: tuple[Source, ...]
     warnings: tuple[str, ...] = ()
 
 
@@ -49,7 +51,8 @@ def ask(
     kernel: inward.Kernel,
     question: str,
     *,
-    source: str | os.PathLike[str] | None = None,
+    source: str | os.PathLike[str] | Sources | None = None,
+    collection: str | None = None,
     artifact_id: str | None = None,
     model: str | None = None,
     profile: str | None = None,
@@ -58,88 +61,111 @@ def ask(
     on_text: Callable[[str], object] = lambda _text: None,
     progress: inward.Progress = inward.no_progress,
 ) -> Answer:
-    """Answer from a `source`, which is read at most once, or from an existing artifact."""
-    _check_request(question, source, artifact_id, params)
-    started, warnings = time.perf_counter(), []
-    if source is None:
-        document = None
-        chosen, resolved = _as_made(kernel, str(artifact_id), profile, model, progress)
-    else:
-        document = internalize.Document(kernel, source)
-        _ = document.text  # a bad source is refused before any model is downloaded
-        chosen, resolved = choose(kernel, profile=profile, model=model, progress=progress)
+    """Answer from a `source`, which is read at most once, a collection or an existing artifact.
 
+    A folder, several files, or one that is too long for the model become a collection.
+    """
+    sources = [source] if isinstance(source, str | os.PathLike) else source or ()
+    _check_request(question, (sources or None, collection, artifact_id), params)
+    messages, reply = [Message("user", question)], _Reply(on_text)
+    subject = find_subject(
+        kernel,
+        sources=sources,
+        collection=collection,
+        artifact_id=artifact_id,
+        profile=profile,
+        model=model,
+        params=params,
+        progress=progress,
+    )
+    recipe, other_name = subject.recipe, model if artifact_id else None
     with ExitStack() as stack:
         host, server = stack.enter_context(Host(kernel)), _find_server(kernel)
         if not server:
             progress("Loading the runtime")
-            host.load(chosen, resolved)
+            host.load(recipe.profile, recipe.model)
         situation = Situation(provider_mode="local_only")
         run = stack.enter_context(Run(kernel, "ask", situation=situation, sample_seconds=1))
-        if document:
-            created, lease = stack.enter_context(
-                lease_source(
-                    kernel,
-                    document,
-                    chosen,
-                    resolved,
-                    session=run.id,
-                    params=params,
-                    progress=progress,
-                )
-            )
-            warnings += [f"Rebuilt: {created.rebuild_reason}"] if created.rebuild_reason else []
-        else:
-            lease = stack.enter_context(internalize.Lease(kernel, str(artifact_id), session=run.id))
-        progress("Thinking")
-        arrivals: list[float] = []
-
-        def on_piece(text: str) -> None:
-            arrivals.append(time.perf_counter())
-            on_text(text)
-
-        def answer_by(generate: Generate, model_name: str | None) -> tuple[str, Ending]:
-            messages = [Message("user", question)]
-            stream = generate(
-                lease.artifact_id, messages, options or Options(), session=run.id, model=model_name
-            )
-            return gather(stream, on_piece)
-
-        other_name = None if document else model
-        try:  # a server is told the model's id, since its name may be a path
-            answered = server and answer_by(server[1], other_name and resolved.id)
-        except BrokenPipeError:
-            raise  # our own reader has gone
-        except ConnectionError as error:
-            if arrivals:
-                raise inward.InwardError(
-                    f"The answer broke off: {error}.", recovery="Ask again.", code="E_SERVER"
-                ) from error
-            answered = server = None
-        text, ending = answered or answer_by(host.generate, other_name)
-        first_token = arrivals[0] if arrivals else time.perf_counter()
+        leased, searched = stack.enter_context(
+            lease_subject(kernel, subject, messages, session=run.id, progress=progress)
+        )
+        if leased:
+            progress("Thinking")
+            asked = leased.lease.artifact_id, messages, options or Options()
+            # A server is told the model's id, since its name may be a path.
+            if server and not reply.try_from(
+                server[1](*asked, session=run.id, model=other_name and recipe.model.id)
+            ):
+                server = None
+            if not server:
+                reply.take(host.generate(*asked, session=run.id, model=other_name))
+        elif searched:
+            reply.add(nothing_matches(searched))
+        ending = reply.ending
         run.observe(ending.tokens_reused + ending.tokens_computed, window=ending.window)
 
-    if not ending.tokens_reused:
-        warnings.append("Nothing was reused: the runtime read the whole document again.")
-    if run.error:
-        warnings.append(f"The run is not on record: {run.error.message}")
+    warnings = [
+        leased and leased.rebuild_reason and f"Rebuilt: {leased.rebuild_reason}",
+        leased
+        and not ending.tokens_reused
+        and "Nothing was reused: the runtime read the document again.",
+        run.error and f"The run is not on record: {run.error.message}",
+    ]
     return Answer(
-        answer=text,
-        artifact_id=lease.artifact_id,
-        cache_hit=created.cache_hit if document else True,
+        answer="".join(reply.pieces),
+        artifact_id=leased.lease.artifact_id if leased else None,
+        cache_hit=bool(leased and leased.cache_hit),
         tokens_reused=ending.tokens_reused,
         tokens_computed=ending.tokens_computed,
         tokens_generated=ending.tokens_generated,
         stop_reason=ending.stop_reason,
-        seconds_to_first_token=round(first_token - started, 4),
+        seconds_to_first_token=round(reply.waited(), 4),
         seconds_from_mount=ending.seconds_from_mount,
         run_id=run.id if run.recorded else None,
-        profile=chosen.name,
-        model=resolved.name,
-        answered_by=server[0] if server else None,
-        warnings=tuple(warnings),
+        profile=recipe.profile.name,
+        model=recipe.model.name,
+        answered_by=server[0] if server and leased else None,
+        collection=searched.name if searched else None,
+        sources=leased.sources if leased else (),
+        warnings=tuple(warning for warning in warnings if isinstance(warning, str)),
     )
+
+
+class _Reply:
+    """The answer as it arrives."""
+
+    def __init__(self, on_text: Callable[[str], object]) -> None:
+        self._on_text, self._started = on_text, time.perf_counter()
+        self._first: float | None = None
+        self.pieces: list[str] = []
+        self.ending = UNANSWERED
+
+    def waited(self) -> float:
+        """The seconds until the first piece; the first call fixes them."""
+        self._first = self._first or time.perf_counter()
+        return self._first - self._started
+
+    def add(self, text: str) -> None:
+        self.waited()
+        self.pieces.append(text)
+        self._on_text(text)
+
+    def take(self, stream: Generator[str | Ending, None, None]) -> None:
+        _, self.ending = gather(stream, self.add)
+
+    def try_from(self, stream: Generator[str | Ending, None, None]) -> bool:
+        """Take a server's answer, or say that it has none and that nothing was shown yet."""
+        try:
+            self.take(stream)
+        except BrokenPipeError:
+            raise  # our own reader has gone
+        except ConnectionError as error:
+            if self.pieces:
+                raise inward.InwardError(
+                    f"The answer broke off: {error}.", recovery="Ask again.", code="E_SERVER"
+                ) from error
+            return False
+        return True
 
 
 def _find_server(kernel: inward.Kernel) -> tuple[str, Generate] | None:
@@ -150,12 +176,12 @@ def _find_server(kernel: inward.Kernel) -> tuple[str, Generate] | None:
     return next(((a.name, generate) for a, generate in answers if callable(generate)), None)
 
 
-def _check_request(question: str, source: object, artifact_id: object, params: object) -> None:
-    if (source is None) == (artifact_id is None):
+def _check_request(question: str, subjects: tuple[object, object, object], params: object) -> None:
+    if subjects.count(None) != len(subjects) - 1:
         raise inward.UsageError(
-            "There must be one thing to ask.", recovery="Give --source or --id."
+            "There must be one thing to ask.", recovery="Give --source, --collection or --id."
         )
-    if params and source is None:
+    if params and subjects[-1]:
         raise inward.UsageError(
             "An existing artifact's parameters are fixed.", recovery="Use --param with --source."
         )
@@ -165,22 +191,3 @@ def _check_request(question: str, source: object, artifact_id: object, params: o
             "The question is empty, too long or not valid UTF-8.",
             recovery=f"Ask in 1 to {MAX_QUESTION_CHARACTERS:,} characters.",
         )
-
-
-def _as_made(
-    kernel: inward.Kernel,
-    artifact_id: str,
-    profile: str | None,
-    model: str | None,
-    progress: inward.Progress,
-) -> tuple[inward.Profile, inward.Model]:
-    """The profile and model of an existing artifact. A bad one is refused before either loads."""
-    artifact = internalize.verify(kernel, artifact_id)
-    made_by = artifact.manifest.internalizer_profile
-    if profile not in (None, made_by):
-        raise inward.UsageError(
-            f"{artifact_id} was made by the profile {made_by}, not {profile}.",
-            recovery="Leave out --profile, or give --source.",
-        )
-    loader_of(kernel, internalize.find_profile(kernel, made_by))
-    return internalize.profile_and_model_of(kernel, artifact, model=model, progress=progress)

@@ -1,7 +1,8 @@
 """Settles which profile and model a question is put to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 from attrs import frozen
 
@@ -20,12 +21,41 @@ class Settings:
     profile: str | None = None
 
 
+class Recipe(NamedTuple):
+    """How a document is to be read."""
+
+    profile: inward.Profile
+    model: inward.Model
+    params: Mapping[str, Any]
+
+    def create(
+        self, kernel: inward.Kernel, document: internalize.Document, progress: inward.Progress
+    ) -> internalize.CreateResult:
+        """Create or reuse the document's artifact."""
+        return internalize.create(
+            kernel,
+            document,
+            model=self.model,
+            profile=self.profile.name,
+            params=self.params,
+            progress=progress,
+        )
+
+
 def choose(
     kernel: inward.Kernel,
     *,
     profile: str | None = None,
     model: str | None = None,
+    params: Mapping[str, Any] | None = None,
     progress: inward.Progress = inward.no_progress,
+) -> Recipe:
+    """Settle what was left open, by the config and the installed profiles."""
+    return Recipe(*_profile_and_model(kernel, profile, model, progress), params or {})
+
+
+def _profile_and_model(
+    kernel: inward.Kernel, profile: str | None, model: str | None, progress: inward.Progress
 ) -> tuple[inward.Profile, inward.Model]:
     """The named profile, or else the first that can answer and accepts the model."""
     settings = kernel.settings("ask", Settings)

@@ -1,24 +1,31 @@
 """`inward ask`."""
 
+import os
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
 
 import inward
-from inward.cli import Invocation, Output, add_param_option, draw
+from inward.cli import Invocation, Output, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, ask
+from inward_ask._options import add_recipe_options
 
 
 def configure(parser: ArgumentParser) -> None:
     add, defaults = parser.add_argument, Options()
-    add("question", nargs="+", metavar="QUESTION")
+    add("question", nargs="*", metavar="QUESTION")
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("--source", metavar="FILE", help="the document; it is read only once")
+    subject.add_argument(
+        "--source",
+        action="extend",
+        nargs="+",
+        metavar="PATH",
+        help="files or folders; each is read only once",
+    )
+    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
     subject.add_argument("--id", help="an existing artifact")
-    add("--model", help="an adopted name, a path, a Hugging Face id or ollama:NAME:TAG")
-    add("--profile", help="the internalizer (default: the first that accepts the model)")
-    add_param_option(parser)
+    add_recipe_options(parser)
     add(
         "--max-tokens",
         type=int,
@@ -49,6 +56,7 @@ def run(call: Invocation) -> None:
     except ValueError as error:
         raise inward.UsageError(f"{error}.", recovery="See `inward ask --help`.") from None
 
+    sources, words = (args.source, args.question) if args.question else _part(args.source or [])
     with ExitStack() as waiting:
 
         def stream(text: str) -> None:
@@ -58,8 +66,9 @@ def run(call: Invocation) -> None:
 
         answer = ask(
             call.kernel,
-            " ".join(args.question),
-            source=args.source,
+            " ".join(words),
+            source=sources,
+            collection=args.collection,
             artifact_id=args.id,
             model=args.model,
             profile=args.profile,
@@ -75,11 +84,22 @@ def run(call: Invocation) -> None:
     _print_receipt(output, answer)
 
 
+def _part(words: list[str]) -> tuple[list[str], list[str]]:
+    """The paths after `--source`, and the question that follows them, quoted or not."""
+    if words[1:] and " " in words[-1] and not os.path.exists(words[-1]):
+        return words[:-1], words[-1:]
+    count = next((n for n, word in enumerate(words) if n and not os.path.exists(word)), len(words))
+    return words[:count], words[count:]
+
+
 def _print_receipt(output: Output, answer: Answer) -> None:
     for warning in answer.warnings:
         output.note(warning, style="yellow")
+    if not answer.artifact_id:
+        return
     cut = ", cut off at the limit" if answer.stop_reason == "length" else ""
-    facts = {
+    place = {"source": f"{answer.sources[0]}, in {answer.collection}"} if answer.sources else {}
+    facts = place | {
         "artifact": f"{answer.artifact_id}, {'cache hit' if answer.cache_hit else 'built now'}",
         "tokens": f"{answer.tokens_reused:,} reused, {answer.tokens_computed:,} computed, "
         f"{answer.tokens_generated:,} generated{cut}",

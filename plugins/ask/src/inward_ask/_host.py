@@ -1,6 +1,7 @@
 """Keeps models loaded and recent adapters mounted, and checks each again at every request."""
 
 import gc
+import os
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
@@ -14,14 +15,30 @@ from inward import internalize
 from inward.internalize import Artifact, Completion, Message, Mount, Options, Runtime
 from inward_ask._choosing import loader_of
 from inward_ask._stopping import StopFilter
+from inward_ask._subjects import Subject, lease_subject, nothing_matches
+from inward_ask.collections import Source
 
 
 @frozen(kw_only=True)
 class Ending(Completion):
-    """A completion, with the model's window and the wait for the first token after mounting."""
+    """A completion, with the model's window and the wait for the first token after mounting.
+
+    An answer from a collection also has the `sources` of its part.
+    """
 
     window: int | None
     seconds_from_mount: float
+    sources: tuple[Source, ...] = ()
+
+
+UNANSWERED = Ending(
+    stop_reason="stop",
+    tokens_reused=0,
+    tokens_computed=0,
+    tokens_generated=0,
+    window=None,
+    seconds_from_mount=0.0,
+)
 
 
 class Generate(Protocol):
@@ -118,6 +135,25 @@ class Host:
             self._unload(lambda other: other is loaded)
             raise
 
+    def generate_from(
+        self, subject: Subject, messages: Sequence[Message], options: Options
+    ) -> Generator[str | Ending, None, None]:
+        """As `generate`, under a lease of its own, after building what is needed."""
+        session = f"run_{os.urandom(6).hex()}"
+        self.load(subject.recipe.profile, subject.recipe.model)
+        with lease_subject(self._kernel, subject, messages, session=session) as (
+            leased,
+            collection,
+        ):
+            if leased:
+                text = self.generate(leased.lease.artifact_id, messages, options, session=session)
+                ending = yield from _until_ending(text)
+        # Last, so that the lease is given back before anyone takes the answer for finished.
+        if leased:
+            yield evolve(ending, sources=leased.sources)
+        elif collection:
+            yield from (nothing_matches(collection), UNANSWERED)
+
     def unload_idle(self) -> None:
         """Let go of each model that was not used lately, so that its drive can be ejected."""
         now = self._kernel.now()
@@ -177,6 +213,13 @@ def gather(
             pieces.append(item)
             on_text(item)
     return "".join(pieces), item
+
+
+def _until_ending(stream: Generator[str | Ending, None, None]) -> Generator[str, None, Ending]:
+    with closing(stream):
+        while isinstance(item := next(stream), str):
+            yield item
+    return item
 
 
 def _follow(

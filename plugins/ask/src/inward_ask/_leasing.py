@@ -1,38 +1,42 @@
 """Creates or reuses an artifact, and leases it before gc can take it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import inward
 from inward import internalize
+from inward_ask._choosing import Recipe
+
+if TYPE_CHECKING:
+    from inward_ask.collections import Source
 
 _ATTEMPTS = 3
+
+
+class Leased(NamedTuple):
+    """A lease, and how its artifact came to be. A part of a collection has `sources`."""
+
+    lease: internalize.Lease
+    cache_hit: bool = True
+    rebuild_reason: str | None = None
+    sources: "tuple[Source, ...]" = ()
 
 
 @contextmanager
 def lease_source(
     kernel: inward.Kernel,
     document: internalize.Document,
-    profile: inward.Profile,
-    model: inward.Model,
+    recipe: Recipe,
     *,
     session: str,
-    params: Mapping[str, Any] | None = None,
     progress: inward.Progress = inward.no_progress,
-) -> Iterator[tuple[internalize.CreateResult, internalize.Lease]]:
+) -> Iterator[Leased]:
     """The document's artifact, under a lease for the length of the `with` block."""
     with ExitStack() as stack:
         for attempt in count(1):
-            created = internalize.create(
-                kernel,
-                document,
-                model=model,
-                profile=profile.name,
-                params=params,
-                progress=progress,
-            )
+            created = recipe.create(kernel, document, progress)
             progress("Verifying")
             lease = internalize.Lease(kernel, created.artifact_id, session=session)
             try:
@@ -41,4 +45,4 @@ def lease_source(
             except internalize.UnknownArtifactError:
                 if attempt == _ATTEMPTS:
                     raise
-        yield created, lease
+        yield Leased(lease, created.cache_hit, created.rebuild_reason)

@@ -1,5 +1,6 @@
 """The tools. Each asks the kernel anew, and none takes a path."""
 
+import os
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,7 +16,8 @@ from inward.internalize import Message, Options
 from inward.runs import current_situation
 from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
-from inward_ask import Host, gather
+from inward_ask import Host, find_subject, gather
+from inward_ask.collections import list_collections
 
 MAX_ANSWER_TOKENS = 4096
 MAX_QUESTION_CHARACTERS = 1_000_000
@@ -25,17 +27,19 @@ _QUESTION_SCHEMA = {
     "type": "object",
     "properties": {
         "artifact_id": {"type": "string", "description": "one that `artifacts` lists as leased"},
+        "collection": {"type": "string", "description": "or one of the collections that it lists"},
         "question": {"type": "string", "minLength": 1},
         "max_tokens": {"type": "integer", "minimum": 1, "maximum": MAX_ANSWER_TOKENS},
     },
-    "required": ["artifact_id", "question"],
+    "required": ["question"],
     "additionalProperties": False,
 }
 _DESCRIPTIONS = {
     "conditions": "How the machine stands now: load, memory, pressure, and what waits on its "
     "owner. A key that is missing could not be read.",
     "capabilities": "What this node can offer: processors, memory, storage, runtimes and models.",
-    "artifacts": "The documents that a local model has read. Those that are `leased` can be asked.",
+    "artifacts": "The documents that a local model has read, and the collections. Each collection "
+    "can be asked, and each artifact that is `leased`.",
 }
 DEFINITIONS = [
     _STATUS,
@@ -43,7 +47,7 @@ DEFINITIONS = [
     _STATUS
     | {
         "name": "ask",
-        "description": "Put a question to a local model about a document that it has read.",
+        "description": "Put a question to a local model about a leased artifact or a collection.",
         "inputSchema": _QUESTION_SCHEMA,
     },
 ]
@@ -51,9 +55,14 @@ DEFINITIONS = [
 
 @frozen(kw_only=True)
 class _Question:
-    artifact_id: str
+    artifact_id: str | None = None
+    collection: str | None = None
     question: str = field(validator=and_(min_len(1), max_len(MAX_QUESTION_CHARACTERS)))
     max_tokens: int = field(default=256, validator=[ge(1), le(MAX_ANSWER_TOKENS)])
+
+    def __attrs_post_init__(self) -> None:
+        if (self.artifact_id is None) == (self.collection is None):
+            raise ValueError("give either artifact_id or collection")
 
 
 @frozen
@@ -103,14 +112,28 @@ class Tools:
 
     def _artifacts(self) -> dict[str, Any]:
         rows = internalize.list_artifacts(self._kernel)
-        return {"artifacts": [to_data(a) | {"leased": self._session in a.sessions} for a in rows]}
+        parts = os.path.join(os.path.realpath(self._kernel.home), "")  # a book has hundreds
+        return {
+            "artifacts": [
+                to_data(row) | {"leased": self._session in row.sessions}
+                for row in rows
+                if self._session in row.sessions or not str(row.source_path).startswith(parts)
+            ],
+            "collections": [
+                {"name": c.name, "paths": to_data(c.paths)} for c in list_collections(self._kernel)
+            ],
+        }
 
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
         messages = [Message("user", given.question)]
         options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
         with self._host_lock:
-            stream = self._host.generate(
-                given.artifact_id, messages, options, session=self._session
-            )
+            if given.artifact_id is None:
+                subject = find_subject(self._kernel, collection=given.collection)
+                stream = self._host.generate_from(subject, messages, options)
+            else:
+                stream = self._host.generate(
+                    given.artifact_id, messages, options, session=self._session
+                )
             text, ending = gather(stream)
-        return {"answer": text, "artifact_id": given.artifact_id, **to_data(ending)}
+        return {"answer": text, **to_data(ending)}

@@ -3,11 +3,11 @@
 import json
 from argparse import ArgumentParser
 from contextlib import suppress
-from pathlib import PurePath
 
 from attrs import evolve, fields_dict
 
-from inward.cli import Invocation, add_param_option, byte_size, draw, seconds, whole_number
+from inward.cli import Invocation, byte_size, draw, seconds, whole_number
+from inward_ask import add_recipe_options
 from inward_serve._presence import read_token, token_path
 from inward_serve._server import Server, Settings
 
@@ -19,12 +19,10 @@ def configure(parser: ArgumentParser) -> None:
         action="extend",
         nargs="+",
         default=[],
-        metavar="FILE",
-        help="documents to offer",
+        metavar="PATH",
+        help="files and folders to offer",
     )
-    add("--model", help="the model for those (default: as for `ask`)")
-    add("--profile", help="their internalizer (default: the first that accepts the model)")
-    add_param_option(parser)
+    add_recipe_options(parser)
     add("--session", help=f"offer what is leased to this one (default: {default.session})")
     add("--host", help=f"default: {default.host}")
     add("--port", type=whole_number(0, 65_535), help=f"0 for a free one (default: {default.port})")
@@ -57,16 +55,13 @@ def run(call: Invocation) -> None:
         call.output.write(f"{read_token(kernel.home)}\n")
         return
     given = {key: value for key in fields_dict(Settings) if (value := vars(args)[key]) is not None}
-    with Server(kernel, evolve(kernel.settings("serve", Settings), **given)) as server:
+    settings = evolve(kernel.settings("serve", Settings), **given)
+    with Server(
+        kernel, settings, model=args.model, profile=args.profile, params=dict(args.param)
+    ) as server:
         with call.output.progress() as progress:
             for source in args.source:
-                server.add_source(
-                    source,
-                    model=args.model,
-                    profile=args.profile,
-                    params=dict(args.param),
-                    progress=progress,
-                )
+                server.add_source(source, progress=progress)
         with suppress(KeyboardInterrupt):  # a signal is how a server is meant to end
             server.serve(lambda: _announce(call, server))
 
@@ -78,15 +73,13 @@ def _announce(call: Invocation, server: Server) -> None:
         output.note(f"This is plain HTTP beyond loopback. {who}.", style="yellow")
     if output.format == "json":  # on one line, for whoever waits for the server to be ready
         token_file = str(token_path(call.kernel.home)) if server.token else None
-        models = [artifact.artifact_id for artifact in offered]
+        models = [offer.name for offer in offered]
         output.write(
             json.dumps({"url": server.url, "token_file": token_file, "models": models}) + "\n"
         )
         return
     session = server.settings.session
-    listed = [
-        draw.text(a.artifact_id, (f" {PurePath(a.source_path or '').name}", "dim")) for a in offered
-    ]
+    listed = [draw.text(name, (f" {title}" * (title != name), "dim")) for name, title, _ in offered]
     hint = f"none yet; use --source, or `inward internalize attach --session {session} --id ID`"
     facts = {
         "base URL": draw.text((server.url, "bold")),

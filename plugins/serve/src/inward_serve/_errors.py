@@ -25,8 +25,10 @@ _BY_CLASS: tuple[tuple[Any, int, str | None], ...] = (
 _BY_CODE = {
     "E_UNAUTHORIZED": (401, "invalid_api_key"),
     "E_FOREIGN_ORIGIN": (403, None),
-    "E_TOO_LARGE": (413, "request_too_large"),
+    "E_BODY_TOO_LARGE": (413, "request_too_large"),
     "E_BUSY": (429, "rate_limit_exceeded"),
+    "E_UNKNOWN_COLLECTION": (404, "model_not_found"),
+    "E_SOURCE_UNAVAILABLE": (503, None),
     "E_STOPPING": (503, None),
     "E_NO_RUNTIME": (422, None),
 }

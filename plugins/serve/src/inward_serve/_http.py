@@ -61,7 +61,7 @@ def too_large() -> inward.InwardError:
     return inward.InwardError(
         f"The request's body has more than {MAX_BODY_BYTES:,} bytes.",
         recovery="Send fewer or shorter messages.",
-        code="E_TOO_LARGE",
+        code="E_BODY_TOO_LARGE",
     )
 
 

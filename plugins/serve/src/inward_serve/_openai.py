@@ -3,7 +3,6 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing
-from pathlib import PurePath
 from typing import Any
 
 from attrs import evolve
@@ -21,13 +20,13 @@ from inward_serve._server import Server
 def models(_request: Request, server: Server) -> dict[str, Any]:
     offered = [
         {
-            "id": artifact.artifact_id,
+            "id": offer.name,
             "object": "model",
-            "created": int(artifact.created_at.timestamp()) if artifact.created_at else 0,
+            "created": int(offer.created_at.timestamp()) if offer.created_at else 0,
             "owned_by": "inward",
-            "name": PurePath(artifact.source_path or "").name,
+            "name": offer.title,
         }
-        for artifact in server.offered()
+        for offer in server.offered()
     ]
     return {"object": "list", "data": offered}
 
@@ -63,7 +62,7 @@ async def chat(request: Request, server: Server) -> Response:
             pieces.append(item)
             item = await anext(stream)
         message = {"role": "assistant", "content": "".join(pieces)}
-        choice = _choice(item.stop_reason, message=message)
+        choice = _choice(item.stop_reason, message=message) | _sources(item)
         return json_response(
             {**common, "object": "chat.completion", **choice, "usage": _usage(item)}
         )
@@ -89,7 +88,7 @@ async def _events(
     except Exception as error:  # noqa: BLE001 - the status has gone out, so it travels as an event
         yield f"data: {encode(describe(error)[1])}\n\n"
     else:
-        yield chunk(_choice(item.stop_reason, delta={}))
+        yield chunk(_choice(item.stop_reason, delta={}) | _sources(item))
         if with_usage:
             yield chunk({"choices": [], "usage": _usage(item)})
     yield "data: [DONE]\n\n"
@@ -97,6 +96,10 @@ async def _events(
 
 def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
     return {"choices": [{"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}]}
+
+
+def _sources(ending: Ending) -> dict[str, Any]:
+    return {"sources": ending.sources} if ending.sources else {}
 
 
 def _usage(ending: Ending) -> dict[str, Any]:

@@ -5,9 +5,11 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from ipaddress import ip_address
-from typing import Any, Self
+from pathlib import PurePath
+from typing import Any, NamedTuple, Self
 
 import uvicorn
 from attrs import field, frozen
@@ -19,7 +21,8 @@ from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation, Status
 from inward.storage import explaining_os_errors, write_record
-from inward_ask import Ending, Host, choose, lease_source
+from inward_ask import Ending, Host, find_subject, lease_subject
+from inward_ask.collections import list_collections
 from inward_serve._app import build_app
 from inward_serve._presence import Address, claim, read_token
 from inward_serve._worker import Worker
@@ -42,10 +45,30 @@ class Settings:
     max_queue: int = field(default=64, validator=ge(0))
 
 
-class Server:
-    """Listens from the start of its `with` block, and answers once `serve` is called."""
+class Offer(NamedTuple):
+    """What a client can ask: `name` is its `model`, and `title` is for people."""
 
-    def __init__(self, kernel: inward.Kernel, settings: Settings | None = None) -> None:
+    name: str
+    title: str
+    created_at: datetime | None
+
+
+class Server:
+    """Listens from the start of its `with` block, and answers once `serve` is called.
+
+    `model`, `profile` and `params` say how its sources and the parts of collections are read.
+    """
+
+    def __init__(
+        self,
+        kernel: inward.Kernel,
+        settings: Settings | None = None,
+        *,
+        model: str | None = None,
+        profile: str | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._wishes: dict[str, Any] = {"model": model, "profile": profile, "params": params}
         self.kernel = kernel
         self.settings = settings or kernel.settings("serve", Settings)
         self.worker = Worker(self.settings.max_queue)
@@ -93,36 +116,26 @@ class Server:
         return f"http://{f'[{host}]' if ':' in host else host}:{self.address.port}/v1"
 
     def add_source(
-        self,
-        source: str | os.PathLike[str],
-        *,
-        model: str | None = None,
-        profile: str | None = None,
-        params: Mapping[str, Any] | None = None,
-        progress: inward.Progress = inward.no_progress,
+        self, source: str | os.PathLike[str], *, progress: inward.Progress = inward.no_progress
     ) -> str:
-        """Create and lease a document's artifact, before `serve`. Gives its name as a model."""
-        document, session = internalize.Document(self.kernel, source), self.settings.session
-        _ = document.text  # a bad source is refused before any model is downloaded
-        chosen, resolved = choose(self.kernel, profile=profile, model=model, progress=progress)
+        """Offer a file or folder, before `serve`. Gives its name as a model.
+
+        A file that fits the window is one leased artifact. Anything else is a collection.
+        """
+        subject = find_subject(self.kernel, sources=[source], progress=progress, **self._wishes)
+        session = self.settings.session
         progress("Loading the runtime")
-        self.host.load(chosen, resolved)
-        _, lease = self._held.enter_context(
-            lease_source(
-                self.kernel,
-                document,
-                chosen,
-                resolved,
-                session=session,
-                params=params,
-                progress=progress,
-            )
+        self.host.load(subject.recipe.profile, subject.recipe.model)
+        leased, collection = self._held.enter_context(
+            lease_subject(self.kernel, subject, [], session=session, progress=progress)
         )
-        self._leases[lease.artifact_id] = lease
+        if not leased:
+            return collection.name if collection else ""
+        self._leases[leased.lease.artifact_id] = leased.lease
         progress("Loading the model")
-        self.host.prepare(lease.artifact_id, session=session)
+        self.host.prepare(leased.lease.artifact_id, session=session)
         self.renew_leases()
-        return lease.artifact_id
+        return leased.lease.artifact_id
 
     def serve(self, on_ready: Callable[[], object] = lambda: None) -> None:
         """Answer requests until `stop`, or on the main thread until a signal."""
@@ -155,11 +168,18 @@ class Server:
         """The status of the server's own run, with the window of its last answer."""
         return self._run.status(now=self.kernel.now(), ctx_limit=self._window)
 
-    def offered(self) -> list[internalize.ArtifactSummary]:
-        """The artifacts that are leased to the server's session."""
+    def offered(self) -> list[Offer]:
+        """The artifacts that are leased to the server's session, and then the collections."""
         self.renew_leases()
         leased = internalize.list_artifacts(self.kernel, session=self.settings.session)
-        return [artifact for artifact in leased if artifact.state == "present"]
+        artifacts = (a for a in leased if a.state == "present")
+        return [
+            *(
+                Offer(a.artifact_id, PurePath(a.source_path or "").name, a.created_at)
+                for a in artifacts
+            ),
+            *(Offer(c.name, c.name, None) for c in list_collections(self.kernel)),
+        ]
 
     def generate(
         self,
@@ -170,14 +190,20 @@ class Server:
         session: str | None = None,
         model: str | None = None,
     ) -> Generator[str | Ending, None, None]:
-        """As `Host.generate`, for the worker's thread alone."""
+        """Answer from an artifact or a collection. Only the worker's thread may call it."""
         self.renew_leases()
-        session = session or self.settings.session
-        for item in self.host.generate(name, messages, options, session=session, model=model):
-            if isinstance(item, Ending):
-                self._window = item.window
-                self._run.observe(item.tokens_reused + item.tokens_computed)
-            yield item
+        if session or name.startswith("int_"):
+            session = session or self.settings.session
+            stream = self.host.generate(name, messages, options, session=session, model=model)
+        else:
+            subject = find_subject(self.kernel, collection=name, **self._wishes)
+            stream = self.host.generate_from(subject, messages, options)
+        with closing(stream):
+            for item in stream:
+                if isinstance(item, Ending) and (item.tokens_reused or item.tokens_computed):
+                    self._window = item.window
+                    self._run.observe(item.tokens_reused + item.tokens_computed)
+                yield item
 
     def renew_leases(self) -> None:
         """Renew the leases that this server took, as they fall due."""

@@ -1,0 +1,13 @@
+"""The flags that say how a document is read."""
+
+from argparse import ArgumentParser
+
+from inward.cli import add_param_option
+
+
+def add_recipe_options(parser: ArgumentParser) -> None:
+    """Add `--model`, `--profile` and `--param`, which `choose` takes."""
+    add = parser.add_argument
+    add("--model", help="an adopted name, a path, a Hugging Face id or ollama:NAME:TAG")
+    add("--profile", help="the internalizer (default: the first that accepts the model)")
+    add_param_option(parser)

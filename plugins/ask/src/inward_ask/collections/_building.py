@@ -1,0 +1,172 @@
+"""Builds every part ahead of time."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from shutil import disk_usage
+from typing import Any
+
+from attrs import frozen
+
+import inward
+from inward import internalize
+from inward_ask._choosing import Recipe, loader_of
+from inward_ask.collections._artifacts import (
+    document_of,
+    halving_if_too_long,
+    recipe_for,
+    under_own_name,
+)
+from inward_ask.collections._definition import Collection, CollectionError, part_path
+from inward_ask.collections._reading import fresh_index
+
+
+@frozen(kw_only=True)
+class Estimate:
+    """What is left to build, scaled from the first part that had to be."""
+
+    parts: int
+    seconds: float
+    size_bytes: int
+
+
+@frozen(kw_only=True)
+class BuildResult:
+    """Of its `parts`, `built` were built now and `reused` were whole already."""
+
+    name: str
+    parts: int
+    built: int
+    reused: int
+    size_bytes: int
+    seconds: float
+    estimate: Estimate | None
+
+
+def build(
+    kernel: inward.Kernel,
+    collection: Collection,
+    *,
+    profile: str | None = None,
+    model: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    on_estimate: Callable[[Estimate], bool] = lambda _estimate: True,
+    progress: inward.Progress = inward.no_progress,
+) -> BuildResult:
+    """Make each part's artifact. It goes on after the estimate only if `on_estimate` says so.
+
+    Each part is whole once it is built, so after an interruption another call does just the rest.
+    """
+    started = time.perf_counter()
+    recipe = recipe_for(
+        kernel, collection, profile=profile, model=model, params=params, progress=progress
+    )
+    builder = _Builder(kernel, collection, recipe, on_estimate, progress)
+    with (
+        internalize.blaming(f"profile {recipe.profile.name}"),
+        loader_of(kernel, recipe.profile)(recipe.model),
+    ):
+        while not builder.run():  # the runtime keeps the model loaded from one part to the next
+            pass
+    return BuildResult(
+        name=collection.name,
+        parts=builder.parts,
+        built=builder.built,
+        reused=len(builder.sizes) - builder.built,
+        size_bytes=sum(builder.sizes.values()),
+        seconds=round(time.perf_counter() - started, 2),
+        estimate=builder.estimate,
+    )
+
+
+class _Builder:
+    def __init__(
+        self,
+        kernel: inward.Kernel,
+        collection: Collection,
+        recipe: Recipe,
+        on_estimate: Callable[[Estimate], bool],
+        progress: inward.Progress,
+    ) -> None:
+        self._kernel, self._collection, self._recipe = kernel, collection, recipe
+        self._on_estimate, self._progress = on_estimate, progress
+        self._reading_since: float | None = None
+        self.parts = self.built = 0
+        self.sizes: dict[str, int] = {}
+        self.estimate: Estimate | None = None
+
+    def run(self) -> bool:
+        """One pass. Says whether it was the last, which it is not if a part had to be split."""
+        kernel, collection = self._kernel, self._collection
+        with fresh_index(kernel, collection, self._progress) as index:
+            inventory = {digest: (part_id, size) for part_id, digest, size in index.inventory()}
+            self.parts = len(inventory)
+            for digest, (part_id, text_bytes) in inventory.items():
+                if digest in self.sizes:
+                    continue
+                self._progress(
+                    f"Building {collection.name}", len(self.sizes), self.parts, unit="parts"
+                )
+                part, started, made = index.part(part_id), time.perf_counter(), None
+                with halving_if_too_long(kernel, collection, part):
+                    shown = (
+                        inward.no_progress if self.estimate else under_own_name(self._watch, part)
+                    )
+                    made = self._recipe.create(kernel, document_of(kernel, part), shown)
+                if not made:
+                    return False
+                self.sizes[digest] = os.path.getsize(
+                    os.path.join(made.artifact_path, made.manifest.adapter_path)
+                )
+                self.built += not made.cache_hit
+                if not made.cache_hit and not self.estimate:
+                    seconds = time.perf_counter() - (self._reading_since or started)
+                    self.estimate = self._estimate(
+                        inventory, seconds / text_bytes, self.sizes[digest] / text_bytes
+                    )
+                    if not self._on_estimate(self.estimate):
+                        break
+                    self._check_room(
+                        sum(size for _, size in inventory.values())
+                        * self.sizes[digest]
+                        // text_bytes
+                    )
+        return True
+
+    def _watch(
+        self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
+    ) -> None:
+        """Loading the model is paid only once, so the time counts from the first token."""
+        if unit == "tokens" and not self._reading_since:
+            self._reading_since = time.perf_counter()
+        self._progress(label, done, total, unit=unit)
+
+    def _estimate(
+        self, inventory: dict[str, tuple[int, int]], seconds: float, size: float
+    ) -> Estimate:
+        made_by = self._recipe.profile.name, self._recipe.model.name
+        there = {
+            os.path.basename(artifact.source_path or "")
+            for artifact in internalize.list_artifacts(self._kernel)
+            if (artifact.internalizer_profile, artifact.base_model_id) == made_by
+        }
+        left = [
+            n for d, (_, n) in inventory.items() if part_path(self._kernel, d).name not in there
+        ]
+        return Estimate(
+            parts=len(left), seconds=round(sum(left) * seconds, 1), size_bytes=int(sum(left) * size)
+        )
+
+    def _check_room(self, total: int) -> None:
+        cap, free = internalize.size_cap(self._kernel), disk_usage(self._kernel.home).free
+        if cap is not None and total > cap:
+            lack = f"the store keeps at most {cap:,}, by max_size in [internalize] in config.toml"
+        elif self.estimate and self.estimate.size_bytes > free:
+            lack = f"the disk has {free:,} free"
+        else:
+            return
+        raise CollectionError(
+            f"All of {self._collection.name} would take about {total:,} bytes, but {lack}.",
+            recovery="Make room; or just ask, since each part is built when it is first needed.",
+            code="E_NO_ROOM",
+        )

@@ -1,0 +1,162 @@
+"""The collections of a home, by name."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+import inward
+from inward.storage import (
+    DamagedRecordError,
+    explaining_os_errors,
+    parse_record,
+    read_small_file,
+    write_record,
+)
+from inward_ask.collections._definition import (
+    Collection,
+    CollectionError,
+    collections_folder,
+    definition_path,
+    index_path,
+)
+from inward_ask.collections._index import opened
+from inward_ask.collections._reading import contents, supersede
+from inward_ask.collections._splitting import hash_of
+
+Paths = Iterable[str | os.PathLike[str]]
+
+
+@explaining_os_errors("add the collection")
+def add(
+    kernel: inward.Kernel,
+    name: str,
+    paths: Paths,
+    *,
+    model: str | None = None,
+    profile: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    part_bytes: int | None = None,
+    progress: inward.Progress = inward.no_progress,
+) -> Collection:
+    """Make a collection and index it. One that exists gains these paths and settings."""
+    if name.startswith(("int_", ".")):
+        raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
+    former = _read(kernel, name)
+    before = former or Collection(name=name, paths=())
+    if model and os.path.exists(model):  # it must work from any folder
+        model = os.path.abspath(model)
+    given = {
+        "model": model,
+        "profile": profile,
+        "params": params and dict(params),
+        "part_bytes": part_bytes,
+    }
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value}
+    collection = evolve(before, paths=_resolved([*before.paths, *paths]), **changes)
+    try:
+        _refuse_if_empty(kernel, collection, progress)
+    except inward.InwardError:
+        if not former:
+            index_path(kernel, collection).unlink(missing_ok=True)
+        raise
+    write_record(definition_path(kernel, name), collection)
+    if former and former.part_bytes != collection.part_bytes:
+        _drop_index(kernel, former)
+    return collection
+
+
+def for_sources(
+    kernel: inward.Kernel,
+    paths: Paths,
+    *,
+    too_long_for: str | None = None,
+    progress: inward.Progress = inward.no_progress,
+) -> Collection:
+    """The collection of exactly these paths. A new one is named for the first."""
+    wanted = _resolved(paths)
+    if not (collection := having(kernel, wanted)):
+        name = re.sub(r"^int_|[^\w.-]+", "-", wanted[0].name)[:40].strip(".-") or "files"
+        if wanted[1:] or os.path.lexists(definition_path(kernel, name)):
+            name += f"-{hash_of(ascii(wanted))[:6]}"
+        collection = add(kernel, name, wanted, progress=progress)
+    if too_long_for and too_long_for not in collection.too_long_for:
+        collection = evolve(collection, too_long_for=(*collection.too_long_for, too_long_for))
+        write_record(definition_path(kernel, collection.name), collection)
+    return collection
+
+
+def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
+    """The collection of exactly these paths, if there is one."""
+    wanted = _resolved(paths)
+    return next((c for c in list_collections(kernel) if c.paths == wanted), None)
+
+
+def find(kernel: inward.Kernel, name: str) -> Collection:
+    """The collection of that name."""
+    if collection := _read(kernel, name):
+        return collection
+    raise CollectionError(
+        f"There is no collection {name!r}.",
+        recovery="See `inward collections list`, or make it with `inward collections add`.",
+        code="E_UNKNOWN_COLLECTION",
+    )
+
+
+def list_collections(
+    kernel: inward.Kernel, *, faults: list[inward.InwardError] | None = None
+) -> list[Collection]:
+    """Every collection, by name. One that cannot be read hides no other, and goes to `faults`."""
+    found = []
+    for path in sorted(collections_folder(kernel).glob("[!.]*.json")):
+        try:
+            found.append(find(kernel, path.stem))
+        except inward.InwardError as error:
+            if faults is not None:
+                faults.append(error)
+    return found
+
+
+@explaining_os_errors("remove the collection")
+def remove(kernel: inward.Kernel, name: str) -> None:
+    """Drop a collection and its index. Its files stay, and gc takes its artifacts first."""
+    try:
+        collection = find(kernel, name)
+    except DamagedRecordError:
+        collection = Collection(name=name, paths=())
+    _drop_index(kernel, collection)
+    definition_path(kernel, name).unlink()
+
+
+def _drop_index(kernel: inward.Kernel, collection: Collection) -> None:
+    path = index_path(kernel, collection)
+    with suppress(inward.InwardError), opened(path) as index:
+        supersede(kernel, (digest for _, digest, _ in index.inventory()))
+    path.unlink(missing_ok=True)
+
+
+def _refuse_if_empty(
+    kernel: inward.Kernel, collection: Collection, progress: inward.Progress
+) -> None:
+    if not (held := contents(kernel, collection, progress=progress)).parts:
+        reasons = "".join(f"\n{reason}" for reason in list(held.skipped.values())[:5])
+        raise CollectionError(
+            f"No file in {', '.join(map(str, collection.paths))} has text.{reasons}",
+            recovery="Name text files, or with the documents extra also PDF, Word and HTML.",
+        )
+
+
+def _resolved(paths: Paths) -> tuple[Path, ...]:
+    return tuple(sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths}))
+
+
+def _read(kernel: inward.Kernel, name: str) -> Collection | None:
+    path, recovery = definition_path(kernel, name), "Remove the collection, and add it again."
+    with explaining_os_errors(f"read the collection {name}"), suppress(FileNotFoundError):
+        content = read_small_file(path, recovery=recovery)
+        return evolve(parse_record(content, Collection, path=path, recovery=recovery), name=name)
+    return None

@@ -1,0 +1,151 @@
+"""`inward collections …`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import inward
+from inward.cli import Invocation, byte_size, draw
+from inward.storage import to_data
+from inward_ask import collections
+from inward_ask._options import add_recipe_options
+from inward_ask.collections import Collection, Contents, Estimate
+from inward_ask.collections._definition import DEFAULT_PART_BYTES
+
+if TYPE_CHECKING:
+    from rich.panel import Panel
+
+_MAX_FILES_DRAWN = 30
+
+
+def configure_show(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+
+
+configure_remove = configure_show
+
+
+def configure_list(_parser: ArgumentParser) -> None:
+    """It has no arguments."""
+
+
+def configure_add(parser: ArgumentParser) -> None:
+    configure_show(parser)
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="files and folders")
+    parser.add_argument(
+        "--part-size",
+        type=byte_size,
+        metavar="SIZE",
+        help=f"of text (default: {DEFAULT_PART_BYTES} bytes)",
+    )
+    add_recipe_options(parser)
+
+
+def configure_build(parser: ArgumentParser) -> None:
+    configure_show(parser)
+    parser.add_argument(
+        "--estimate", action="store_true", help="build one part, and say what the rest needs"
+    )
+    add_recipe_options(parser)
+
+
+def run_add(call: Invocation) -> None:
+    args = call.args
+    with call.output.progress() as progress:
+        try:
+            collection = collections.add(
+                call.kernel,
+                args.name,
+                args.paths,
+                model=args.model,
+                profile=args.profile,
+                params=dict(args.param),
+                part_bytes=args.part_size,
+                progress=progress,
+            )
+        except ValueError as error:
+            raise inward.UsageError(
+                f"{error}.", recovery="See `inward collections add --help`."
+            ) from None
+    _show(call, collection)
+
+
+def run_show(call: Invocation) -> None:
+    _show(call, collections.find(call.kernel, call.args.name))
+
+
+def run_list(call: Invocation) -> None:
+    faults: list[inward.InwardError] = []
+    found = collections.list_collections(call.kernel, faults=faults)
+    rows = (
+        ((c.name, draw.ACCENT), draw.lines(draw.text(str(p)) for p in c.paths), c.model or "")
+        for c in found
+    )
+    headers, empty = (
+        ("collection", "paths", "model"),
+        "none yet; see `inward collections add --help`",
+    )
+    call.output.show(
+        found, lambda: draw.panel("Collections", draw.table(rows, headers=headers, empty=empty))
+    )
+    for fault in faults:
+        call.output.note(f"{fault.message}. {fault.recovery}", style="yellow")
+
+
+def run_build(call: Invocation) -> None:
+    args = call.args
+
+    def announce(estimate: Estimate) -> bool:
+        time, size = timedelta(seconds=round(estimate.seconds)), draw.size(estimate.size_bytes)
+        call.output.note(f"{estimate.parts:,} parts are left: about {time} and {size}.")
+        return not args.estimate
+
+    with call.output.progress() as progress:
+        result = collections.build(
+            call.kernel,
+            collections.find(call.kernel, args.name),
+            profile=args.profile,
+            model=args.model,
+            params=dict(args.param),
+            on_estimate=announce,
+            progress=progress,
+        )
+    counts = f"{result.built:,} were built now and {result.reused:,} earlier"
+    line = f"Of {result.parts:,} parts, {counts}. They take {draw.size(result.size_bytes)}."
+    call.output.show(result, lambda: draw.state("ok", line))
+
+
+def run_remove(call: Invocation) -> None:
+    collections.remove(call.kernel, name := call.args.name)
+    line = f"Removed {name}. Its files were left."
+    call.output.show({"name": name, "removed": True}, lambda: draw.state("ok", line))
+
+
+def _show(call: Invocation, collection: Collection) -> None:
+    with call.output.progress() as progress:
+        held = collections.contents(call.kernel, collection, progress=progress)
+    call.output.show(to_data(collection) | to_data(held), lambda: _view(collection, held))
+
+
+def _view(collection: Collection, held: Contents) -> Panel:
+    def short(path: str) -> str:
+        return path.removeprefix(f"{collection.paths[0]}/") if len(collection.paths) == 1 else path
+
+    rows = [
+        (draw.state("ok", short(path)), f"{n:,} part{'s' * (n > 1)}")
+        for path, n in held.files.items()
+    ]
+    if (more := len(rows) - _MAX_FILES_DRAWN) > 0:
+        rows[_MAX_FILES_DRAWN:] = [(draw.text((f"and {more:,} more files", "dim")), "")]
+    rows += (
+        (draw.state("warning", short(path)), f"skipped: {reason.replace(path, short(path))}")
+        for path, reason in held.skipped.items()
+    )
+    return draw.panel(
+        collection.name,
+        *(draw.text((path, "dim")) for path in collection.paths),
+        draw.table(rows),
+        subtitle=f"{held.parts:,} parts, {draw.size(held.text_bytes)} of text",
+    )

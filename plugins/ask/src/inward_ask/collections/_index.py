@@ -1,0 +1,223 @@
+"""A collection's parts, and their full-text index: SQLite's FTS5, ranked by BM25.
+
+The index ranks paragraphs, which finds the right part more often than ranking whole parts does.
+"""
+
+import json
+import os
+import sqlite3
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from attrs import field, frozen
+
+import inward
+from inward.storage import OMIT, OMIT_IF_EMPTY, NewerFormatError, make_folder, refuse_link
+from inward_ask.collections._splitting import KEY_CHARACTERS, Earlier, hash_of, paragraphs
+from inward_ask.collections._words import searchable
+
+VERSION = 1
+"""Raise it when `searchable` or `paragraphs` changes: a row is deleted by giving its text again."""
+
+_PARAGRAPH_BYTES = 1000
+_ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus its own number
+_CONTEXT_WEIGHT = 0.5
+_BUSY_SECONDS = 600
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS files (
+        path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS parts (
+        id INTEGER PRIMARY KEY, path BLOB, position INTEGER, hash TEXT, place TEXT,
+        context TEXT, bytes INTEGER, text TEXT
+    );
+    CREATE INDEX IF NOT EXISTS parts_in_order ON parts (path, position);
+    CREATE INDEX IF NOT EXISTS parts_by_hash ON parts (hash);
+    CREATE VIRTUAL TABLE IF NOT EXISTS paragraphs USING fts5(
+        body, context, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    );
+    PRAGMA user_version = {VERSION};
+    COMMIT;
+"""
+
+
+@frozen
+class Source:
+    """Where a part stands: its first and last line or page, and the heading above its start."""
+
+    path: str
+    lines: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    pages: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    heading: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
+
+    def __str__(self) -> str:
+        unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
+        if not span:
+            return f"{self.path}, under {self.heading}" if self.heading else self.path
+        first, last = span
+        return (
+            f"{self.path}, {unit} {first}"
+            if first == last
+            else f"{self.path}, {unit}s {first}-{last}"
+        )
+
+
+@frozen
+class Part:
+    """A piece of one file. `context` has further words to find it by, such as the file's name."""
+
+    source: Source
+    text: str = field(metadata=OMIT)
+    context: str = field(default="", metadata=OMIT)
+
+
+@frozen(kw_only=True)
+class Contents:
+    """`files` gives each file's number of parts, and `skipped` why a file has none."""
+
+    parts: int
+    text_bytes: int
+    files: dict[str, int]
+    skipped: dict[str, str]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator["Index"]:
+    """The index at that path, which is made if there is none."""
+    try:
+        if not refuse_link(path).exists():
+            make_folder(path.parent)
+            path.touch(mode=0o600)
+        with closing(
+            sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        ) as database:
+            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+                raise NewerFormatError(path, version, VERSION)
+            if not version:
+                database.executescript(_SCHEMA)
+            yield Index(database)
+    except sqlite3.Error as error:
+        raise inward.InwardError(
+            f"Cannot use the index {path}: {error}",
+            recovery="Check the disk. If the file is damaged, delete it, and it is made anew.",
+            code="E_INDEX",
+        ) from error
+
+
+class Index:
+    """Write only inside `writing`."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run, self._run_each = database.execute, database.executemany
+        self._database = database
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self._run("BEGIN IMMEDIATE")
+        with self._database:
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries that see the same state."""
+        self._run("BEGIN")
+        with self._database:
+            yield
+
+    def stamps(self) -> dict[str, str]:
+        return {
+            os.fsdecode(path): stamp for path, stamp in self._run("SELECT path, stamp FROM files")
+        }
+
+    def earlier(self, path: str) -> list[Earlier]:
+        query = "SELECT substr(text, 1, ?), length(text), hash FROM parts WHERE path = ?"
+        return [Earlier(*row) for row in self._run(query, (KEY_CHARACTERS, os.fsencode(path)))]
+
+    def note_file(self, path: str, stamp: str, skipped: str | None) -> None:
+        reason = skipped and skipped.encode(errors="backslashreplace").decode()
+        self._run("REPLACE INTO files VALUES (?, ?, ?)", (os.fsencode(path), stamp, reason))
+
+    def forget_file(self, path: str) -> None:
+        self._run("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+
+    def set_parts(self, path: str, parts: Iterable[Part]) -> list[str]:
+        """Make these a file's parts, touching only what differs. Gives the hashes that went."""
+        key, old = os.fsencode(path), defaultdict(list)
+        for part_id, *same in self._run(
+            "SELECT id, hash, context FROM parts WHERE path = ?", (key,)
+        ):
+            old[tuple(same)].append(part_id)
+        for position, part in enumerate(parts):
+            source, digest = part.source, hash_of(part.text)
+            place = json.dumps([source.lines, source.pages, source.heading])
+            if twins := old[digest, part.context]:
+                self._run(
+                    "UPDATE parts SET position = ?, place = ? WHERE id = ?",
+                    (position, place, twins.pop()),
+                )
+                continue
+            row = key, position, digest, place, part.context, len(part.text.encode()), part.text
+            part_id = self._run(
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row
+            ).lastrowid
+            self._run_each(
+                "INSERT INTO paragraphs (rowid, body, context) VALUES (?, ?, ?)",
+                _rows(part_id or 0, part),
+            )
+        for part_id in (part_id for ids in old.values() for part_id in ids):
+            self._run_each(
+                "INSERT INTO paragraphs (paragraphs, rowid, body, context)"
+                " VALUES ('delete', ?, ?, ?)",
+                _rows(part_id, self.part(part_id)),
+            )
+            self._run("DELETE FROM parts WHERE id = ?", (part_id,))
+        still_there = "SELECT 1 FROM parts WHERE hash = ?"
+        return [
+            h for (h, _), ids in old.items() if ids and not self._run(still_there, (h,)).fetchone()
+        ]
+
+    def part(self, part_id: int) -> Part:
+        query = "SELECT path, place, text, context FROM parts WHERE id = ?"
+        path, place, text, context = self._run(query, (part_id,)).fetchone()
+        lines, pages, heading = json.loads(place)
+        source = Source(os.fsdecode(path), lines and tuple(lines), pages and tuple(pages), heading)
+        return Part(source, text, context)
+
+    def inventory(self) -> list[tuple[int, str, int]]:
+        """The id, hash and bytes of each part, in reading order."""
+        return self._run("SELECT id, hash, bytes FROM parts ORDER BY path, position").fetchall()
+
+    def contents(self) -> Contents:
+        rows = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path").fetchall()
+        skipped = self._run("SELECT path, skipped FROM files WHERE skipped NOT NULL")
+        return Contents(
+            parts=sum(count for _, count, _ in rows),
+            text_bytes=sum(size for _, _, size in rows),
+            files={os.fsdecode(path): count for path, count, _ in rows},
+            skipped={os.fsdecode(path): reason for path, reason in skipped},
+        )
+
+    def best(self, terms: Sequence[str], *, within: int | None = None) -> tuple[int, float] | None:
+        """The part with the best paragraph for any of the terms, and that paragraph's score."""
+        first, last = (
+            (0, sys.maxsize)
+            if within is None
+            else (within * _ROWS_PER_PART, (within + 1) * _ROWS_PER_PART - 1)
+        )
+        query = (
+            "SELECT rowid, bm25(paragraphs, 1, ?) AS score FROM paragraphs WHERE paragraphs MATCH ?"
+            " AND rowid BETWEEN ? AND ? ORDER BY score, rowid LIMIT 1"
+        )
+        values = _CONTEXT_WEIGHT, " OR ".join(terms), first, last
+        row = self._run(query, values).fetchone() if terms else None
+        return (row[0] // _ROWS_PER_PART, -row[1]) if row else None
+
+
+def _rows(part_id: int, part: Part) -> Iterator[tuple[int, str, str]]:
+    context = searchable(part.context)
+    for number, paragraph in enumerate(paragraphs(part.text, _PARAGRAPH_BYTES)):
+        yield part_id * _ROWS_PER_PART + number, searchable(paragraph), context

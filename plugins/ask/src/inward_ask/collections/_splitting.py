@@ -1,0 +1,130 @@
+"""Splits a text at headings and paragraphs, so that an edit moves as few boundaries as can be.
+
+Each earlier part that is still there word for word stays a part. Only the text between is split.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from blake3 import blake3
+
+KEY_CHARACTERS = 64
+_MAX_RIVALS = 64  # earlier parts with the same key, among which a match is looked for
+
+HEADING = re.compile(r"^(?:#{1,6} +(?P<atx>.+)|(?P<underlined>\S.*)\n[=~-]{3,}$)", re.MULTILINE)
+_PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
+_LESSER_BREAKS = (
+    re.compile(r"(?<=[.!?:。！？])[ \t]*\n"),  # noqa: RUF001 - ends a line, and likely a paragraph
+    re.compile(r"(?<=[.!?])\s|(?<=[。！？])"),  # noqa: RUF001
+    re.compile(r"\n"),
+    re.compile(r"\s"),
+)
+_WORD_START = re.compile(r"(?<=[\s。！？])\S")  # noqa: RUF001
+_NOT_SPACE = re.compile(r"\S")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Earlier(NamedTuple):
+    """A part of the last split: its first characters, its length and its hash."""
+
+    key: str
+    length: int
+    hash: str
+
+    @classmethod
+    def of(cls, text: str) -> "Earlier":
+        return cls(text[:KEY_CHARACTERS], len(text), hash_of(text))
+
+
+def hash_of(text: str) -> str:
+    return blake3(text.encode()).hexdigest(16)
+
+
+def split(text: str, size: int, earlier: Iterable[Earlier] = ()) -> list[Span]:
+    """Parts of about `size` bytes and at most twice that, without the white space between them."""
+    earlier = list(earlier)
+    known = {part.hash for part in earlier}
+    kept = [Span(0, 0), *_still_there(text, earlier), Span(len(text), len(text))]
+    spans: list[Span] = []
+    for before, after in pairwise(kept):
+        gap = trim(text, Span(before.end, after.start))
+        is_scrap = (
+            0 < gap.end - gap.start < size // 8 and hash_of(text[gap.start : gap.end]) not in known
+        )
+        if is_scrap and spans and not HEADING.match(text, gap.start):
+            gap = Span(spans.pop().start, gap.end)  # a sentence that was added to a part's end
+        spans += cut(text, gap, size)
+        spans += [after] * (after.end > after.start)
+    return spans
+
+
+def cut(text: str, span: Span, size: int) -> Iterator[Span]:
+    """Split a stretch afresh."""
+    start, end = trim(text, span)
+    while start < end:
+        sample = text[start : min(end, start + 2 * size)]
+        characters = max(1, size * len(sample) // len(sample.encode()))
+        stop = _next_break(text, start, end, characters)
+        yield trim(text, Span(start, stop))
+        start = trim(text, Span(stop, end)).start
+
+
+def paragraphs(text: str, size: int) -> list[str]:
+    """A part's paragraphs. Short ones join the next, and long ones are cut to `size` or so."""
+    found = [""]
+    for paragraph in _PARAGRAPH.split(text):
+        if len(found[-1]) >= size // 6:
+            found.append("")
+        found[-1] += f"{paragraph}\n\n"
+    return [p[start:end] for p in found for start, end in cut(p, Span(0, len(p)), size)]
+
+
+def trim(text: str, span: Span) -> Span:
+    first = _NOT_SPACE.search(text, *span)
+    start, end = first.start() if first else span.end, span.end
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    return Span(start, end)
+
+
+def _next_break(text: str, start: int, end: int, size: int) -> int:
+    least, usual, most = (min(end, start + int(size * factor)) for factor in (0.25, 1.5, 2))
+    heading = HEADING.search(text, least, most)
+    if heading and start < heading.start() <= usual:
+        return heading.start()
+    if usual == end:
+        return end
+    left = end - start
+    aim = start + left // round(left / size)  # so that the last part is no scrap
+
+    def nearest(pattern: re.Pattern[str], limit: int) -> int | None:
+        breaks = (match.end() for match in pattern.finditer(text, least, limit))
+        return min((at for at in breaks if at > start), key=lambda at: abs(at - aim), default=None)
+
+    # A paragraph stays whole if it can, even in a part that is larger than usual.
+    whole = nearest(_PARAGRAPH, most) or (end if most == end else None)
+    return whole or next(filter(None, (nearest(p, usual) for p in _LESSER_BREAKS)), aim)
+
+
+def _still_there(text: str, earlier: list[Earlier]) -> Iterator[Span]:
+    by_key = defaultdict[str, dict[int, set[str]]](lambda: defaultdict(set))
+    for part in earlier:
+        if part.length in by_key[part.key] or len(by_key[part.key]) < _MAX_RIVALS:
+            by_key[part.key][part.length].add(part.hash)
+    at = _NOT_SPACE.search(text) if earlier else None
+    while at:
+        start = at.start()
+        for length, hashes in by_key.get(text[start : start + KEY_CHARACTERS], {}).items():
+            if hash_of(text[start : start + length]) in hashes:
+                yield Span(start, start + length)
+                at = _NOT_SPACE.search(text, start + length)
+                break
+        else:
+            at = _WORD_START.search(text, start + 1)

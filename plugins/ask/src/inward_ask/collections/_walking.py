@@ -1,0 +1,103 @@
+"""Finds a collection's files, and stamps each so that a change shows. No file is opened."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import inward
+from inward_ask.collections._ignoring import (
+    IGNORE_FILE,
+    Rules,
+    inherited_rules,
+    is_ignored,
+    rules_in,
+)
+
+MAX_FILES = 200_000
+MAX_TOTAL_BYTES = 2 << 30
+_CLOCK_TICK_NS = 20_000_000
+
+
+class Found(NamedTuple):
+    """`stamp` is empty for a file that must be looked at again next time."""
+
+    path: str
+    size: int = 0
+    stamp: str = ""
+    skipped: str | None = None
+
+
+def walk(root: Path, home: Path) -> Iterator[Found]:
+    """A file, or the files of a folder that are neither hidden nor ignored by git."""
+    if not stat.S_ISDIR((facts := root.stat()).st_mode):
+        yield _stamped(str(root), facts)
+        return
+    own, pending = os.path.realpath(home), [(str(root), inherited_rules(root))]
+    while pending:
+        folder, rules = pending.pop()
+        try:
+            rules, entries = _visible(folder, rules)
+        except OSError as error:
+            if folder == str(root):
+                raise
+            yield Found(folder, skipped=f"Cannot read the folder: {error.strerror}.")
+            continue
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield from _describe(entry, root)
+            elif entry.path != own:
+                pending.append((entry.path, rules))
+
+
+def within_limits(found: Iterable[Found]) -> Iterator[Found]:
+    """The same files, until there are too many of them."""
+    total = 0
+    for count, file in enumerate(found, start=1):
+        if (total := total + file.size) > MAX_TOTAL_BYTES or count > MAX_FILES:
+            raise inward.InwardError(
+                f"With {file.path}, the collection has more than {MAX_TOTAL_BYTES:,} bytes or "
+                f"{MAX_FILES:,} files.",
+                recovery=f"Name fewer folders, or list what is not needed in a {IGNORE_FILE}.",
+                code="E_TOO_LARGE",
+            )
+        yield file
+
+
+def _visible(
+    folder: str, rules: tuple[Rules, ...]
+) -> tuple[tuple[Rules, ...], list[os.DirEntry[str]]]:
+    with os.scandir(folder) as scan:
+        entries = list(scan)
+    if any(entry.name == IGNORE_FILE for entry in entries):
+        rules += rules_in(folder)
+    return rules, [
+        entry
+        for entry in entries
+        if not entry.name.startswith((".", "~$"))  # the second is Word's lock file
+        and not (
+            rules and is_ignored(rules, entry.path + os.sep * entry.is_dir(follow_symlinks=False))
+        )
+    ]
+
+
+def _describe(entry: os.DirEntry[str], root: Path) -> Iterator[Found]:
+    if entry.is_symlink():  # what a link inside leads to is found under its own name
+        if not Path(os.path.realpath(entry)).is_relative_to(root):
+            yield Found(entry.path, skipped="It is a link that leaves the folder.")
+        return
+    try:
+        yield _stamped(entry.path, entry.stat())
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        yield Found(entry.path, skipped=f"Cannot read it: {error.strerror}.")
+
+
+def _stamped(path: str, facts: os.stat_result) -> Found:
+    # Another edit in the same tick of the clock would leave these times as they are.
+    is_settled = not 0 <= time.time_ns() - facts.st_ctime_ns < _CLOCK_TICK_NS
+    stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
+    return Found(path, facts.st_size, stamp * is_settled)

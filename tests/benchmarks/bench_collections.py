@@ -1,0 +1,218 @@
+"""Collections: indexing and the freshness check; or, on SQuAD data, finding and answering.
+
+SQUAD_FILE names that data. ANSWERS is how many of its questions a model answers (60 by default),
+ANSWER_MODEL which model, and PART_BYTES the sizes of part to compare.
+"""
+
+import json
+import os
+import random
+import re
+import sqlite3
+import string
+import tempfile
+import time
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from statistics import median
+
+from measuring import compare, report
+from subject import HANDBOOK, MODEL, QUESTION
+
+import inward
+from inward.internalize import Message, Options
+from inward_ask import Host, collections, find_subject, gather
+from inward_ask.collections._definition import DEFAULT_PART_BYTES
+from inward_ask.collections._reading import fresh_index
+
+
+def write_prose(folder, files, size):
+    """Made-up words with the long-tailed frequencies of real ones."""
+    dice = random.Random(0)
+    words = [
+        "".join(dice.choices(string.ascii_lowercase, k=dice.randint(2, 9))) for _ in range(50_000)
+    ]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    folder.mkdir()
+    for number in range(files):
+        paragraphs = (
+            " ".join(dice.choices(words, cum_weights=weights, k=100)) for _ in range(size // 650)
+        )
+        (folder / f"{number}.md").write_text(".\n\n".join(paragraphs))
+    return folder
+
+
+def indexing(scratch):
+    kernel, rates = inward.Kernel.load(home=scratch / "home"), {}
+    for megabytes in (1, 10, 100):
+        folder = write_prose(scratch / f"{megabytes}mb", 1, megabytes * 10**6)
+        started = time.perf_counter()
+        collections.add(kernel, folder.name, [folder])
+        rates[megabytes] = (time.perf_counter() - started) / megabytes
+    detail = ", ".join(f"{size} MB: {seconds * size:.1f} s" for size, seconds in rates.items())
+    report(
+        "indexing, time a MB at 100 MB over at 1 MB",
+        rates[100] / rates[1],
+        f"{detail}; linear is 1",
+    )
+
+
+def freshness(scratch):
+    kernel = inward.Kernel.load(home=scratch / "home")
+    folder = write_prose(scratch / "thousand", 999, 3000)
+    (folder / "handbook.md").write_text(HANDBOOK.read_text().replace("#", ""))
+    (folder / ".gitignore").write_text("*.log\nbuild/\n")
+    asked, one = [Message("user", QUESTION)], Options(max_tokens=1)
+    subject = find_subject(kernel, sources=[folder], model=MODEL)
+    with Host(kernel) as host:
+        whole, choice = compare(
+            lambda: gather(host.generate_from(subject, asked, one)),
+            lambda: collections.pick(kernel, subject.what, asked),
+            rounds=20,
+        )
+    detail = f"{choice * 1e3:.0f} ms on top of {(whole - choice) * 1e3:.0f} ms"
+    report(
+        "1,000 files: % added to a warm first token",
+        choice / (whole - choice) * 100,
+        detail,
+        at_most=25,
+    )
+
+
+def write_articles(scratch, articles):
+    (folder := scratch / "articles").mkdir()
+    texts = ["\n\n".join(p["context"] for p in article["paragraphs"]) for article in articles]
+    for number, text in enumerate(texts):
+        (folder / f"{number}.txt").write_text(text)
+    (scratch / "long.txt").write_text("\n\n".join(texts))
+    return folder, scratch / "long.txt"
+
+
+def finding(kernel, path, questions, size):
+    collection = collections.add(kernel, f"{path.stem}-{size}", [path], part_bytes=size)
+    parts = (
+        collections.pick(kernel, collection, [Message("user", q["question"])]) for _, q in questions
+    )
+    hits = sum(
+        bool(part) and paragraph.strip() in part.text
+        for part, (paragraph, _) in zip(parts, questions, strict=True)
+    )
+    report(
+        f"{collection.name}: % with the right paragraph", hits / len(questions) * 100, at_least=95
+    )
+    return collection
+
+
+def editing(kernel, collection, paragraphs):
+    [path], most = collection.paths, 0
+    original = path.read_text()
+
+    def part_hashes():
+        with fresh_index(kernel, collection, inward.no_progress) as index:
+            return {digest for _, digest, _ in index.inventory()}
+
+    for number, paragraph in enumerate(paragraphs):
+        before = part_hashes()
+        edits = f"First of all: {paragraph}", f"{paragraph} {paragraph[:300]}", paragraph[:60]
+        path.write_text(path.read_text().replace(paragraph, edits[number % 3], 1))
+        most = max(most, len(part_hashes() - before))
+    path.write_text(original)
+    report(f"most parts rebuilt by one of {len(paragraphs)} edits", most, at_most=2)
+
+
+def is_right(answer, question):
+    def plain(text):
+        text = re.sub(f"[{re.escape(string.punctuation)}]", "", text.lower())
+        return " ".join(re.sub(r"\b(a|an|the)\b", " ", text).split())
+
+    return any(plain(expected["text"]) in plain(answer) for expected in question["answers"])
+
+
+def score(what, questions, answer):
+    results = [answer(question["question"]) for _, question in questions]
+    right = sum(is_right(text, q) for (text, _), (_, q) in zip(results, questions, strict=True))
+    report(
+        f"{what}: right of {len(questions)}",
+        right,
+        f"first token after {median(s for _, s in results):.2f} s",
+    )
+
+
+def timed(produce):
+    """The text that `produce` passes to its argument, and the wait for its first piece."""
+    started, arrivals = time.perf_counter(), []
+    text = produce(lambda _piece: arrivals.append(time.perf_counter()))
+    return text, (arrivals[0] if arrivals else time.perf_counter()) - started
+
+
+def answering(kernel, collection, questions, model):
+    built = collections.build(kernel, collection, model=model)
+    print(f"{built.parts} parts, {built.size_bytes / 1e6:.0f} MB, built in {built.seconds:.0f} s")
+    subject = find_subject(kernel, collection=collection.name, model=model)
+    with Host(kernel) as host:
+
+        def answer(question):
+            stream = host.generate_from(
+                subject, [Message("user", question)], Options(max_tokens=32)
+            )
+            return timed(lambda on_text: gather(stream, on_text)[0])
+
+        score(collection.name, questions, answer)
+
+
+def plain_retrieval(paragraphs, questions, name):
+    """FTS5's best three paragraphs, read cold by stock transformers, with the same prompt."""
+    import torch
+    import transformers
+
+    from inward.internalize.prompting import frame
+    from inward_transformers._binding import fastest_dtype
+
+    index = sqlite3.connect(":memory:")
+    index.execute("CREATE VIRTUAL TABLE p USING fts5(text, tokenize = 'porter unicode61')")
+    index.executemany("INSERT INTO p VALUES (?)", zip(paragraphs))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        name, dtype=getattr(torch, fastest_dtype())
+    )
+
+    def produce(question, on_token):
+        words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question))
+        best = index.execute("SELECT text FROM p WHERE p MATCH ? ORDER BY rank LIMIT 3", (words,))
+        chat = frame("\n\n".join(text for (text,) in best), [Message("user", question)])
+        prompt = tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, return_tensors="pt"
+        )
+        notice = transformers.LogitsProcessorList([lambda _ids, scores: on_token("") or scores])
+        output = model.generate(
+            **prompt, max_new_tokens=32, do_sample=False, logits_processor=notice
+        )
+        return tokenizer.decode(output[0, prompt["input_ids"].shape[1] :], skip_special_tokens=True)
+
+    score("plain retrieval", questions, lambda question: timed(partial(produce, question)))
+
+
+def with_data(scratch, articles):
+    kernel = inward.Kernel.load(home=scratch / "home")
+    paragraphs = [p for article in articles for p in article["paragraphs"]]
+    questions = [(p["context"], question) for p in paragraphs for question in p["qas"]]
+    sample = random.Random(0).sample(questions, int(os.environ.get("ANSWERS", "60")))
+    texts, model = [p["context"] for p in paragraphs], os.environ.get("ANSWER_MODEL", MODEL)
+    folder, long_file = write_articles(scratch, articles)
+    for size in map(int, os.environ.get("PART_BYTES", str(DEFAULT_PART_BYTES)).split(",")):
+        editing(kernel, finding(kernel, long_file, questions, size), texts)
+        collection = finding(kernel, folder, questions, size)
+        if sample:
+            answering(kernel, collection, sample, model)
+    if sample:
+        plain_retrieval(texts, sample, model)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        if data := os.environ.get("SQUAD_FILE"):
+            with_data(Path(temporary), json.loads(Path(data).read_bytes())["data"])
+        else:
+            indexing(Path(temporary))
+            freshness(Path(temporary))
