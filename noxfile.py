@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent
 MEMBERS = [ROOT / "core", *sorted(p.parent for p in ROOT.glob("plugins/*/pyproject.toml"))]
 ENVIRONMENT = ROOT / ".nox" / "dev"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+ON_EVERY_CORE = "--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"
 
 
 def run(session: nox.Session, *args: str | Path, **env: str) -> None:
@@ -49,7 +50,15 @@ def types(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, with real models. Arguments after `--` go to pytest."""
-    run(session, "-m", "pytest", "--ignore=tests/packaging", *session.posargs)
+    run(
+        session,
+        "-m",
+        "pytest",
+        "--ignore=tests/packaging",
+        *ON_EVERY_CORE,
+        *session.posargs,
+        OMP_NUM_THREADS="1",
+    )
 
 
 @nox.session
@@ -60,8 +69,8 @@ def packaging(session: nox.Session) -> None:
 
 @nox.session
 def quick(session: nox.Session) -> None:
-    """Run the tests that need no model, in under a minute."""
-    run(session, "-m", "pytest", "-m", "not slow", "--numprocesses=auto", *session.posargs)
+    """Run the tests that need no model and no process of their own, in under a minute."""
+    run(session, "-m", "pytest", "-m", "not slow", *ON_EVERY_CORE, *session.posargs)
 
 
 @nox.session

@@ -19,6 +19,13 @@ hypothesis.settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """A test that starts the command line or an installer is slow without saying so."""
+    for item in items:
+        if {"cli", "examples_site"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, home):
     for name in list(os.environ):

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import tomllib
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
-from inward import _hookspecs
 from support import ROOT
 
 LAYERS = {"cli": 4, "__main__": 4, "runs": 3, "storage": 1, "processes": 1}
@@ -67,8 +67,9 @@ def test_the_root_installs_every_plugin_or_offers_it_as_an_extra():
 
 def test_every_hook_is_in_the_manual():
     manual = (ROOT / "docs" / "plugins.md").read_text()
-    hooks = [name for name in vars(_hookspecs) if name.startswith("inward_")]
-    assert hooks
+    sources = "".join(map(Path.read_text, ROOT.glob("[cp]*/**/src/**/*.py")))
+    hooks = set(re.findall(r"def (inward_\w+)", sources))
+    assert {"inward_sensors", "inward_http_routes"} <= hooks
     assert [hook for hook in hooks if f"`{hook}`" not in manual] == []
 
 

@@ -87,7 +87,7 @@ def decoding(runtime, artifact, stock):
         return (time.perf_counter() - started) / (completion.tokens_generated - 1)
 
     with runtime.mount(artifact) as mount:
-        peer, own = map(median, zip(*[(theirs(), ours()) for _ in range(5)], strict=True))
+        peer, own = map(median, zip(*[(theirs(), ours()) for _ in range(7)], strict=True))
     report(
         "decoding, times as fast",
         peer / own,

@@ -8,7 +8,7 @@ import inward
 from inward import internalize
 from inward.internalize import Lease, attach, detach, use
 from inward.storage import DamagedRecordError, NewerFormatError, to_data
-from support import edit_json, flip_byte
+from support import edit_json, flip_byte, plugin, profile
 
 
 @pytest.fixture
@@ -175,3 +175,18 @@ def test_the_history_keeps_every_event_past_a_torn_line(kernel, folder, home):
             file.write('{"op": "internalize.att')
     events = [event.op.removeprefix("internalize.") for event in internalize.history(kernel)]
     assert events == ["attach", "detach", "attach", "detach"]
+
+
+def test_a_large_adapter_is_read_again_at_a_use_only_if_it_was_touched(
+    make_kernel, source, monkeypatch
+):
+    large = profile(build=lambda request: request.adapter.write_bytes(bytes(40 << 20)))
+    kernel = make_kernel(plugin("p", internalizer_profiles=[large]))
+    made = internalize.create(kernel, source, model="m", profile="upper")
+    with internalize.Lease(kernel, made.artifact_id, session="s") as lease:
+        with monkeypatch.context() as patch:
+            patch.setattr("mmap.mmap", pytest.fail)
+            adapter = lease.use().adapter
+        flip_byte(adapter)
+        with pytest.raises(internalize.AdapterDamagedError):
+            lease.use()

@@ -201,7 +201,7 @@ def test_a_later_turn_reuses_the_earlier_ones_and_answers_as_if_it_had_not(
         continued, second = reply(host, "One?", text, long_question)
         alone, cold = reply(fresh, "One?", text, long_question)
         assert (
-            Engine.of(internalize.resolve_model(kernel, model)).network("float32").reads_in_place
+            bool(Engine.of(internalize.resolve_model(kernel, model)).network("float32").tuned)
             == in_place
         )
     assert continued == alone
@@ -232,3 +232,32 @@ def test_an_edit_reuses_the_unchanged_start_of_a_verified_artifact(
     for adapter in home.rglob("adapter.bin"):
         flip_byte(adapter)
     assert skipped_after(f"{edited} More.") == skipped_after(f"{edited} Yet more.", "bfloat16") == 0
+
+
+@pytest.mark.parametrize("model_type", ["llama", "mistral", "qwen2", "qwen3"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.25)])
+def test_the_tuned_path_gives_the_models_own_logits(
+    models, monkeypatch, model_type, dtype, tolerance
+):
+    import torch
+    import transformers
+
+    from inward_transformers import _cache, _decoder
+
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "vocab_size": 99}
+    unusual = {"attention_bias": True, "mlp_bias": True, "sliding_window": None}
+    config = transformers.AutoConfig.for_model(model_type, **sizes, **models.ATTENTION, **unusual)
+    torch.manual_seed(0)
+    module = transformers.AutoModelForCausalLM.from_config(
+        config, dtype=getattr(torch, dtype)
+    ).requires_grad_(False)
+    for parameter in module.parameters():  # also the norms and biases, which start as 1 and 0
+        parameter.add_(torch.randn_like(parameter) * 0.3)
+    tokens, cache = torch.randint(99, (1, 90)), _cache.new_cache(config, 90)
+    expected = module(input_ids=tokens, cache=cache).logits[0]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 6)  # three pieces, and a token left over
+    assert _decoder.covers(module)
+    work = _decoder.Continuation(_decoder.Decoder(module), _cache.export(cache), 40, 90)
+    for start, end in ((40, 45), (45, 46), (46, 90)):
+        logits = work.forward(tokens[0, start:end].tolist())
+        torch.testing.assert_close(logits, expected[end - 1], atol=tolerance, rtol=0)

@@ -16,7 +16,7 @@ from inward._kernel import Kernel
 from inward._text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
-from inward.internalize._hashing import Hasher
+from inward.internalize._hashing import Hasher, blake3_adapter
 from inward.internalize._identity import artifact_id_of, own_params, recipe_params
 from inward.internalize._layout import MANIFEST, SEAL, Layout
 from inward.internalize._records import (
@@ -33,7 +33,6 @@ from inward.storage import (
     DamagedRecordError,
     NewerFormatError,
     UnsafePathError,
-    blake3_file,
     explaining_os_errors,
     from_data,
     parse_record,
@@ -247,7 +246,7 @@ def _hash_adapter(stored: Stored, hasher: Hasher) -> tuple[str | None, bool]:
     if (adapter := stored.adapter) is None:
         return None, True
     try:
-        if stored.seal and hasher.digest(blake3_file, adapter) == stored.seal.adapter_blake3:
+        if stored.seal and hasher.digest(blake3_adapter, adapter) == stored.seal.adapter_blake3:
             return stored.manifest.adapter_hash, True
         actual = hasher.digest(sha256_file, adapter)
     except FileNotFoundError:

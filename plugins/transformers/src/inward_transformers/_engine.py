@@ -12,8 +12,8 @@ import transformers
 import inward
 from inward.internalize import ModelError
 from inward_transformers import _attention
-from inward_transformers._attention import Prefix
-from inward_transformers._cache import can_cut, check_supported, new_cache, unsupported
+from inward_transformers._cache import check_supported, unsupported
+from inward_transformers._decoder import Decoder, covers
 from inward_transformers._prompt import Prompter
 
 CHUNK_TOKENS = 256  # read at a time; it bounds the memory beside the state itself
@@ -110,34 +110,23 @@ class Network:
         self.config: transformers.PreTrainedConfig = module.config
         ends = module.generation_config.eos_token_id
         self.end_tokens: set[int | None] = set(ends if isinstance(ends, list) else [ends])
-        self.reads_in_place = (
-            self.config.model_type in _attention.IN_PLACE_MODELS
-            and self.config._attn_implementation == _attention.NAME
-            and can_cut(new_cache(self.config, 0))
-        )
-        """Whether it can attend to a saved state where that lies, without a copy in its cache."""
+        self.tuned = Decoder(module) if covers(module) else None
+        """The tuned path, if it covers this model on this device."""
 
     def read(
-        self, tokens: Sequence[int], cache: transformers.Cache, before: Prefix | None = None
+        self, tokens: Sequence[int], cache: transformers.Cache
     ) -> Iterator[tuple[int, torch.Tensor]]:
-        """Add tokens to the cache. Each chunk yields the count so far, and the next logits.
-
-        The cache goes on from `before`, if that is given.
-        """
+        """Add tokens to the cache. Each chunk yields the count so far, and the next logits."""
         for start in range(0, len(tokens), CHUNK_TOKENS):
             chunk = tokens[start : start + CHUNK_TOKENS]
-            yield start + len(chunk), self._forward(chunk, cache, before)
+            yield start + len(chunk), self.forward(chunk, cache)
 
     @torch.inference_mode()
-    def _forward(
-        self, chunk: Sequence[int], cache: transformers.Cache, before: Prefix | None
-    ) -> torch.Tensor:
-        expected = (cached := int(cache.get_seq_length())) + len(chunk)
-        inputs: dict[str, Any] = {"input_ids": torch.tensor([chunk], device=self._module.device)}
-        if before:
-            positions = torch.arange(cached, expected)[None] + before.length
-            inputs |= {"position_ids": positions, "saved_prefix": before}
-        output = self._module(**inputs, cache=cache, use_cache=True, logits_to_keep=1)
+    def forward(self, chunk: Sequence[int], cache: transformers.Cache) -> torch.Tensor:
+        """Add a few tokens to the cache by the model's own code, and give the next logits."""
+        expected = int(cache.get_seq_length()) + len(chunk)
+        ids = torch.tensor([chunk], device=self._module.device)
+        output = self._module(input_ids=ids, cache=cache, use_cache=True, logits_to_keep=1)
         if cache.get_seq_length() != expected:  # it keeps its state somewhere else
             raise unsupported(self.config, self._name)
         logits: torch.Tensor = output.logits[0, -1]

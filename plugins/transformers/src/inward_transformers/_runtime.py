@@ -2,17 +2,17 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from tokenizers.decoders import DecodeStream
-from transformers import DynamicCache
 
 import inward
 from inward.internalize import Artifact, Completion, Message, Options, Runtime
 from inward.internalize.prompting import answer_limit, continues, shared_length
 from inward_transformers import _adapter, _cache
-from inward_transformers._attention import Prefix
-from inward_transformers._engine import Engine, Network
+from inward_transformers._decoder import Continuation
+from inward_transformers._engine import CHUNK_TOKENS, Engine, Network
 from inward_transformers._sampling import Sampler
 
 MAX_CONVERSATIONS = 8  # whose state is kept for one adapter
@@ -49,11 +49,19 @@ class _Turn(NamedTuple):
     state: _cache.State
 
 
-class KvMount:
-    """Each generation has a cache of its own, so that none affects another.
+class _Stock:
+    """One generation by the model's own code, in a transformers cache."""
 
-    Where the network can read the saved state in place, that cache starts after it. Elsewhere it
-    starts as a copy.
+    def __init__(self, network: Network, capacity: int) -> None:
+        cache = _cache.new_cache(network.config, capacity)
+        self.forward = partial(network.forward, cache=cache)
+        self.restore, self.export = partial(_cache.restore, cache), partial(_cache.export, cache)
+
+
+class KvMount:
+    """Each generation has a state of its own, so that none affects another.
+
+    On the tuned path that state starts after the saved one. Elsewhere it starts as a copy.
     """
 
     def __init__(self, engine: Engine, network: Network, snapshot: _adapter.Snapshot) -> None:
@@ -69,22 +77,26 @@ class KvMount:
         asked = len(tokens)
         limit = answer_limit(asked, options.max_tokens, self._engine.window)
         # The last token is always computed, for its logits.
-        start = shared_length(saved, tokens[:-1]) if self._network.reads_in_place else 0
-        cache = _cache.new_cache(self._network.config, asked + limit - start)
-        reused = done = start + self._restore(cache, messages, start, tokens[start:-1])
+        start = shared_length(saved, tokens[:-1]) if (tuned := self._network.tuned) else 0
+        work = (
+            Continuation(tuned, state, start, asked + limit)
+            if tuned and start
+            else _Stock(self._network, asked + limit)
+        )
+        reused = done = start + self._restore(work, messages, start, tokens[start:-1])
 
-        tokenizer, before = self._engine.tokenizer, Prefix(state, start) if start else None
+        tokenizer = self._engine.tokenizer
         ends = self._network.end_tokens | {tokenizer.eos_token_id}
         decoder, sample, has_ended = DecodeStream(skip_special_tokens=True), Sampler(options), False
         while len(tokens) < asked + limit and not (has_ended := has_ended or options.should_stop()):
-            count, logits = next(self._network.read(tokens[done:], cache, before))
-            if (done := done + count) == len(tokens):
+            logits = work.forward(chunk := tokens[done : done + CHUNK_TOKENS])
+            if (done := done + len(chunk)) == len(tokens):
                 tokens.append(token := sample(logits))
                 has_ended = token in ends
                 if not has_ended and (piece := decoder.step(tokenizer.backend_tokenizer, token)):
                     yield piece
         if done > reused:
-            self._remember(_Turn(list(messages), start, tokens[start:done], _cache.export(cache)))
+            self._remember(_Turn(list(messages), start, tokens[start:done], work.export()))
         yield Completion(
             stop_reason="stop" if has_ended else "length",
             tokens_reused=reused,
@@ -93,15 +105,19 @@ class KvMount:
         )
 
     def _restore(
-        self, cache: DynamicCache, messages: Sequence[Message], start: int, wanted: list[int]
+        self,
+        work: Continuation | _Stock,
+        messages: Sequence[Message],
+        start: int,
+        wanted: list[int],
     ) -> int:
-        """Fill the cache from this conversation's last turn, or else from the document."""
+        """Go on from this conversation's last turn, or else from the document."""
         sources = [t for t in self._turns if t.start == start and continues(t.messages, messages)]
-        if not self._network.reads_in_place:
+        if not start:
             sources.append(_Turn((), 0, self._snapshot.tokens, self._snapshot.state))
         for turn in sorted(sources, key=lambda t: shared_length(t.tokens, wanted), reverse=True):
             shared = shared_length(turn.tokens, wanted)
-            if count := _cache.restore(cache, turn.state, saved=len(turn.tokens), wanted=shared):
+            if count := work.restore(turn.state, saved=len(turn.tokens), wanted=shared):
                 return count
         return 0
 
