@@ -48,7 +48,8 @@ def test_core_imports_point_one_way_and_at_no_plugin():
 )
 def test_a_plugin_imports_only_public_names_that_it_declares(project):
     [own] = (project.parent / "src").glob("[a-z]*")
-    declared = " ".join(tomllib.loads(project.read_text())["project"]["dependencies"])
+    metadata = tomllib.loads(project.read_text())["project"]
+    declared = str([metadata["dependencies"], metadata.get("optional-dependencies")])
     for path in own.rglob("*.py"):
         for module, name in imports_of(path):
             if (top := module.split(".")[0]) != own.name:

@@ -33,3 +33,14 @@ def test_a_model_that_cannot_be_downloaded_is_a_clear_error(cli, tmp_path):
     done = cli("ask", "--source", HANDBOOK, "When?", "--format", "json", env=offline, code=1)
     assert done.error["code"] == "E_DOWNLOAD"
     assert "SmolLM2-360M-Instruct" in done.error["message"]
+
+
+def test_each_round_of_a_real_chat_computes_only_its_new_tokens(cli, tmp_path):
+    (repo := tmp_path / "repo").mkdir()
+    (repo / "ops.md").write_text("Backups run at 02:00 UTC. They are kept for 30 days.")
+    lines = "When do backups run?\nHow long are they kept?\n"
+    done = cli("assistant", "chat", "--repo", repo, "--model", SMALL_MODEL, input=lines)
+    assert "02:00" in done.stdout
+    first, second = cli("assistant", "list").json[0]["history"]
+    assert second["tokens_reused"] >= first["tokens_reused"] + first["tokens_computed"]
+    assert (second["tokens_computed"] < 20, second["sources"]) == (True, ["ops.md, line 1"])

@@ -141,3 +141,23 @@ def test_a_newer_ledger_is_refused_by_name_and_left_alone(kernel, home):
         list_runs(kernel)
     assert run.error.code == "E_NEWER_FORMAT"
     assert snapshot(home) == before
+
+
+def test_a_parked_run_goes_on_with_its_record(make_kernel):
+    level = [5]
+    kinds = {"start": None, "highest": "highest", "increase": "increase"}
+    kernel = make_kernel(
+        plugin("p", sensors=[Sensor(n, lambda _: level[0], keep=k) for n, k in kinds.items()])
+    )
+    with Run(kernel) as run:
+        run.park()
+        level[0] = 7
+    assert [found.id for found in list_runs(kernel, parked=True)] == [run.id]
+    level[0] = 100
+    with Run(kernel, run_id=run.id):
+        level[0] = 101
+    [record] = list_runs(kernel)
+    assert (record.state, record.conditions) == (
+        "succeeded",
+        {"start": 5, "highest": 101, "increase": 3},
+    )

@@ -270,7 +270,7 @@ def test_damage_hides_no_other_collection_and_an_index_can_be_made_anew(kernel, 
     collections.remove(kernel, "torn")
     [index] = home.glob("collections/indexes/*")
     index.write_text("not a database, not at all")
-    with pytest.raises(inward.InwardError, match="Cannot use the index"):
+    with pytest.raises(inward.InwardError, match="Cannot use .*sqlite"):
         ask(kernel, "honey", collection="c")
     shutil.rmtree(index.parent)
     assert "August" in ask(kernel, "honey", collection="c").answer

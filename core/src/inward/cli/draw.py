@@ -30,11 +30,11 @@ Piece: TypeAlias = "str | tuple[object, str] | Text"
 # The terminal's own sixteen colours, so that light and dark themes both stay readable.
 ACCENT = "cyan"
 _STYLES = {
-    "green": "ok present valid loaded available succeeded ready verified yes",
+    "green": "ok present valid loaded available succeeded ready routed settled verified yes",
     "yellow": "warning degraded best-effort busy reserved expired lost half-built newer-format "
     "untrusted unchecked",
     "red": "error failed integrity-failed damaged refused revoked no",
-    ACCENT: "running",
+    ACCENT: "running parked provisioning working awaiting_operator",
 }
 
 

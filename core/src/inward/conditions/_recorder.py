@@ -57,6 +57,16 @@ class Recorder:
         self._start = {s.name: value for s, value in readings if not isinstance(value, Absent)}
         self.values |= {sensor.name: self._kept(sensor, value) for sensor, value in readings}
 
+    def resume(self, recorded: Mapping[str, Any], started_at: datetime) -> None:
+        """Go on from a record instead. What a counter did in the meantime does not count."""
+        self.values |= recorded
+        self._start, self._started_at = dict(recorded), started_at
+        for sensor, value in self._read(lambda s: s.read if s.keep == "increase" else None):
+            if isinstance(value, Absent):
+                self._start.pop(sensor.name, None)
+            else:
+                self._start[sensor.name] = value - recorded.get(sensor.name, 0)
+
     def sample(self) -> bool:
         """Read the sensors that are followed all along. Says whether one of them moved."""
         before = dict(self.values)

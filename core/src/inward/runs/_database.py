@@ -38,6 +38,7 @@ _SCHEMA = (
     )""",
     "CREATE INDEX runs_by_name ON runs (name, seq)",
     "CREATE INDEX runs_in_progress ON runs (seq) WHERE state = 'running'",
+    "CREATE INDEX runs_parked ON runs (name, seq) WHERE state = 'parked'",
     f"PRAGMA user_version = {VERSION}",
 )
 

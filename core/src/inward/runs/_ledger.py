@@ -41,7 +41,7 @@ class RunRecord:
 
     id: str
     name: str
-    state: Literal["running", "succeeded", "failed", "lost"]
+    state: Literal["running", "parked", "succeeded", "failed", "lost"]
     exit_code: int | None
     started_at: datetime
     ended_at: datetime | None
@@ -59,15 +59,21 @@ def get_run(kernel: Kernel, run_id: str) -> RunRecord:
 
 
 def list_runs(
-    kernel: Kernel, *, name: str | None = None, limit: int | None = 50
+    kernel: Kernel, *, name: str | None = None, parked: bool = False, limit: int | None = 50
 ) -> list[RunRecord]:
-    """The latest runs, newest first. A `limit` of `None` gives all."""
-    return list(iter_runs(kernel, name=name, limit=limit))
+    """The latest runs, newest first. A `limit` of `None` gives all.
+
+    `parked` gives only those, and their `ended_at` is when they were parked.
+    """
+    return list(iter_runs(kernel, name=name, parked=parked, limit=limit))
 
 
-def iter_runs(kernel: Kernel, *, name: str | None, limit: int | None) -> Iterator[RunRecord]:
+def iter_runs(
+    kernel: Kernel, *, name: str | None, limit: int | None, parked: bool = False
+) -> Iterator[RunRecord]:
     """As `list_runs`, in constant memory."""
     named, values = ("", ()) if name is None else ("AND name = ?", (one_line(name),))
+    named += " AND state = 'parked'" * parked
     query = f"SELECT * FROM runs WHERE seq < ? {named} ORDER BY seq DESC LIMIT ?"  # noqa: S608
     before, left = sys.maxsize, sys.maxsize if limit is None else max(limit, 0)
     while rows := select(kernel.home, query, before, *values, min(left, _PAGE)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,12 +14,12 @@ from typing import Any, Self
 
 from attrs import evolve
 
-from inward._errors import InwardError
+from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
 from inward._text import one_line, timestamp
 from inward._values import Absent
-from inward.runs._database import lock_path, transaction
-from inward.runs._ledger import find_row, is_alive, observe
+from inward.runs._database import lock_path, select, transaction
+from inward.runs._ledger import find_row, get_run, is_alive, observe
 from inward.runs._situation import IN_PROGRESS, current_run_id, enclosing_run, with_live_values
 from inward.runs._usage import prompt_tokens
 from inward.status import Situation, Status, render
@@ -30,6 +31,7 @@ class Run:
     A run that is entered inside another is its child. Sensors are read at the start and the end,
     and every `sample_seconds` between if that is given. A broken ledger never fails the work:
     it leaves its reason in `error`. `neighbours` are counted unless the host knows better.
+    With the `run_id` of a run that is parked or lost, it goes on with that record.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Run:
         kernel: Kernel,
         name: str = "run",
         *,
+        run_id: str | None = None,
         situation: Situation | None = None,
         resident: bool = False,
         background: bool = False,
@@ -46,7 +49,9 @@ class Run:
     ) -> None:
         from inward.conditions import Recorder
 
-        self.id = f"run_{os.urandom(6).hex()}"
+        if run_id is not None and not re.fullmatch("run_[0-9a-f]{12}", run_id):
+            raise UsageError(f"{run_id!r} is no run's id.", recovery="Use run_ and 12 hex digits.")
+        self.id = run_id or f"run_{os.urandom(6).hex()}"
         self.recorded = False
         self.error: InwardError | None = None
         self.exit_code: int | None = None
@@ -57,7 +62,7 @@ class Run:
         self._neighbours = neighbours
         self._sample_seconds = sample_seconds
         self._recorder = Recorder(kernel, self.id)
-        self._cleanup = ExitStack()
+        self._cleanup, self._is_parking = ExitStack(), False
         self._row = {
             "id": self.id,
             "name": one_line(name),
@@ -103,36 +108,24 @@ class Run:
         known = with_live_values(self._kernel, self._situation, self.id if self.recorded else None)
         return render(self._kernel, evolve(known, **live))
 
+    def park(self) -> None:
+        """Let the end of the `with` block leave the run `parked`, to be resumed by its id."""
+        self._is_parking = True
+
     @property
     def environment(self) -> dict[str, str]:
         """The variables that make another process a part of this run."""
         return {"INWARD_HOME": str(self._kernel.home), "INWARD_RUN": self.id * self.recorded}
 
     def _start(self) -> None:
-        from inward.storage import explaining_os_errors, locked, to_data
+        from inward.storage import explaining_os_errors, locked
 
-        started_at = timestamp(self._kernel.now())
-        self._recorder.start()
         with explaining_os_errors("record the run"):
             self._cleanup.enter_context(locked(lock_path(self._kernel.home, self.id)))
-        with transaction(self._kernel.home) as database:
-            others = [row["id"] for row in database.execute(IN_PROGRESS)]
-            lost = [other for other in others if not is_alive(self._kernel, other)]
-            for other in lost:  # or every later status would try their locks again
-                database.execute("UPDATE runs SET state = 'lost' WHERE id = ?", (other,))
-                lock_path(self._kernel.home, other).unlink(missing_ok=True)
-            row = self._row | self._conditions()
-            row |= {
-                "parent": parent if (parent := current_run_id()) in others else None,
-                "situation": json.dumps(to_data(self._situation)),
-                "neighbours": len(others) - len(lost)
-                if self._neighbours is None
-                else self._neighbours,
-                "ctx_limit": self._situation.ctx_limit,
-                "started_at": started_at,
-            }
-            columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
-            database.execute(f"INSERT INTO runs ({columns}) VALUES ({values})", row)  # noqa: S608
+        if select(self._kernel.home, "SELECT 1 FROM runs WHERE id = ?", self.id):
+            self._resume()
+        else:
+            self._insert()
         self.recorded = True
         self._cleanup.callback(self._finish)
         self._cleanup.callback(enclosing_run.set, enclosing_run.get())
@@ -140,7 +133,42 @@ class Run:
         if self._sample_seconds:
             self._cleanup.enter_context(self._sampling(self._sample_seconds))
 
+    def _insert(self) -> None:
+        started_at = timestamp(self._kernel.now())
+        self._recorder.start()
+        with transaction(self._kernel.home) as database:
+            others = [row["id"] for row in database.execute(IN_PROGRESS)]
+            lost = [other for other in others if not is_alive(self._kernel, other)]
+            for other in lost:  # or every later status would try their locks again
+                database.execute("UPDATE runs SET state = 'lost' WHERE id = ?", (other,))
+                lock_path(self._kernel.home, other).unlink(missing_ok=True)
+            counted = len(others) - len(lost)
+            row = self._row | self._conditions()
+            row |= {
+                "parent": parent if (parent := current_run_id()) in others else None,
+                "situation": self._frozen_values(),
+                "neighbours": counted if self._neighbours is None else self._neighbours,
+                "ctx_limit": self._situation.ctx_limit,
+                "started_at": started_at,
+            }
+            columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
+            database.execute(f"INSERT INTO runs ({columns}) VALUES ({values})", row)  # noqa: S608
+
+    def _resume(self) -> None:
+        earlier = get_run(self._kernel, self.id)
+        self._recorder.resume(earlier.conditions, earlier.started_at)
+        self._save(state="running", ended_at=None, exit_code=None, situation=self._frozen_values())
+
+    def _frozen_values(self) -> str:
+        from inward.storage import to_data
+
+        return json.dumps(to_data(self._situation))
+
     def _finish(self) -> None:
+        if self._is_parking:
+            self._recorder.sample()
+            self._save(state="parked", ended_at=timestamp(self._kernel.now()))
+            return
         row = find_row(self._kernel, self.id)
         self._recorder.finish(peak_prompt_tokens=row["peak_prompt_tokens"], window=row["ctx_limit"])
         self._save(

@@ -25,6 +25,7 @@ from inward.storage._records import (
     to_json,
     write_record,
 )
+from inward.storage._sqlite import open_database
 
 __all__ = [
     "OMIT",
@@ -39,6 +40,7 @@ __all__ = [
     "is_locked",
     "locked",
     "make_folder",
+    "open_database",
     "open_private",
     "parse_record",
     "read_input",

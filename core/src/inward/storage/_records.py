@@ -38,7 +38,7 @@ class NewerFormatError(InwardError):
 
     code = "E_NEWER_FORMAT"
 
-    def __init__(self, path: Path, found: object, known: object) -> None:
+    def __init__(self, path: Path | str, found: object, known: object) -> None:
         super().__init__(
             f"{path} has format version {found}, and this inward knows only up to {known}.",
             recovery="Upgrade inward. The file was left as it is.",

@@ -136,12 +136,17 @@ class Host:
             raise
 
     def generate_from(
-        self, subject: Subject, messages: Sequence[Message], options: Options
+        self,
+        subject: Subject,
+        messages: Sequence[Message],
+        options: Options,
+        *,
+        progress: inward.Progress = inward.no_progress,
     ) -> Generator[str | Ending, None, None]:
         """As `generate`, under a lease of its own, after building what is needed."""
         session = f"run_{os.urandom(6).hex()}"
         self.load(subject.recipe.profile, subject.recipe.model)
-        with lease_subject(self._kernel, subject, messages, session=session) as (
+        with lease_subject(self._kernel, subject, messages, session=session, progress=progress) as (
             leased,
             collection,
         ):

@@ -29,6 +29,10 @@ _BY_CODE = {
     "E_BUSY": (429, "rate_limit_exceeded"),
     "E_UNKNOWN_COLLECTION": (404, "model_not_found"),
     "E_SOURCE_UNAVAILABLE": (503, None),
+    "E_UNKNOWN_SESSION": (404, None),
+    "E_SESSION_SETTLED": (409, None),
+    "E_NOT_ROUTED": (503, None),
+    "E_ENGINE": (503, None),
     "E_STOPPING": (503, None),
     "E_NO_RUNTIME": (422, None),
 }

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from ipaddress import ip_address
 from pathlib import PurePath
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import uvicorn
 from attrs import field, frozen
@@ -24,8 +24,11 @@ from inward.storage import explaining_os_errors, write_record
 from inward_ask import Ending, Host, find_subject, lease_subject
 from inward_ask.collections import list_collections
 from inward_serve._app import build_app
+from inward_serve._http import read_body
 from inward_serve._presence import Address, claim, read_token
 from inward_serve._worker import Worker
+
+T = TypeVar("T")
 
 _UPKEEP_SECONDS = 1
 _GRACE_SECONDS = 3
@@ -163,6 +166,11 @@ class Server:
         self.worker.stop()
         if self._http:
             self._http.should_exit = True
+
+    @staticmethod
+    async def read_body(request: Any, shape: type[T]) -> T:
+        """A request's JSON as a record, within the server's limit. For other plugins' routes."""
+        return await read_body(request, shape)
 
     def status(self) -> Status:
         """The status of the server's own run, with the window of its last answer."""

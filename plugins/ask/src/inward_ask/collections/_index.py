@@ -9,13 +9,12 @@ import sqlite3
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from attrs import field, frozen
 
-import inward
-from inward.storage import OMIT, OMIT_IF_EMPTY, NewerFormatError, make_folder, refuse_link
+from inward.storage import OMIT, OMIT_IF_EMPTY, open_database
 from inward_ask.collections._splitting import KEY_CHARACTERS, Earlier, hash_of, paragraphs
 from inward_ask.collections._words import searchable
 
@@ -26,8 +25,7 @@ _PARAGRAPH_BYTES = 1000
 _ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus its own number
 _CONTEXT_WEIGHT = 0.5
 _BUSY_SECONDS = 600
-_SCHEMA = f"""
-    BEGIN IMMEDIATE;
+_SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT
     ) WITHOUT ROWID;
@@ -39,9 +37,7 @@ _SCHEMA = f"""
     CREATE INDEX IF NOT EXISTS parts_by_hash ON parts (hash);
     CREATE VIRTUAL TABLE IF NOT EXISTS paragraphs USING fts5(
         body, context, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
-    );
-    PRAGMA user_version = {VERSION};
-    COMMIT;
+    )
 """
 
 
@@ -88,24 +84,11 @@ class Contents:
 @contextmanager
 def opened(path: Path) -> Iterator["Index"]:
     """The index at that path, which is made if there is none."""
-    try:
-        if not refuse_link(path).exists():
-            make_folder(path.parent)
-            path.touch(mode=0o600)
-        with closing(
-            sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-        ) as database:
-            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise NewerFormatError(path, version, VERSION)
-            if not version:
-                database.executescript(_SCHEMA)
-            yield Index(database)
-    except sqlite3.Error as error:
-        raise inward.InwardError(
-            f"Cannot use the index {path}: {error}",
-            recovery="Check the disk. If the file is damaged, delete it, and it is made anew.",
-            code="E_INDEX",
-        ) from error
+    recovery = "Check the disk. If the file is damaged, delete it, and it is made anew."
+    with open_database(
+        path, schema=_SCHEMA, version=VERSION, recovery=recovery, busy_seconds=_BUSY_SECONDS
+    ) as database:
+        yield Index(database)
 
 
 class Index:

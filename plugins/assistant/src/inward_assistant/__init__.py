@@ -1,0 +1,123 @@
+"""The built-in assistant: a durable conversation with a local model, paced by its operator."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from attrs import field, frozen
+
+import inward
+
+if TYPE_CHECKING:
+    from inward_assistant._api import (
+        Assistant,
+        Catalog,
+        Definition,
+        Engine,
+        Rounds,
+        Session,
+        run_id_of,
+    )
+
+__all__ = [
+    "Assistant",
+    "AssistantEngine",
+    "Catalog",
+    "Definition",
+    "Engine",
+    "Rounds",
+    "Session",
+    "run_id_of",
+]
+
+_COMMANDS = {
+    "chat": "talk about a folder; the whole thing in one command",
+    "describe": "how a client drives a session, and what is routed",
+    "document": "the document that defines the shipped assistant",
+    "install": "load and route the shipped version, unless the catalog has one",
+    "deploy": "load and route an edited copy of the document",
+    "route": "send new sessions to a version",
+    "versions": "what the catalog has",
+    "start": "begin a session",
+    "continue": "send a session a message, or end it",
+    "status": "where a session stands",
+    "list": "the sessions",
+    "worker": "do the sessions' work",
+}
+
+
+@frozen
+class AssistantEngine(inward.Declaration):
+    """Supplies the catalog, durability and the queue. `open` must not connect yet."""
+
+    kind = "assistant-engine"
+
+    open: Callable[[inward.Kernel], "Engine"] = field(converter=inward.deferred)
+
+
+def __getattr__(name: str) -> object:
+    """Import the public names at first use, since every command loads this module."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}._api"), name)
+
+
+class _Hooks:
+    @staticmethod
+    @inward.hookspec(AssistantEngine)
+    def inward_assistant_engines(context: inward.Context) -> Iterable[AssistantEngine]:
+        """Yield engines, for `--engine` and the `[assistant]` table."""
+        raise NotImplementedError
+
+
+@inward.hookimpl
+def inward_hookspecs() -> Iterator[object]:
+    yield _Hooks
+
+
+@inward.hookimpl
+def inward_assistant_engines() -> Iterator[AssistantEngine]:
+    yield AssistantEngine("embedded", f"{__name__}._embedded:EmbeddedEngine", order=10)
+
+
+@inward.hookimpl
+def inward_commands() -> Iterator[inward.Command]:
+    yield inward.Command("assistant", description="which assistant runs here?", order=9)
+    for order, (name, description) in enumerate(_COMMANDS.items()):
+        yield inward.Command(
+            f"assistant {name}",
+            f"{__name__}._chat:run" if name == "chat" else f"{__name__}._commands:run_{name}",
+            configure=f"{__name__}._arguments:for_{name}",
+            description=description,
+            order=order,
+            piped="text" if name in ("chat", "document") else "json",
+        )
+
+
+@inward.hookimpl
+def inward_health_checks() -> Iterator[inward.HealthCheck]:
+    yield inward.HealthCheck("assistant", f"{__name__}._assistant:health", order=15)
+
+
+@inward.hookimpl(optionalhook=True)
+def inward_backlog_sources() -> Iterator[object]:
+    from inward_backlog import BacklogSource
+
+    yield BacklogSource("assistant", f"{__name__}._backlog:parked", store="questions", order=20)
+
+
+@inward.hookimpl(optionalhook=True)
+def inward_http_routes() -> Iterator[object]:
+    from inward_serve import Route
+
+    routes = {
+        "describe": "GET /assistant",
+        "document": "GET /assistant/document",
+        "start": "POST /assistant/sessions",
+        "session": "GET /assistant/sessions/{id}",
+        "signal": "POST /assistant/sessions/{id}/signals/{name}",
+        "query": "GET /assistant/sessions/{id}/queries/{name}",
+    }
+    for name, route in routes.items():
+        method, path = route.split()
+        yield Route(f"assistant-{name}", f"{__name__}._routes:{name}", path=path, method=method)

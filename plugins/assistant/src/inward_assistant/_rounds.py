@@ -1,0 +1,165 @@
+"""The work of a session: making its collection and answering a message, each as part of a run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from blake3 import blake3
+
+import inward
+from inward.internalize import ContextLengthError, Document, Message, Options
+from inward.runs import Run
+from inward.status import Mode, Situation
+from inward.storage import explaining_os_errors, write_file
+from inward_ask import Ending, Host, Subject, collections, find_subject, gather
+from inward_assistant.rules import Exchange, Outcome, Session
+
+_MAX_LISTED_FILES = 40
+_README_CHARACTERS = 1200
+
+
+class Rounds:
+    """Does sessions' work on this node, for one caller at a time, with the model kept loaded.
+
+    `on_text` gets a session's id and each piece of its reply.
+    """
+
+    def __init__(
+        self,
+        kernel: inward.Kernel,
+        *,
+        on_text: Callable[[str, str], object] = lambda _session_id, _text: None,
+        progress: inward.Progress = inward.no_progress,
+    ) -> None:
+        self._kernel, self._on_text, self._progress = kernel, on_text, progress
+        self._host = Host(kernel)
+        self.unload_idle = self._host.unload_idle
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._host.__exit__(*exception)
+
+    def provision(self, session: Session, folder: str) -> str | None:
+        """Make the folder's collection. Gives a notice for the operator, if there is one."""
+        with _resumed(self._kernel, session):
+            skipped = (
+                collections.contents(self._kernel, self._collection(folder)).skipped
+                if folder
+                else {}
+            )
+        return f"{len(skipped)} files without text were skipped." if skipped else None
+
+    def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> Outcome:
+        """Answer the first pending message, forgetting the oldest rounds if the window needs it."""
+        options, forgotten = (
+            Options(max_tokens=session.max_reply_tokens, should_stop=should_stop),
+            0,
+        )
+        with _resumed(self._kernel, session) as run:
+            while True:
+                kept = session.history[forgotten:]
+                try:
+                    reply, ending = self._generate(session, folder, kept, options)
+                    break
+                except ContextLengthError as error:
+                    if not kept:
+                        return Outcome(notice=f"That message was left out. {error.message}")
+                    forgotten += (len(kept) + 1) // 2  # in halves, since each loses the saved state
+            prompt = ending.tokens_reused + ending.tokens_computed
+            run.observe(prompt, window=ending.window)
+        if (
+            ending.window
+            and prompt + ending.tokens_generated + session.max_reply_tokens > ending.window
+        ):
+            forgotten += (len(kept) + 1) // 2  # or the next reply would be cut short
+        exchange = Exchange(
+            round=session.round + 1,
+            message=session.pending[0],
+            reply=reply,
+            sources=tuple(str(source).removeprefix(f"{folder}/") for source in ending.sources),
+            tokens_reused=ending.tokens_reused,
+            tokens_computed=ending.tokens_computed,
+        )
+        return Outcome(exchange=exchange, forgotten=forgotten)
+
+    @staticmethod
+    def end_run(kernel: inward.Kernel, session: Session) -> None:
+        """Close a settled session's run on this node."""
+        with _run(kernel, session) as run:
+            run.exit_code = int(session.disposition == "failed")
+
+    def _generate(
+        self, session: Session, folder: str, kept: tuple[Exchange, ...], options: Options
+    ) -> tuple[str, Ending]:
+        messages = [Message("system", session.briefing)]
+        for earlier in kept:
+            messages += Message("user", earlier.message), Message("assistant", earlier.reply)
+        messages.append(Message("user", session.pending[0]))
+        stream = self._host.generate_from(
+            self._subject(session, folder, messages), messages, options, progress=self._progress
+        )
+        return gather(stream, lambda text: self._on_text(session.id, text))
+
+    def _subject(self, session: Session, folder: str, messages: list[Message]) -> Subject:
+        """The collection or, while no word of the conversation is found in it, an overview."""
+        wishes: dict[str, Any] = {
+            "model": session.model,
+            "profile": session.profile,
+            "progress": self._progress,
+        }
+        collection = self._collection(folder) if folder else None
+        if collection and collections.pick(self._kernel, collection, messages):
+            return find_subject(self._kernel, collection=collection.name, **wishes)
+        return find_subject(self._kernel, sources=[self._overview(collection)], **wishes)
+
+    def _collection(self, folder: str) -> collections.Collection:
+        return collections.for_sources(self._kernel, [folder], progress=self._progress)
+
+    @explaining_os_errors("write the overview")
+    def _overview(self, collection: collections.Collection | None) -> Path:
+        text, name = "There are no files to work from.", ".scratch"
+        if collection:
+            [root], name = collection.paths, collection.name
+            files = [Path(path) for path in collections.contents(self._kernel, collection).files]
+            files.sort(key=lambda path: (len(path.parts), path))
+            listed = ", ".join(str(path.relative_to(root)) for path in files[:_MAX_LISTED_FILES])
+            readmes = [path for path in files if path.stem.lower() == "readme"][:1]
+            starts = (Document(self._kernel, path).text[:_README_CHARACTERS] for path in readmes)
+            text = "\n\n".join(
+                [f"The folder has {len(files)} text files, among them {listed}.", *starts]
+            )
+        path, content = (
+            self._kernel.home / "assistant" / "overviews" / f"{name}.txt",
+            text.encode(errors="replace"),
+        )
+        if not path.exists() or path.read_bytes() != content:
+            write_file(path, content)
+        return path
+
+
+@contextmanager
+def _resumed(kernel: inward.Kernel, session: Session) -> Iterator[Run]:
+    with _run(kernel, session) as run:
+        run.park()
+        yield run
+
+
+def _run(kernel: inward.Kernel, session: Session) -> Run:
+    situation = Situation(
+        addr=f"assistant/{session.id}",
+        worktree=Path(session.workspace_path or kernel.home / "assistant"),
+        mode=Mode(kind="chat"),
+        signals_pending=max(0, len(session.pending) - 1),
+        provider_mode="local_only",
+    )
+    return Run(
+        kernel, "assistant", run_id=run_id_of(session.id), situation=situation, sample_seconds=1
+    )
+
+
+def run_id_of(session_id: str) -> str:
+    """The same on every node, and for a session that another client has named."""
+    return f"run_{blake3(session_id.encode()).hexdigest(6)}"

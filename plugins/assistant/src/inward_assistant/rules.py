@@ -1,0 +1,150 @@
+"""A session's rules, written once for every engine. They are pure: no clock, file or network."""
+
+from typing import Literal, Self, TypeAlias
+
+from attrs import evolve, frozen
+
+import inward
+
+__all__ = ["CONTRACT", "Exchange", "Outcome", "Session"]
+
+CONTRACT = {
+    "objective_input": "objective",
+    "repo_path_input": "repo_path",
+    "continue_signal": "assistant_continue",
+    "message_field": "message",
+    "end_field": "end",
+    "status_query": "assistant_status",
+}
+"""The names that every version must have, and that a client learns from the descriptor."""
+
+MAX_MESSAGE_CHARACTERS = 20_000
+MAX_PENDING = 16
+_MAX_HISTORY_CHARACTERS = 100_000  # whatever the window, the state must fit an engine's payload
+
+Phase: TypeAlias = Literal["provisioning", "working", "awaiting_operator", "settled"]
+Disposition: TypeAlias = Literal["ended", "round_cap", "failed"]
+
+
+@frozen(kw_only=True)
+class Exchange:
+    """One round, with what the runtime did for it."""
+
+    round: int
+    message: str
+    reply: str
+    sources: tuple[str, ...] = ()
+    tokens_reused: int = 0
+    tokens_computed: int = 0
+
+
+@frozen(kw_only=True)
+class Outcome:
+    """What a round came to. `forgotten` is how many of the oldest rounds no longer fit.
+
+    Without an `exchange`, the message can never be answered, and `notice` says why.
+    """
+
+    exchange: Exchange | None = None
+    forgotten: int = 0
+    notice: str | None = None
+
+
+@frozen(kw_only=True)
+class Session:
+    """A session's whole state. `notice` is for the operator, and lasts until the next round.
+
+    `history` has the rounds that still fit the window, and `pending` the unanswered messages.
+    """
+
+    schema_version: int = 1
+    id: str
+    content_hash: str
+    workspace_path: str
+    model: str
+    profile: str | None
+    briefing: str
+    max_rounds: int
+    max_reply_tokens: int
+    phase: Phase = "provisioning"
+    round: int = 0
+    signals_received: int = 0
+    pending: tuple[str, ...] = ()
+    is_ending: bool = False
+    history: tuple[Exchange, ...] = ()
+    last_reply: str | None = None
+    notice: str | None = None
+    disposition: Disposition | None = None
+
+    @property
+    def status(self) -> dict[str, object]:
+        """The answer to the status query."""
+        return {"phase": self.phase, "round": self.round}
+
+    @property
+    def result(self) -> dict[str, object] | None:
+        """What a settled session came to."""
+        if not self.disposition:
+            return None
+        return {
+            "disposition": self.disposition,
+            "rounds": self.round,
+            "last_reply": self.last_reply,
+            "workspace_path": self.workspace_path,
+        }
+
+    def check_open(self) -> None:
+        """Refuse a signal that would never be acted on."""
+        if self.disposition or self.is_ending:
+            raise inward.InwardError(
+                f"The session {self.id} {'is settled' if self.disposition else 'was told to end'}.",
+                recovery="Start another.",
+                code="E_SESSION_SETTLED",
+            )
+
+    def signalled(self, message: str = "", *, end: bool = False) -> Self:
+        """Queue a message, or the end. Messages from before the end are still answered."""
+        session = evolve(self, signals_received=self.signals_received + 1)
+        if self.disposition or self.is_ending:
+            return session
+        is_message = bool(message.strip()) and not end
+        session = evolve(session, is_ending=end, pending=(*self.pending, *[message] * is_message))
+        if self.phase != "awaiting_operator":
+            return session
+        # A message that is pending here has failed before. The end does not wait for it.
+        return session._settled("ended") if end else session._advanced()
+
+    def provisioned(self, notice: str | None = None) -> Self:
+        return evolve(self, notice=notice)._advanced()
+
+    def answered(self, outcome: Outcome) -> Self:
+        """Take the outcome of the first pending message."""
+        session = evolve(self, pending=self.pending[1:], notice=outcome.notice)
+        if not (exchange := outcome.exchange):
+            return session._advanced()
+        whole = (*self.history, exchange)
+        kept = whole[min(outcome.forgotten, len(self.history)) :]
+        while kept[1:] and sum(len(e.message + e.reply) for e in kept) > _MAX_HISTORY_CHARACTERS:
+            kept = kept[1:]
+        if len(kept) < len(whole):
+            notice = f"The window is full, so the rounds before {kept[0].round} are forgotten."
+            session = evolve(session, notice=notice)
+        return evolve(
+            session, round=self.round + 1, history=kept, last_reply=exchange.reply
+        )._advanced()
+
+    def failed(self, reason: str) -> Self:
+        """A round that failed keeps its message, and the next signal tries it again."""
+        if self.phase == "provisioning" or self.is_ending:
+            return evolve(self, notice=reason)._settled("failed")
+        return evolve(self, phase="awaiting_operator", notice=f"{reason} Continue to try again.")
+
+    def _advanced(self) -> Self:
+        if self.round >= self.max_rounds:
+            return self._settled("round_cap")
+        if self.pending:
+            return evolve(self, phase="working")
+        return self._settled("ended") if self.is_ending else evolve(self, phase="awaiting_operator")
+
+    def _settled(self, disposition: Disposition) -> Self:
+        return evolve(self, phase="settled", disposition=disposition)

@@ -1,0 +1,189 @@
+"""One node's work: it polls for the versions in use, and for the models that it can serve now."""
+
+import asyncio
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+import inward
+from inward.internalize import ModelError, resolve_model
+from inward.runs import list_runs
+from inward.storage import from_data, to_data
+from inward_ask import collections
+from inward_assistant import Rounds, Session, run_id_of
+from inward_assistant.rules import Outcome
+from inward_models import list_models
+from inward_temporal import _catalog as catalog
+from inward_temporal import _documents as documents
+from inward_temporal._sessions import read_session
+from inward_temporal._versions import version_worker
+from inward_temporal._workflow import Carried, Done, model_queue, name_queue
+
+_TICK_SECONDS = 1
+_HEARTBEAT_SECONDS = 2
+_SWEPT_PER_TICK = 10
+
+
+class Node:
+    def __init__(
+        self, kernel: inward.Kernel, client: Client, workflow_type: str, rounds: Rounds
+    ) -> None:
+        self._kernel, self._client, self._type, self._rounds = kernel, client, workflow_type, rounds
+        self._own = os.urandom(6).hex()
+        self._turn = asyncio.Lock()  # one piece of work at a time, whichever queue it came from
+        self._workers: dict[str, tuple[Worker, asyncio.Task[None]]] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+        self._ids: dict[str, str] = {}
+        self._versions: frozenset[str] = frozenset()
+        self._unswept: list[str] = []
+
+    async def serve(self, stop: threading.Event, only: str | None) -> None:
+        """With `only`, that session's model is fetched if need be, so that `chat` is enough."""
+        aliases = await self._fetch_model_of(only) if only else {}
+        try:
+            while not stop.is_set():
+                await self._reconcile(aliases)
+                with suppress(RPCError, inward.InwardError):  # the next tick tries again
+                    await self._sweep()
+                await asyncio.to_thread(stop.wait, _TICK_SECONDS)
+        finally:
+            await asyncio.gather(
+                *(worker.shutdown() for worker, _ in self._workers.values()), *self._closing
+            )
+            with suppress(RPCError, inward.InwardError):
+                await self._close_if_over(only) if only else None
+
+    async def _reconcile(self, aliases: dict[str, str]) -> None:
+        with suppress(RPCError):  # while the cluster is away, the workers wait for it
+            self._versions = (await catalog.describe(self._client, self._type)).in_use
+        reports = await asyncio.to_thread(list_models, self._kernel)
+        ids = {r.name: r.id for r in reports if r.id and r.state == "ready" and not r.hidden}
+        self._ids = ids | {name: found for name, found in aliases.items() if found in ids.values()}
+        queues = [name_queue(name) for name in self._ids]
+        queues += (q for i in ids.values() for q in (model_queue(i), self._own_queue(i)))
+        wanted: dict[str, Callable[[], Worker]] = {
+            q: partial(self._model_worker, q) for q in queues
+        }
+        wanted |= {
+            v: partial(version_worker, self._kernel, self._client, self._type, v)
+            for v in self._versions
+        }
+        for key in self._workers.keys() - wanted.keys():
+            self._closing.add(task := asyncio.create_task(self._workers.pop(key)[0].shutdown()))
+            task.add_done_callback(self._closing.discard)
+        for key in () if self._closing else wanted.keys() - self._workers.keys():
+            self._workers[key] = (worker := wanted[key]()), asyncio.create_task(worker.run())
+        for _, running in self._workers.values():
+            if running.done():
+                running.result()
+
+    def _own_queue(self, model_id: str) -> str:
+        return f"{model_queue(model_id)}@{self._own}"
+
+    def _model_worker(self, queue: str) -> Worker:
+        @activity.defn(name="identify")
+        async def identify(job: dict[str, Any]) -> str:
+            return self._ids[job["session"]["model"]]
+
+        @activity.defn(name="provision")
+        async def provision(job: dict[str, Any]) -> Any:
+            return await self._do(
+                job, lambda s, folder, _: Outcome(notice=self._rounds.provision(s, folder))
+            )
+
+        @activity.defn(name="answer")
+        async def answer(job: dict[str, Any]) -> Any:
+            return await self._do(job, self._rounds.answer)
+
+        return Worker(
+            self._client,
+            task_queue=queue,
+            activities=[identify, provision, answer],
+            max_concurrent_activities=1,
+        )
+
+    async def _do(
+        self, data: dict[str, Any], work: Callable[[Session, str, Callable[[], bool]], Outcome]
+    ) -> Any:
+        job, cancelled = from_data(data, Carried), threading.Event()
+        session, folder = (
+            evolve(job.session, model=str(job.model_id)),
+            self._workspace(job.session.id),
+        )
+
+        async def in_turn() -> Outcome:
+            async with self._turn:
+                await asyncio.to_thread(
+                    resolve_model, self._kernel, session.model
+                )  # it may be gone
+                if job.pieces and not folder.exists():
+                    packed = await documents.download(self._client, session.id, job.pieces)
+                    await asyncio.to_thread(documents.unpack, packed, folder)
+                return await asyncio.to_thread(
+                    work, session, str(folder) * bool(job.pieces), cancelled.is_set
+                )
+
+        task = asyncio.create_task(in_turn())
+        try:
+            while not task.done():
+                activity.heartbeat()
+                await asyncio.wait([task], timeout=_HEARTBEAT_SECONDS)
+            return to_data(Done(node=self._own_queue(session.model), outcome=task.result()))
+        except inward.InwardError as error:  # another node's copy of the model may be in order
+            is_final = not isinstance(error, ModelError)
+            raise ApplicationError(
+                f"{error.message} {error.recovery}", type=error.code, non_retryable=is_final
+            ) from None
+        finally:
+            cancelled.set()
+            await asyncio.wait([task])
+
+    async def _sweep(self) -> None:
+        """Close this node's runs of sessions that are over, a few at a time."""
+        if not self._turn.locked():
+            async with self._turn:
+                await asyncio.to_thread(self._rounds.unload_idle)
+        if not self._unswept:
+            runs = await asyncio.to_thread(
+                partial(list_runs, self._kernel, name="assistant", parked=True, limit=None)
+            )
+            self._unswept = [run.addr.partition("/")[2] for run in runs]
+        batch, self._unswept = self._unswept[:_SWEPT_PER_TICK], self._unswept[_SWEPT_PER_TICK:]
+        for session_id in batch:
+            await self._close_if_over(session_id)
+
+    async def _close_if_over(self, session_id: str) -> None:
+        if (session := await read_session(self._client, session_id)) and session.disposition:
+            await asyncio.to_thread(self._close, session)
+
+    def _close(self, session: Session) -> None:
+        Rounds.end_run(self._kernel, session)
+        folder = self._workspace(session.id)
+        for collection in collections.list_collections(self._kernel):
+            if collection.paths == (folder,):
+                collections.remove(self._kernel, collection.name)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    async def _fetch_model_of(self, session_id: str) -> dict[str, str]:
+        with suppress(inward.InwardError):  # then another node must have it
+            if session := await read_session(self._client, session_id):
+                model = await asyncio.to_thread(resolve_model, self._kernel, session.model)
+                return {session.model: model.id} if model.id else {}
+        return {}
+
+    def _workspace(self, session_id: str) -> Path:
+        return Path(
+            os.path.realpath(self._kernel.home), "assistant", "workspaces", run_id_of(session_id)
+        )

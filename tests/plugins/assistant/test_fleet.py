@@ -1,0 +1,96 @@
+"""What only Temporal has: nodes that share no disk, foreign clients, and replays."""
+
+import asyncio
+import os
+import random
+import re
+from pathlib import Path
+
+import pytest
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer
+
+import inward
+import inward_models
+from inward.runs import list_runs
+from inward_temporal._cluster import Cluster
+from inward_temporal._workflow import AssistantWorkflow
+from support import wait_until
+
+HISTORIES = Path(__file__).with_name("histories")
+
+on_temporal = pytest.mark.parametrize("engine", ["temporal"], indirect=True)
+
+
+@on_temporal
+def test_work_runs_where_the_model_is_and_moves_when_its_drive_is_ejected(
+    assistant, edited, kernel, with_examples, rested, repo, tmp_path, weights
+):
+    cli = with_examples
+    assistant.engine.deploy(edited("quotes"))
+    inward_models.forget(kernel, "m")
+    (repo / "large.txt").write_text(random.Random(0).randbytes(600_000).hex(" ", 40))  # two pieces
+    first, second = (inward.Kernel([inward_models], home=tmp_path / name) for name in "ab")
+    (drive := tmp_path / "drive").mkdir()
+    (drive / "m.gguf").write_bytes(weights.read_bytes())
+    inward_models.adopt(first, drive / "m.gguf")
+    session = assistant.start({"objective": "When is honey harvested?", "repo_path": str(repo)})
+    repo.rename(tmp_path / "gone")
+    nodes = [
+        cli.start("assistant", "worker", "--engine=temporal", "--home", k.home)
+        for k in (first, second)
+    ]
+    try:
+        assert rested(session, 1).last_reply == "Honey is harvested in August."
+        assert [len(list_runs(k)) for k in (first, second)] == [1, 0]
+        drive.rename(tmp_path / "ejected")
+        inward_models.adopt(second, weights, name="any other name")
+        assistant.signal(session.id, "assistant_continue", {"message": "What about the garden?"})
+        assert rested(session, 2).last_reply == "A garden."
+        assert [len(list(k.home.rglob("adapter.bin"))) for k in (first, second)] == [1, 1]
+        assistant.signal(session.id, "assistant_continue", {"end": True})
+        wait_until(lambda: not list(tmp_path.glob("[ab]/assistant/workspaces/*")))
+    finally:
+        for node in nodes:
+            node.terminate()
+            node.communicate()
+
+
+@on_temporal
+def test_a_client_with_nothing_but_temporal_and_the_descriptor(assistant, worker):
+    described = assistant.describe()
+    names = described["session"]
+
+    async def drive(client):
+        inputs = {names["objective_input"]: "one"}
+        handle = await client.start_workflow(
+            described["workflow_type"], inputs, id="mine", task_queue=described["task_queue"]
+        )
+        for fields in ("nonsense", {names["message_field"]: "two"}):
+            await handle.signal(names["continue_signal"], fields)
+        while await handle.query(names["status_query"]) != {
+            "phase": "awaiting_operator",
+            "round": 2,
+        }:
+            await asyncio.sleep(0.05)
+        await handle.signal(names["continue_signal"], {names["end_field"]: True})
+        return await handle.result(), await handle.fetch_history()
+
+    result, history = Cluster().call(drive, 60)
+    assert result == {
+        "disposition": "ended",
+        "rounds": 2,
+        "last_reply": "two Brief.|one|one Brief",
+        "workspace_path": "",
+    }
+    if name := os.environ.get("RECORD_HISTORY"):
+        (HISTORIES / f"{name}.json").write_text(re.sub(r"\d+@[\w.-]+", "node", history.to_json()))
+
+
+@pytest.mark.slow
+def test_the_stored_histories_replay():
+    paths = sorted(HISTORIES.glob("*.json"))
+    assert paths
+    for path in paths:
+        history = WorkflowHistory.from_json("mine", path.read_text())
+        asyncio.run(Replayer(workflows=[AssistantWorkflow]).replay_workflow(history))
