@@ -24,7 +24,7 @@ def run(session: nox.Session, *args: str | Path, **env: str) -> None:
     stamp = ENVIRONMENT / "installed"
     if not stamp.exists() or stamp.read_text() != wanted:
         session.run(sys.executable, "-m", "venv", ENVIRONMENT)
-        install = PYTHON, "-m", "pip", "install", "--quiet"
+        install = PYTHON, "-m", "pip", "install", "--quiet", "--no-compile"
         session.run(*install, *nox.project.dependency_groups(nox.project.load_toml(), "dev"))
         # Each folder by name, because `pip install -e .` leaves the siblings non-editable.
         session.run(*install, "--no-build-isolation", *(f"--editable={m}" for m in MEMBERS))

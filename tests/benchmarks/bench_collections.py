@@ -110,7 +110,7 @@ def editing(kernel, collection, paragraphs):
 
     def part_hashes():
         with fresh_index(kernel, collection, inward.no_progress) as index:
-            return {digest for _, digest, _ in index.inventory()}
+            return set(index.inventory())
 
     for number, paragraph in enumerate(paragraphs):
         before = part_hashes()

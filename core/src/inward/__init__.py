@@ -20,6 +20,7 @@ from inward._declarations import (
 from inward._errors import InwardError, UsageError
 from inward._hookspecs import hookimpl, hookspec
 from inward._kernel import Kernel
+from inward._lazy import lazy_exports
 from inward._values import (
     Absent,
     Capability,
@@ -55,5 +56,6 @@ __all__ = [
     "deferred",
     "hookimpl",
     "hookspec",
+    "lazy_exports",
     "no_progress",
 ]

@@ -77,7 +77,10 @@ def test_state_and_provenance(offer, wanted, matches):
         ({}, "either id or id_prefix"),
         ({"id": "x.y", "wehre": []}, "wehre"),
         ([{"id": "x.y", "count": 0}], "count"),
-        ({"id": "x.y", "where": [{"attr": "a", "op": "gt", "value": 1}]}, r"where\[0\].op"),
+        (
+            {"id": "x.y", "where": [{"attr": "a", "op": "gt", "value": 1}]},
+            r"one of eq, gte, .* at where\[0\].op",
+        ),
         ({"id": "x.y", "where": [{"attr": "a", "op": "gte", "value": "8GB"}]}, "takes a number"),
         (["x.y"], "expected an object"),
     ],

@@ -168,7 +168,7 @@ def test_a_broken_sensor_or_ledger_never_fails_the_command(cli, configure):
     assert cli("run", "--", "echo", "ok").stdout == "ok\n"
     assert "load_avg_1m" in cli("runs", "list").json[0]["conditions"]
     (cli.home / "runs" / "ledger.sqlite").write_text("not a database, not at all")
-    done = cli("run", "--", *shlex.split(INWARD), "status")
+    done = cli("run", "--", "sh", "-ec", f"{INWARD} runs observe --tokens 5; {INWARD} status")
     assert (len(done.stdout.splitlines()), "Cannot use the run ledger" in done.stderr) == (13, True)
 
 
@@ -176,3 +176,21 @@ def test_32_processes_at_once_lose_no_record(cli, kernel):
     processes = [cli.start("run", "--", "sh", "-c", f"exit {code}") for code in range(32)]
     assert [(process.communicate(), process.returncode)[1] for process in processes] == [*range(32)]
     assert sorted(run.exit_code for run in list_runs(kernel)) == [*range(32)]
+
+
+def test_ctrl_c_stops_the_script_around_it(cli, kernel):
+    ours, theirs = pty.openpty()
+    cli.command = ["setsid", "--ctty", "bash", "-c"]
+    with cli.start(
+        f"{INWARD} run -- sh -c 'sleep 0.5; echo; exec sleep 600'; echo went on", stdin=theirs
+    ) as script:
+        script.stdout.readline()
+        os.write(ours, b"\x03")
+        assert script.stdout.read() == ""
+    os.close(ours), os.close(theirs)
+    assert list_runs(kernel)[0].exit_code == 130
+
+
+def test_a_childs_default_address_lies_under_its_parents(cli, kernel, tmp_path):
+    cli("run", "--addr", "work", "--", *shlex.split(INWARD), "run", "true", cwd=tmp_path)
+    assert [run.addr for run in list_runs(kernel)] == [f"work/{tmp_path.name}", "work"]

@@ -106,6 +106,7 @@ def test_text_without_spaces_is_found(picked):
         ("And when was it built?", "backups.md"),
         ("Is that before August?", "backups.md"),
         ("When is honey harvested?", "bees.txt"),
+        ("Is there honey?", "bees.txt"),
         ("What about Ada?", "bees.txt"),
     ],
 )
@@ -154,7 +155,15 @@ def test_bad_files_are_skipped_and_listed_and_a_pdf_has_pages(kernel, add, docs,
 
 
 def test_it_leaves_out_what_git_does_and_hidden_files(kernel, add, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(write(tmp_path / "config", {"git/ignore": "*.bak"})))
+    monkeypatch.setenv(
+        "XDG_CONFIG_HOME",
+        str(
+            write(
+                tmp_path / "config",
+                {"git/config": f"[core]\nexcludesFile = {tmp_path}/config/mine", "mine": "*.bak"},
+            )
+        ),
+    )
     names = "a.md a.log keep.log a.bak x.tmp top.md s/top.md s/b.log s/c.txt"
     names += " build/a.md s/build/keep.log .env .d/a"
     repo = write(tmp_path / "repo", {f"docs/{name}": "text" for name in names.split()})
@@ -284,7 +293,7 @@ def test_the_commands(with_examples, docs):
         str(docs / "empty.md")
     ]
     built = cli("collections", "build", "c")
-    assert (built.json["built"], "2 parts are left: about" in built.stderr) == (3, True)
+    assert (built.json["built"], "Parts left: 2, in about" in built.stderr) == (3, True)
     assert "garden/bees.txt" in in_terminal(cli, "collections", "show", "c")
     assert "bees.txt, lines 3-4, in c" in cli("ask", "--collection", "c", "honey").stderr
     bees, backups = docs / "garden" / "bees.txt", docs / "backups.md"
@@ -295,6 +304,53 @@ def test_the_commands(with_examples, docs):
     ):
         answer = cli("ask", *quoting, "--format=json", "--source", *words).json
         assert answer["sources"] == [{"path": str(bees), "lines": [3, 4]}]
-    assert "typo.md" in cli("ask", *quoting, "--source", bees, "typo.md", "Why not?", code=1).stderr
+    for question in ("Why not?", "Why?"):
+        assert (
+            "typo.md" in cli("ask", *quoting, "--source", bees, "typo.md", question, code=1).stderr
+        )
     cli("collections", "remove", "c")
     assert "backups.md-" in in_terminal(cli, "collections", "list")
+
+
+def test_a_tiny_first_file_does_not_skew_the_estimate_and_a_build_sets_the_default(
+    make_kernel, quotes, tmp_path
+):
+    [original] = quotes.inward_internalizer_profiles()
+    padded = evolve(original, build=lambda r: r.adapter.write_bytes(bytes(500 + len(r.text))))
+    kernel = make_kernel(plugin("p", internalizer_profiles=[padded]))
+    book = collections.add(
+        kernel, "c", [write(tmp_path / "book", {"a.md": "Title", "b.md": chapters(20)})]
+    )
+    result = collections.build(kernel, book, profile="quotes")
+    assert result.estimate.size_bytes == pytest.approx(result.size_bytes, rel=0.15)
+    assert collections.build(kernel, collections.find(kernel, "c")).reused == 21
+
+
+def test_an_edit_during_a_build_is_followed(kernel, add, tmp_path):
+    collection = add(book := write(tmp_path, {"book.md": chapters(9)}) / "book.md")
+
+    def shorten(_estimate):
+        book.write_text(chapters(2))
+        return collections.contents(kernel, collection).parts
+
+    assert collections.build(kernel, collection, on_estimate=shorten).parts == 2
+
+
+def test_a_deleted_file_or_a_film_is_skipped_and_a_link_is_followed_anew(
+    kernel, add, docs, tmp_path
+):
+    write(tmp_path, {"notes.md": "Notes.", "v2/a.md": "```\n# comment\n```\nZeppelins fly."})
+    (tmp_path / "current").symlink_to(docs)
+    with (tmp_path / "v2" / "film.mp4").open("wb") as file:
+        file.truncate(3 << 30)
+    collection = add(tmp_path / "current", tmp_path / "notes.md")
+    for name in ("notes.md", "current"):
+        (tmp_path / name).unlink()
+    (tmp_path / "current").symlink_to("v2")
+    assert {Path(p).name for p in collections.contents(kernel, collection).skipped} == {
+        "notes.md",
+        "film.mp4",
+    }
+    assert ask(kernel, "zeppelin", collection="c").sources == (
+        collections.Source(str(tmp_path / "v2/a.md"), (1, 4)),
+    )

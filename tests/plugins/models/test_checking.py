@@ -157,7 +157,10 @@ def test_an_import_is_untrusted_until_its_signer_is_pinned(
     assert offered() == [("degraded", [])]
     models.trust(kernel, theirs.signer)
     assert offered() == [("available", [f"model:{theirs.id}", *hashes(theirs)])]
-    assert models.import_model(kernel, signed, write_model("bad", salt="x")).state == "refused"
+    assert (
+        models.import_model(kernel, signed, write_model("bad", salt="x"), name="b").state
+        == "refused"
+    )
 
 
 def test_an_edited_entry_is_untrusted(kernel, adopted, home):
@@ -266,3 +269,20 @@ def test_an_ejected_drive_degrades_its_models_and_all_recovers(
     mounts.run(*mount)
     assert advertised() == attached
     assert inward("models", "verify", "secret-b").json["state"] == "ready"
+
+
+def test_no_edit_lifts_a_revocation_and_a_cut_shard_is_not_signed_anew(kernel, folder, write_model):
+    models.revoke(kernel, resolve_model(kernel, str(folder)).id)
+    (folder / "config.json").write_text("edited")
+    resolve_model(kernel, str(other := write_model("other", salt="x")))
+    os.truncate(cut := next(other.glob("*.safetensors")), 10)
+    os.utime(cut, (1, 1))
+    for place in (folder, other):
+        with pytest.raises(ModelError, match="is refused"):
+            resolve_model(kernel, str(place))
+
+
+def test_an_import_at_a_wrong_root_leaves_a_working_entry(kernel, adopted, tmp_path):
+    with pytest.raises(ModelError, match="lacks its right files"):
+        models.import_model(kernel, models.export(kernel, "m"), tmp_path)
+    assert states(kernel, "full") == ["ready"]

@@ -50,7 +50,8 @@ def test_the_node_that_lacks_least_and_has_room_fetches(kernel, model, shards):
 
 def test_a_transfer_needs_both_permissions(kernel, model, folder):
     assert "transfer is not allowed" in models.place(kernel, "m", {"a": node()}).reason
-    models.adopt(kernel, folder, name="m")
+    assert models.adopt(kernel, folder, name="m").redistributable
+    models.adopt(kernel, folder, name="m", redistributable=False)
     placement = models.place(kernel, "m", {"a": node()}, allow_transfer=True)
     assert (placement.node, "not marked redistributable" in placement.reason) == (None, True)
 

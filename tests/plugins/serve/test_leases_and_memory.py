@@ -44,7 +44,7 @@ def test_its_own_lease_lasts_for_weeks_and_is_given_back(kernel, source, clock):
     with serving(kernel, source, profile="quotes") as server:
         [name] = server.names
         clock.advance(1000)
-        wait_until(lambda: len(list(internalize.history(kernel))) == 2)  # renewed with no request
+        wait_until(lambda: [e.session_id for e in internalize.history(kernel)].count("serve") == 2)
         clock.advance(WEEK)
         assert is_served(server, name)
         with server._renewing:  # as after a sleep, when gc may be the first to wake
@@ -141,3 +141,18 @@ def test_a_folder_is_served_under_a_name_that_outlasts_edits_and_restarts(kernel
             )
             assert text_of(chat(server, "Zeppelin?")).startswith("Nothing in docs matches")
             assert not list(home.rglob("mount_*"))
+
+
+def test_a_file_name_follows_edits_and_an_operators_lease_and_privacy_stand(
+    kernel, source, tmp_path
+):
+    (private := tmp_path / "private").mkdir()
+    (private / "pay.md").write_text("The gate costs much.")
+    ask(kernel, GATE, source=private, profile="quotes")
+    name = internalize.create(kernel, source, model="none", profile="quotes").artifact_id
+    internalize.attach(kernel, name, session="serve", lease_seconds=WEEK)
+    with serving(kernel, source, profile="quotes") as server:
+        source.write_text("The gate opens at ten.")
+        assert text_of(chat(server, GATE, model=source.name)) == "The gate opens at ten."
+        assert not is_served(server, "private")
+    assert [a.artifact_id for a in internalize.list_artifacts(kernel, session="serve")] == [name]

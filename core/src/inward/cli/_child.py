@@ -1,5 +1,6 @@
 """Runs a command as if inward were not between it and the shell."""
 
+import atexit
 import os
 import signal
 import subprocess
@@ -38,28 +39,38 @@ def run_child(command: Sequence[str], environment: Mapping[str, str], stdout: Te
     child = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
     for pending in early:
         child.send_signal(pending)
-    if knows_the_sender:
-        _supervise(child, handled)
+    was_ctrl_c = knows_the_sender and _supervise(child, handled)
     code = child.wait()
+    if was_ctrl_c and code == -signal.SIGINT:
+        atexit.register(_die_of_ctrl_c)
     return 128 - code if code < 0 else code
 
 
-def _supervise(child: subprocess.Popen[bytes], forwarded: set[signal.Signals]) -> None:
-    """Wait with the signals in hand, so that one Ctrl-C does not reach the child twice."""
-    watched = forwarded | {signal.SIGCHLD}
+def _supervise(child: subprocess.Popen[bytes], forwarded: set[signal.Signals]) -> bool:
+    """Wait with the signals in hand, so that Ctrl-C reaches the child once. Says if it came."""
+    watched, was_ctrl_c = forwarded | {signal.SIGCHLD}, False
     signal.pthread_sigmask(signal.SIG_BLOCK, watched)
     try:
-        while child.poll() is None:
+        while child.poll() is None or signal.sigpending() & watched:
             received = signal.sigtimedwait(watched, _BACKSTOP_SECONDS)
             if not received or received.si_signo == signal.SIGCHLD:
                 if os.getpid() == 1:
                     _reap_orphans(child.pid)
-            elif not (
+            elif (
                 received.si_signo in _FROM_THE_KEYBOARD and received.si_code == _SENT_BY_THE_KERNEL
             ):
+                was_ctrl_c |= received.si_signo == signal.SIGINT
+            else:
                 child.send_signal(received.si_signo)
     finally:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, watched)
+    return was_ctrl_c
+
+
+def _die_of_ctrl_c() -> None:
+    """A shell goes on with its script after a command that merely exits, even with 130."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
 
 
 def _reap_orphans(own_child: int) -> None:

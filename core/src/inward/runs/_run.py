@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -182,6 +183,10 @@ class Run:
         stop = threading.Event()
 
         def sample() -> None:
+            if hasattr(signal, "pthread_sigmask"):  # the main thread may be waiting for these
+                signal.pthread_sigmask(
+                    signal.SIG_BLOCK, {signal.SIGINT, signal.SIGQUIT, signal.SIGCHLD}
+                )
             while not stop.wait(seconds):
                 if self._recorder.sample():  # saved at once, so that a killed run keeps its peaks
                     with self._tolerating():

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 
@@ -120,6 +120,8 @@ def _fields_marked(cls: type, mark: Mapping[str, str]) -> set[str]:
 def _explain(error: BaseException, expected: type | None) -> str:
     from cattrs.v import format_exception
 
+    if get_origin(expected) is Literal and not isinstance(error, KeyError):
+        return f"expected one of {', '.join(map(str, get_args(expected)))}"
     return str(error.args[0]) if type(error) is ValueError else format_exception(error, expected)
 
 

@@ -1,7 +1,6 @@
 """Ask a local model about a document that it reads only once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from attrs import field, frozen
@@ -35,6 +34,7 @@ __all__ = [
     "gather",
     "lease_subject",
 ]
+__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
 
 
 @frozen
@@ -48,13 +48,6 @@ class Answerer(inward.Declaration):
     kind = "answerer"
 
     connect: "Callable[[inward.Context], Generate | None]" = field(converter=inward.deferred)
-
-
-def __getattr__(name: str) -> object:
-    """Import the public names at first use, since every command loads this module."""
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}._api"), name)
 
 
 class _Hooks:

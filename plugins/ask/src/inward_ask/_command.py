@@ -1,6 +1,7 @@
 """`inward ask`."""
 
 import os
+import re
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
@@ -88,7 +89,14 @@ def _part(words: list[str]) -> tuple[list[str], list[str]]:
     """The paths after `--source`, and the question that follows them, quoted or not."""
     if words[1:] and " " in words[-1] and not os.path.exists(words[-1]):
         return words[:-1], words[-1:]
-    count = next((n for n, word in enumerate(words) if n and not os.path.exists(word)), len(words))
+    count = len(words)
+    for index, word in enumerate(words[1:], start=1):
+        looks_like_a_path = words[index + 1 :] and re.fullmatch(
+            r"\S*(/\S*|\.[A-Za-z]\w{0,4})", word
+        )
+        if not (os.path.exists(word) or looks_like_a_path):
+            count = index
+            break
     return words[:count], words[count:]
 
 

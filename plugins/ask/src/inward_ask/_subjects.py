@@ -12,7 +12,7 @@ from inward_ask._choosing import Recipe, choose, loader_of
 from inward_ask._leasing import Leased, lease_source
 from inward_ask.collections import Collection, find, for_sources
 from inward_ask.collections._artifacts import lease_part, recipe_for
-from inward_ask.collections._catalog import having
+from inward_ask.collections._catalog import having, remember
 
 Sources = Sequence[str | os.PathLike[str]]
 
@@ -48,6 +48,8 @@ def find_subject(
         found = find(kernel, collection)
     elif sources[1:] or os.path.isdir(os.path.expanduser(sources[0])):
         found = for_sources(kernel, sources, progress=progress)
+        if found.automatic:  # what it was last asked with is for `--collection`, not for this
+            return Subject(remember(kernel, found, recipe := choose(kernel, **wishes)), recipe)
     else:
         document, known = internalize.Document(kernel, sources[0]), having(kernel, sources)
         if not known:
@@ -80,6 +82,7 @@ def lease_subject(
                 what = for_sources(
                     kernel, [what.path], too_long_for=_key(recipe), progress=progress
                 )
+                what = remember(kernel, what, recipe) if what.automatic else what
         if isinstance(what, Collection):
             part = lease_part(kernel, what, messages, recipe, session=session, progress=progress)
             yield stack.enter_context(part), what

@@ -1,7 +1,6 @@
 """The built-in assistant: a durable conversation with a local model, paced by its operator."""
 
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from attrs import field, frozen
@@ -29,6 +28,7 @@ __all__ = [
     "Session",
     "run_id_of",
 ]
+__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
 
 _COMMANDS = {
     "chat": "talk about a folder; the whole thing in one command",
@@ -53,13 +53,6 @@ class AssistantEngine(inward.Declaration):
     kind = "assistant-engine"
 
     open: Callable[[inward.Kernel], "Engine"] = field(converter=inward.deferred)
-
-
-def __getattr__(name: str) -> object:
-    """Import the public names at first use, since every command loads this module."""
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}._api"), name)
 
 
 class _Hooks:

@@ -185,3 +185,5 @@ def _work_on(
         )
     except inward.InwardError as error:
         return partial(Session.failed, reason=f"{error.message} {error.recovery}")
+    except Exception as error:  # noqa: BLE001 - one session's trouble must not end the worker
+        return partial(Session.failed, reason=f"The work failed unexpectedly: {error!r}.")

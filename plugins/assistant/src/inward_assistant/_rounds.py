@@ -122,7 +122,7 @@ class Rounds:
     def _overview(self, collection: collections.Collection | None) -> Path:
         text, name = "There are no files to work from.", ".scratch"
         if collection:
-            [root], name = collection.paths, collection.name
+            root, name = collection.paths[0].resolve(), collection.name
             files = [Path(path) for path in collections.contents(self._kernel, collection).files]
             files.sort(key=lambda path: (len(path.parts), path))
             listed = ", ".join(str(path.relative_to(root)) for path in files[:_MAX_LISTED_FILES])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import field, frozen
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from inward_backlog._stores import add, close
 
 __all__ = ["STORES", "BacklogSource", "Item", "add", "close"]
+__getattr__ = inward.lazy_exports(f"{__name__}._stores", __all__)
 
 STORES = ("outbox", "questions", "frontdoor", "proposals", "candidates")
 
@@ -37,13 +37,6 @@ class BacklogSource(inward.Declaration):
         converter=inward.deferred
     )
     store: str = field(validator=in_(STORES), kw_only=True)
-
-
-def __getattr__(name: str) -> object:
-    """Import the public names at first use, since every command loads this module."""
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}._stores"), name)
 
 
 @inward.hookimpl

@@ -99,7 +99,7 @@ def _sampling(options: Options) -> dict[str, Any]:
     """Every setting is given, since the server's defaults and the model's would apply otherwise."""
     return {
         "samplers": ["penalties", "temperature", "top_k", "top_p"],
-        "temperature": options.temperature,
+        "temperature": round(options.temperature, 6),  # a tinier one overflows there
         "top_k": min(options.top_k, 1 << 30),
         "top_p": options.top_p,
         "repeat_penalty": 1,

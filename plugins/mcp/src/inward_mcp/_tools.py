@@ -17,7 +17,7 @@ from inward.runs import current_situation
 from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
 from inward_ask import Host, find_subject, gather
-from inward_ask.collections import list_collections
+from inward_ask.collections import Collection, list_collections
 
 MAX_ANSWER_TOKENS = 4096
 MAX_QUESTION_CHARACTERS = 1_000_000
@@ -120,15 +120,23 @@ class Tools:
                 if self._session in row.sessions or not str(row.source_path).startswith(parts)
             ],
             "collections": [
-                {"name": c.name, "paths": to_data(c.paths)} for c in list_collections(self._kernel)
+                {"name": c.name, "paths": to_data(c.paths)} for c in self._collections()
             ],
         }
+
+    def _collections(self) -> list[Collection]:
+        return [c for c in list_collections(self._kernel) if not c.automatic]
 
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
         messages = [Message("user", given.question)]
         options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
         with self._host_lock:
             if given.artifact_id is None:
+                if given.collection not in [c.name for c in self._collections()]:
+                    raise inward.UsageError(
+                        f"There is no collection {given.collection!r:.80}.",
+                        recovery="Call `artifacts`.",
+                    )
                 subject = find_subject(self._kernel, collection=given.collection)
                 stream = self._host.generate_from(subject, messages, options)
             else:

@@ -1,7 +1,6 @@
 """The model registry: adopts models where they lie, and knows each by its content."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import inward
@@ -46,6 +45,7 @@ __all__ = [
     "use",
     "verify",
 ]
+__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
 
 _COMMANDS = {
     "discover": "the models in the Hugging Face cache and the Ollama store",
@@ -61,13 +61,6 @@ _COMMANDS = {
     "revoke": "refuse a key, a model or a shard from now on",
     "place": "choose the node that should run a model",
 }
-
-
-def __getattr__(name: str) -> object:
-    """Import the public names at first use, since every command loads this module."""
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}._api"), name)
 
 
 @inward.hookimpl

@@ -1,6 +1,7 @@
 """Brings a model into the registry: by hashing it here, or on another node's signature."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
@@ -27,12 +28,12 @@ def adopt(
     what: str | os.PathLike[str],
     *,
     name: str | None = None,
-    redistributable: bool = False,
+    redistributable: bool | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> ModelReport:
     """Hash and sign a folder, a GGUF file, a cached Hugging Face id or `ollama:NAME:TAG`.
 
-    Nothing is copied, and no network is used.
+    Nothing is copied, and no network is used. The same model keeps its mark unless one is given.
     """
     what = os.fspath(what)
     if not (location := locate(what) or locate_cached(what)):
@@ -84,8 +85,18 @@ def import_model(
     elif signed.stored_as and (folder / "blobs").is_dir() and (folder / "manifests").is_dir():
         folder = Path(os.path.realpath(folder / "blobs"))  # an Ollama store
     signed = evolve(signed, name=registry.check_name(signed.name if name is None else name))
-    entry = register(kernel, _entry(kernel, signed, folder))
-    return Checker(kernel).check(entry, "full", progress)
+    entry, former = _entry(kernel, signed, folder), _former(kernel, signed.name)
+    if (
+        former
+        and former.root != folder
+        and Checker(kernel).check(entry, "full", progress).bad_files
+    ):
+        raise ModelError(
+            f"{signed.name} is adopted in {former.root}, and {folder} lacks its right files.",
+            recovery="Check --root; or import it under another --name.",
+            code="E_NAME_TAKEN",
+        )
+    return Checker(kernel).check(register(kernel, entry), "full", progress)
 
 
 def attest(
@@ -93,7 +104,7 @@ def attest(
     location: Location,
     progress: inward.Progress,
     *,
-    redistributable: bool = False,
+    redistributable: bool | None = None,
 ) -> Entry:
     """Hash and sign what was located."""
     name = registry.check_name(location.name)
@@ -112,6 +123,11 @@ def attest(
         for path, real in paths.items()
     )
     manifest = Manifest(format=location.format, files=files)
+    if redistributable is None:
+        former = _former(kernel, name)
+        redistributable = bool(
+            former and former.signed.manifest == manifest and former.signed.redistributable
+        )
     signer, signature = sign(kernel, manifest, redistributable=redistributable)
     signed = Export(
         name=name,
@@ -128,10 +144,7 @@ def attest(
 def register(kernel: inward.Kernel, entry: Entry) -> Entry:
     """Save an entry. It replaces one of its name only if that is the same model or place."""
     with registry.exclusive(kernel):
-        try:
-            former = registry.entry_named(kernel, entry.name)
-        except DamagedRecordError:
-            former = None
+        former = _former(kernel, entry.name)
         if former and not former.automatic and not _is_twin(former, entry):
             raise ModelError(
                 f"The name {entry.name!r} belongs to another model, in {former.root}.",
@@ -149,6 +162,13 @@ def register(kernel: inward.Kernel, entry: Entry) -> Entry:
         for other in superseded:
             registry.delete(kernel, other)
     return entry
+
+
+def _former(kernel: inward.Kernel, name: str) -> Entry | None:
+    """A damaged entry may be replaced."""
+    with suppress(DamagedRecordError):
+        return registry.entry_named(kernel, name)
+    return None
 
 
 def _is_twin(former: Entry, entry: Entry) -> bool:

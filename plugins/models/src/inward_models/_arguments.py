@@ -1,6 +1,6 @@
 """The arguments of `inward models …`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 
 
 def for_list(_parser: ArgumentParser) -> None:
@@ -15,7 +15,11 @@ def for_adopt(parser: ArgumentParser) -> None:
         help="a folder, a GGUF file, a cached OWNER/NAME, or ollama:NAME:TAG",
     )
     add("--name", metavar="N", help="default: the name that it has")
-    add("--redistributable", action="store_true", help="its licence lets other nodes fetch it")
+    add(
+        "--redistributable",
+        action=BooleanOptionalAction,
+        help="its licence lets other nodes fetch it",
+    )
 
 
 def for_export(parser: ArgumentParser) -> None:

@@ -1,6 +1,5 @@
 """The registry: one file for each adopted name, so that a damaged one hides no other."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
@@ -103,7 +102,8 @@ def entry_named(kernel: inward.Kernel, name: str) -> Entry | None:
 
 def lookup(kernel: inward.Kernel, name: str) -> Entry | None:
     """The entry of that name, or else of that id or an unambiguous start of it."""
-    if entry := entry_named(kernel, name):
+    untagged = f"{name}:latest" if name.startswith("ollama:") else name
+    if entry := entry_named(kernel, name) or entry_named(kernel, untagged):
         return entry
     start = name.lower().removeprefix(MARKER)
     if len(start) < MIN_ID_DIGITS or start.strip("0123456789abcdef"):
@@ -184,7 +184,7 @@ def _path(kernel: inward.Kernel, name: str) -> Path:
 
 
 def _stem(name: str) -> str:
-    return blake3(os.fsencode(name)).hexdigest(12)
+    return blake3(name.encode(errors="surrogatepass")).hexdigest(12)
 
 
 def _read(path: Path) -> Entry | None:

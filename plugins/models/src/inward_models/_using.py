@@ -15,6 +15,7 @@ from inward_models._folders import GGUF_NAME, Location, locate_path
 from inward_models._hashing import Stamp
 from inward_models._registry import Entry, good_entries, lookup
 from inward_models._stores import OLLAMA, locate, locate_cached
+from inward_models._trust import read_trust
 
 
 @explaining_os_errors("use the model")
@@ -84,12 +85,21 @@ def _lies_at(entry: Entry, location: Location) -> bool:
 
 def _was_replaced(kernel: inward.Kernel, entry: Entry, location: Location) -> bool:
     """Whether someone saved other files there. Other content under an old time is damage."""
-    if Checker(kernel).check(entry, "stat").state == "revoked" and _lies_at(entry, location):
+    is_same_place = _lies_at(entry, location)
+    is_revoked = read_trust(kernel).revoked_part(entry.signed, entry.signed.manifest.id)
+    if is_same_place and (entry.refusals or is_revoked):
         return False
     if entry.place != location.place:
-        return not (entry.refusals and entry.root == location.root)
-    stamps = ((Stamp.of(entry.path_of(path).stat()), then) for path, then in entry.verified.items())
-    return not entry.refusals and any(now.modified_ns != then.modified_ns for now, then in stamps)
+        return True
+    saved = {
+        path: now.size != then.size
+        for path, then in entry.verified.items()
+        if (now := Stamp.of(entry.path_of(path).stat())).modified_ns != then.modified_ns
+    }
+    # Weights of another size come with another config. Alone, they were cut or added to.
+    shards = {shard.path for shard in entry.signed.manifest.shards}
+    is_cut = location.format != "gguf" and saved.keys() <= shards and any(saved.values())
+    return bool(saved) and not is_cut
 
 
 def _adopt(kernel: inward.Kernel, location: Location, progress: inward.Progress) -> Entry:

@@ -1,7 +1,6 @@
 """Serves leased artifacts through OpenAI's chat API, from models that stay loaded."""
 
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from inward_serve._server import Server, Settings
 
 __all__ = ["Route", "Server", "Settings"]
+__getattr__ = inward.lazy_exports(f"{__name__}._server", __all__)
 
 
 @frozen
@@ -29,13 +29,6 @@ class Route(inward.Declaration):
     handle: Callable[[Any, "Server"], object] = field(converter=inward.deferred)
     path: str = field(validator=matches_re("/.*"), kw_only=True)
     method: str = field(default="GET", kw_only=True)
-
-
-def __getattr__(name: str) -> object:
-    """Import the public names at first use, since every command loads this module."""
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}._server"), name)
 
 
 class _Hooks:

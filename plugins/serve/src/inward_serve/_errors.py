@@ -27,7 +27,6 @@ _BY_CODE = {
     "E_FOREIGN_ORIGIN": (403, None),
     "E_BODY_TOO_LARGE": (413, "request_too_large"),
     "E_BUSY": (429, "rate_limit_exceeded"),
-    "E_UNKNOWN_COLLECTION": (404, "model_not_found"),
     "E_SOURCE_UNAVAILABLE": (503, None),
     "E_UNKNOWN_SESSION": (404, None),
     "E_SESSION_SETTLED": (409, None),

@@ -21,8 +21,8 @@ from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation, Status
 from inward.storage import explaining_os_errors, write_record
-from inward_ask import Ending, Host, find_subject, lease_subject
-from inward_ask.collections import list_collections
+from inward_ask import Ending, Host, Subject, find_subject, lease_subject
+from inward_ask.collections import Collection, list_collections
 from inward_serve._app import build_app
 from inward_serve._http import read_body
 from inward_serve._presence import Address, claim, read_token
@@ -85,6 +85,8 @@ class Server:
             kernel, "serve", situation=Situation(provider_mode="local_only"), sample_seconds=5
         )
         self._leases: dict[str, internalize.Lease] = {}
+        self._files: dict[str, tuple[str, str]] = {}
+        self._own_collections: set[str] = set()
         self._renewing = threading.Lock()
         self._window: int | None = None
         self._http: uvicorn.Server | None = None
@@ -123,22 +125,28 @@ class Server:
     ) -> str:
         """Offer a file or folder, before `serve`. Gives its name as a model.
 
-        A file that fits the window is one leased artifact. Anything else is a collection.
+        A file that fits the window is one leased artifact, and its file name also asks it as it is
+        after any edit. Anything else is a collection.
         """
-        subject = find_subject(self.kernel, sources=[source], progress=progress, **self._wishes)
-        session = self.settings.session
+        kernel, session = self.kernel, self.settings.session
+        subject = find_subject(kernel, sources=[source], progress=progress, **self._wishes)
         progress("Loading the runtime")
         self.host.load(subject.recipe.profile, subject.recipe.model)
-        leased, collection = self._held.enter_context(
-            lease_subject(self.kernel, subject, [], session=session, progress=progress)
-        )
-        if not leased:
-            return collection.name if collection else ""
-        self._leases[leased.lease.artifact_id] = leased.lease
+        with lease_subject(kernel, subject, [], session=self._run.id, progress=progress) as (
+            leased,
+            collection,
+        ):
+            if not leased:
+                self._own_collections.add(name := collection.name if collection else "")
+                return name
+            artifact_id = leased.lease.artifact_id
+            if artifact_id not in (offer.name for offer in self.offered()):  # an operator's stands
+                lease = internalize.Lease(kernel, artifact_id, session=session)
+                self._leases[artifact_id] = self._held.enter_context(lease)
+        self._files.setdefault(PurePath(source).name, (os.path.abspath(source), artifact_id))
         progress("Loading the model")
-        self.host.prepare(leased.lease.artifact_id, session=session)
-        self.renew_leases()
-        return leased.lease.artifact_id
+        self.host.prepare(artifact_id, session=session)
+        return artifact_id
 
     def serve(self, on_ready: Callable[[], object] = lambda: None) -> None:
         """Answer requests until `stop`, or on the main thread until a signal."""
@@ -186,7 +194,7 @@ class Server:
                 Offer(a.artifact_id, PurePath(a.source_path or "").name, a.created_at)
                 for a in artifacts
             ),
-            *(Offer(c.name, c.name, None) for c in list_collections(self.kernel)),
+            *(Offer(c.name, c.name, None) for c in self._collections()),
         ]
 
     def generate(
@@ -204,8 +212,7 @@ class Server:
             session = session or self.settings.session
             stream = self.host.generate(name, messages, options, session=session, model=model)
         else:
-            subject = find_subject(self.kernel, collection=name, **self._wishes)
-            stream = self.host.generate_from(subject, messages, options)
+            stream = self.host.generate_from(self._subject(name), messages, options)
         with closing(stream):
             for item in stream:
                 if isinstance(item, Ending) and (item.tokens_reused or item.tokens_computed):
@@ -220,6 +227,25 @@ class Server:
                 with suppress(inward.InwardError, OSError):  # its next request says what is wrong
                     if not lease.renew():
                         del self._leases[artifact_id]
+
+    def _collections(self) -> list[Collection]:
+        found = list_collections(self.kernel)
+        return [c for c in found if not c.automatic or c.name in self._own_collections]
+
+    def _subject(self, name: str) -> Subject:
+        if name in self._files and self._files[name][1] in (offer.name for offer in self.offered()):
+            return find_subject(self.kernel, sources=self._files[name][:1], **self._wishes)
+        for collection in self._collections():
+            if collection.name == name:
+                has_its_own = (
+                    collection.model or collection.profile
+                ) and name not in self._own_collections
+                return find_subject(
+                    self.kernel, collection=name, **{} if has_its_own else self._wishes
+                )
+        raise internalize.NotAttachedError(
+            f"There is no model {name!r:.80}.", recovery="See /v1/models."
+        )
 
     def _keep_up(self) -> None:
         while not self._stopping.wait(_UPKEEP_SECONDS):

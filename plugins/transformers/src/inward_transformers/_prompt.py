@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from collections.abc import Sequence
 from datetime import date
@@ -22,6 +23,7 @@ class Prompter:
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
+        tokenizer.model_max_length = sys.maxsize  # we refuse a long prompt; it need not warn
         has_template = bool(tokenizer.chat_template)
         self._template = tokenizer.get_chat_template() if has_template else _BASE_MODEL_TEMPLATE
         self._lock = threading.Lock()  # a tokenizer changes its own settings while it encodes

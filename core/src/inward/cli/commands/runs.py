@@ -1,5 +1,6 @@
 """`inward runs list | show | summary | observe`."""
 
+import os
 from argparse import ArgumentParser
 
 from inward._declarations import Sensor
@@ -7,7 +8,7 @@ from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward.cli import Invocation, draw, whole_number
 from inward.cli.commands import run_views
-from inward.runs import current_run_id, get_run, list_runs, observe, summarize
+from inward.runs import LedgerError, current_run_id, get_run, list_runs, observe, summarize
 from inward.storage import read_input
 
 
@@ -58,13 +59,23 @@ def configure_observe(parser: ArgumentParser) -> None:
 
 def run_observe(call: Invocation) -> None:
     args = call.args
-    if not (run_id := args.run or current_run_id()):
+    usage = args.tokens if args.usage is None else read_input(args.usage)
+    # Inside `inward run`, a ledger that is broken must not fail the command that reports to it.
+    is_inside = not args.run and "INWARD_RUN" in os.environ
+    if not (run_id := args.run or current_run_id()) and not is_inside:
         raise UsageError(
             "There is no run to record this for.",
             recovery="Use it inside `inward run`, or give --run.",
         )
-    usage = args.tokens if args.usage is None else read_input(args.usage)
-    count = observe(call.kernel, run_id, usage)
+    try:
+        if not run_id:
+            raise LedgerError("The run is not on record.", recovery="")
+        count = observe(call.kernel, run_id, usage)
+    except LedgerError as error:
+        if not is_inside:
+            raise
+        call.output.note(f"inward: the call was not recorded. {error.message}", style="yellow")
+        return
     line = f"Recorded a prompt of {count:,} tokens for {run_id}."
     call.output.show({"run_id": run_id, "prompt_tokens": count}, lambda: draw.state("ok", line))
 

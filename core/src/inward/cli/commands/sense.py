@@ -39,11 +39,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(call: Invocation) -> None:
     output = call.output
-    if not call.args.watch:
+    if not (call.args.watch or call.args.count):
         readings = sense(call.kernel)
         output.show(as_record(readings), lambda: view(readings))
         return
-    watch = islice(_every(call.args.watch, call.kernel), call.args.count)
+    watch = islice(_every(call.args.watch or 1, call.kernel), call.args.count)
     if output.format == "json":
         for readings in watch:
             output.write(f"{printable_json(json.dumps(as_record(readings)))}\n")

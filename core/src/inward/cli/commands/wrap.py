@@ -2,14 +2,18 @@
 
 import os
 from argparse import REMAINDER, ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
+from attrs import evolve
+
 from inward._errors import InwardError, UsageError
+from inward._kernel import Kernel
 from inward.cli import Invocation, whole_number
 from inward.cli._child import run_child
 from inward.cli._options import seconds
-from inward.runs import Run
+from inward.runs import Run, current_run_id, get_run
 from inward.status import Mode, Situation
 from inward.status._situation import Admit, Kind, Landing, ProviderMode, Write
 
@@ -64,7 +68,9 @@ def run(call: Invocation) -> int:
     with Run(
         call.kernel,
         args.name or Path(command[0]).name,
-        situation=_situation(args),
+        situation=_under_parent(call.kernel, _situation(args))
+        if args.addr is None
+        else _situation(args),
         resident=args.resident,
         background=args.background,
         command=command,
@@ -114,3 +120,15 @@ def _situation(args: Namespace) -> Situation:
         locks=tuple(args.lock),
         **{key: value for key, value in given.items() if value is not None},
     )
+
+
+def _under_parent(kernel: Kernel, situation: Situation) -> Situation:
+    """A child's default address lies under its parent's, or the backlog there would miss it."""
+    with suppress(InwardError):
+        above = get_run(kernel, parent).addr if (parent := current_run_id()) else situation.addr
+        return (
+            situation
+            if above == situation.addr
+            else evolve(situation, addr=f"{above}/{situation.addr}")
+        )
+    return situation

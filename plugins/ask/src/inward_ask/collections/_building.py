@@ -3,7 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from shutil import disk_usage
+from statistics import fmean
 from typing import Any
 
 from attrs import frozen
@@ -17,7 +19,9 @@ from inward_ask.collections._artifacts import (
     recipe_for,
     under_own_name,
 )
+from inward_ask.collections._catalog import remember
 from inward_ask.collections._definition import Collection, CollectionError, part_path
+from inward_ask.collections._index import Part
 from inward_ask.collections._reading import fresh_index
 
 
@@ -61,6 +65,8 @@ def build(
     recipe = recipe_for(
         kernel, collection, profile=profile, model=model, params=params, progress=progress
     )
+    if profile or model or params:  # or the next question would pass all these parts by
+        remember(kernel, collection, recipe)
     builder = _Builder(kernel, collection, recipe, on_estimate, progress)
     with (
         internalize.blaming(f"profile {recipe.profile.name}"),
@@ -72,7 +78,7 @@ def build(
         name=collection.name,
         parts=builder.parts,
         built=builder.built,
-        reused=len(builder.sizes) - builder.built,
+        reused=max(0, len(builder.sizes) - builder.built),
         size_bytes=sum(builder.sizes.values()),
         seconds=round(time.perf_counter() - started, 2),
         estimate=builder.estimate,
@@ -96,42 +102,40 @@ class _Builder:
         self.estimate: Estimate | None = None
 
     def run(self) -> bool:
-        """One pass. Says whether it was the last, which it is not if a part had to be split."""
-        kernel, collection = self._kernel, self._collection
-        with fresh_index(kernel, collection, self._progress) as index:
-            inventory = {digest: (part_id, size) for part_id, digest, size in index.inventory()}
-            self.parts = len(inventory)
-            for digest, (part_id, text_bytes) in inventory.items():
-                if digest in self.sizes:
-                    continue
-                self._progress(
-                    f"Building {collection.name}", len(self.sizes), self.parts, unit="parts"
-                )
-                part, started, made = index.part(part_id), time.perf_counter(), None
-                with halving_if_too_long(kernel, collection, part):
-                    shown = (
-                        inward.no_progress if self.estimate else under_own_name(self._watch, part)
-                    )
-                    made = self._recipe.create(kernel, document_of(kernel, part), shown)
-                if not made:
+        """One pass. Says whether it was the last, which it is not if the parts changed under it."""
+        with fresh_index(self._kernel, self._collection, self._progress) as index:
+            inventory = index.inventory()
+            self.parts, mean = len(inventory), fmean(inventory.values() or [0])
+            self.sizes = {digest: n for digest, n in self.sizes.items() if digest in inventory}
+            # An average part first: each has a fixed cost too, so only that one scales truly.
+            for digest in sorted(
+                inventory.keys() - self.sizes, key=lambda d: (abs(inventory[d] - mean), d)
+            ):
+                label, started = f"Building {self._collection.name}", time.perf_counter()
+                self._progress(label, len(self.sizes), self.parts, unit="parts")
+                if not (part := index.part_with(digest)) or not self._make(part, digest):
                     return False
-                self.sizes[digest] = os.path.getsize(
-                    os.path.join(made.artifact_path, made.manifest.adapter_path)
-                )
-                self.built += not made.cache_hit
-                if not made.cache_hit and not self.estimate:
-                    seconds = time.perf_counter() - (self._reading_since or started)
+                if self.built and not self.estimate:
+                    seconds, sample = (
+                        time.perf_counter() - (self._reading_since or started),
+                        inventory[digest],
+                    )
                     self.estimate = self._estimate(
-                        inventory, seconds / text_bytes, self.sizes[digest] / text_bytes
+                        inventory, seconds / sample, self.sizes[digest] / sample
                     )
                     if not self._on_estimate(self.estimate):
                         break
-                    self._check_room(
-                        sum(size for _, size in inventory.values())
-                        * self.sizes[digest]
-                        // text_bytes
-                    )
+                    self._check_room(sum(inventory.values()) * self.sizes[digest] // sample)
         return True
+
+    def _make(self, part: Part, digest: str) -> bool:
+        """Says whether the part fitted the window."""
+        with halving_if_too_long(self._kernel, self._collection, part):
+            shown = inward.no_progress if self.estimate else under_own_name(self._watch, part)
+            made = self._recipe.create(self._kernel, document_of(self._kernel, part), shown)
+            self.sizes[digest] = Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
+            self.built += not made.cache_hit
+        return digest in self.sizes
 
     def _watch(
         self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
@@ -141,18 +145,14 @@ class _Builder:
             self._reading_since = time.perf_counter()
         self._progress(label, done, total, unit=unit)
 
-    def _estimate(
-        self, inventory: dict[str, tuple[int, int]], seconds: float, size: float
-    ) -> Estimate:
+    def _estimate(self, inventory: dict[str, int], seconds: float, size: float) -> Estimate:
         made_by = self._recipe.profile.name, self._recipe.model.name
         there = {
             os.path.basename(artifact.source_path or "")
             for artifact in internalize.list_artifacts(self._kernel)
             if (artifact.internalizer_profile, artifact.base_model_id) == made_by
         }
-        left = [
-            n for d, (_, n) in inventory.items() if part_path(self._kernel, d).name not in there
-        ]
+        left = [n for d, n in inventory.items() if part_path(self._kernel, d).name not in there]
         return Estimate(
             parts=len(left), seconds=round(sum(left) * seconds, 1), size_bytes=int(sum(left) * size)
         )

@@ -10,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 import inward
+from inward.internalize import find_profile
 from inward.storage import (
     DamagedRecordError,
     explaining_os_errors,
@@ -17,6 +18,7 @@ from inward.storage import (
     read_small_file,
     write_record,
 )
+from inward_ask._choosing import Recipe
 from inward_ask.collections._definition import (
     Collection,
     CollectionError,
@@ -41,6 +43,7 @@ def add(
     profile: str | None = None,
     params: Mapping[str, Any] | None = None,
     part_bytes: int | None = None,
+    automatic: bool = False,
     progress: inward.Progress = inward.no_progress,
 ) -> Collection:
     """Make a collection and index it. One that exists gains these paths and settings."""
@@ -48,16 +51,20 @@ def add(
         raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
     former = _read(kernel, name)
     before = former or Collection(name=name, paths=())
+    if profile:
+        find_profile(kernel, profile)
     if model and os.path.exists(model):  # it must work from any folder
         model = os.path.abspath(model)
     given = {
         "model": model,
         "profile": profile,
-        "params": params and dict(params),
+        "params": dict(params) if params else None,
         "part_bytes": part_bytes,
     }
-    changes: dict[str, Any] = {key: value for key, value in given.items() if value}
-    collection = evolve(before, paths=_resolved([*before.paths, *paths]), **changes)
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    collection = evolve(
+        before, paths=_absolute([*before.paths, *paths]), automatic=automatic, **changes
+    )
     try:
         _refuse_if_empty(kernel, collection, progress)
     except inward.InwardError:
@@ -78,12 +85,17 @@ def for_sources(
     progress: inward.Progress = inward.no_progress,
 ) -> Collection:
     """The collection of exactly these paths. A new one is named for the first."""
-    wanted = _resolved(paths)
+    wanted = _absolute(paths)
     if not (collection := having(kernel, wanted)):
         name = re.sub(r"^int_|[^\w.-]+", "-", wanted[0].name)[:40].strip(".-") or "files"
+        if any(
+            c.name == name and c.automatic and not any(map(os.path.exists, c.paths))
+            for c in list_collections(kernel)
+        ):
+            remove(kernel, name)  # its folder has moved, perhaps to here
         if wanted[1:] or os.path.lexists(definition_path(kernel, name)):
             name += f"-{hash_of(ascii(wanted))[:6]}"
-        collection = add(kernel, name, wanted, progress=progress)
+        collection = add(kernel, name, wanted, automatic=True, progress=progress)
     if too_long_for and too_long_for not in collection.too_long_for:
         collection = evolve(collection, too_long_for=(*collection.too_long_for, too_long_for))
         write_record(definition_path(kernel, collection.name), collection)
@@ -92,8 +104,20 @@ def for_sources(
 
 def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
     """The collection of exactly these paths, if there is one."""
-    wanted = _resolved(paths)
-    return next((c for c in list_collections(kernel) if c.paths == wanted), None)
+    wanted = set(map(os.path.realpath, _absolute(paths)))
+    fitting = (c for c in list_collections(kernel) if set(map(os.path.realpath, c.paths)) == wanted)
+    return next(fitting, None)
+
+
+@explaining_os_errors("change the collection")
+def remember(kernel: inward.Kernel, collection: Collection, recipe: Recipe) -> Collection:
+    """Make a recipe the collection's default."""
+    changed = evolve(
+        collection, profile=recipe.profile.name, model=recipe.model.name, params=dict(recipe.params)
+    )
+    if changed != collection:
+        write_record(definition_path(kernel, collection.name), changed)
+    return changed
 
 
 def find(kernel: inward.Kernel, name: str) -> Collection:
@@ -135,7 +159,7 @@ def remove(kernel: inward.Kernel, name: str) -> None:
 def _drop_index(kernel: inward.Kernel, collection: Collection) -> None:
     path = index_path(kernel, collection)
     with suppress(inward.InwardError), opened(path) as index:
-        supersede(kernel, (digest for _, digest, _ in index.inventory()))
+        supersede(kernel, index.inventory())
     path.unlink(missing_ok=True)
 
 
@@ -150,8 +174,11 @@ def _refuse_if_empty(
         )
 
 
-def _resolved(paths: Paths) -> tuple[Path, ...]:
-    return tuple(sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths}))
+def _absolute(paths: Paths) -> tuple[Path, ...]:
+    """Links stay, since one such as `current` is meant to be followed anew each time."""
+    if "" in (given := list(paths)):
+        raise inward.UsageError("A path is empty.", recovery="Use . for the current folder.")
+    return tuple(sorted({Path(os.path.abspath(os.path.expanduser(path))) for path in given}))
 
 
 def _read(kernel: inward.Kernel, name: str) -> Collection | None:

@@ -99,7 +99,7 @@ def run_build(call: Invocation) -> None:
 
     def announce(estimate: Estimate) -> bool:
         time, size = timedelta(seconds=round(estimate.seconds)), draw.size(estimate.size_bytes)
-        call.output.note(f"{estimate.parts:,} parts are left: about {time} and {size}.")
+        call.output.note(f"Parts left: {estimate.parts:,}, in about {time} and {size}.")
         return not args.estimate
 
     with call.output.progress() as progress:

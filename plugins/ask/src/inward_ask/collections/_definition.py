@@ -24,6 +24,7 @@ class CollectionError(inward.InwardError):
 class Collection:
     """A name for files and folders. `model`, `profile` and `params` are its defaults for asking.
 
+    An `automatic` one was made for a `--source`, and is offered only by a server that names it.
     `too_long_for` names the models for which `ask` found its one file too long.
     """
 
@@ -34,6 +35,7 @@ class Collection:
     model: str | None = None
     profile: str | None = None
     params: dict[str, Any] = field(factory=dict)
+    automatic: bool = False
     too_long_for: tuple[str, ...] = ()
 
 

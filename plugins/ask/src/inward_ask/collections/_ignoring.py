@@ -1,15 +1,17 @@
-"""What git would ignore, by its own files and without running it."""
+"""What git would ignore, by its own files, also in a folder that is no repository."""
 
 import os
 import re
+import subprocess
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inward.internalize import DocumentError, decode_text
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".gitignore"
 
@@ -36,10 +38,22 @@ def inherited_rules(root: Path) -> tuple[Rules, ...]:
         return ()
     config = Path(os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config"))
     above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]
-    rules = rules_in(top, config / "git" / "ignore") + rules_in(top, ".git/info/exclude")
+    rules = rules_in(top, _configured(top) or config / "git" / "ignore") + rules_in(
+        top, ".git/info/exclude"
+    )
     rules = sum(map(rules_in, above), rules)
     # A folder that was named is wanted, even if git ignores all of it.
     return () if root != top and is_ignored(rules, os.path.join(root, "")) else rules
+
+
+def _configured(top: Path) -> str:
+    """`core.excludesFile`, if git is there to be asked."""
+    with suppress(OSError):
+        command = ["git", "config", "--path", "core.excludesFile"]
+        return os.fsdecode(
+            subprocess.run(command, cwd=top, capture_output=True, check=False).stdout.strip()
+        )
+    return ""
 
 
 @lru_cache(maxsize=1 << 15)  # a server asks the same again at every request
@@ -52,14 +66,11 @@ def is_ignored(rules: tuple[Rules, ...], path: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(text: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()), backend="simple")
+def _parsed(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # here, since a question about one file never needs it
 
-
-def _is_pattern(line: str) -> bool:
-    """git passes over a malformed line."""
-    try:
-        GitIgnoreSpec.from_lines([line], backend="simple")
-    except (ValueError, re.error):
-        return False
-    return True
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):  # git passes over a malformed line
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+    return GitIgnoreSpec(patterns, backend="simple")

@@ -170,9 +170,15 @@ class Index:
         source = Source(os.fsdecode(path), lines and tuple(lines), pages and tuple(pages), heading)
         return Part(source, text, context)
 
-    def inventory(self) -> list[tuple[int, str, int]]:
-        """The id, hash and bytes of each part, in reading order."""
-        return self._run("SELECT id, hash, bytes FROM parts ORDER BY path, position").fetchall()
+    def part_with(self, digest: str) -> Part | None:
+        """A part by its hash, unless an edit has taken it."""
+        with self.reading():
+            row = self._run("SELECT id FROM parts WHERE hash = ?", (digest,)).fetchone()
+            return self.part(row[0]) if row else None
+
+    def inventory(self) -> dict[str, int]:
+        """The bytes of each part, by its hash."""
+        return dict(self._run("SELECT hash, bytes FROM parts"))
 
     def contents(self) -> Contents:
         rows = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path").fetchall()

@@ -1,7 +1,10 @@
 """Brings a collection's index up to date with its files, and picks the part for a question."""
 
+import os
+import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -65,12 +68,6 @@ def fresh_index(
     kernel: inward.Kernel, collection: Collection, progress: inward.Progress
 ) -> Iterator[Index]:
     """The index, after each file that has changed was read again."""
-    found = {
-        file.path: file
-        for file in within_limits(
-            chain.from_iterable(_files_of(kernel, collection, root) for root in collection.paths)
-        )
-    }
     # Another reader may make another text of the same file.
     readers = hash_of(" ".join(r.name for r in kernel.declared(inward.DocumentReader)))[:8]
     with (
@@ -78,6 +75,8 @@ def fresh_index(
         opened(index_path(kernel, collection)) as index,
     ):
         known = index.stamps()
+        walks = (_files_of(kernel, collection, root, known) for root in collection.paths)
+        found = {file.path: file for file in within_limits(chain.from_iterable(walks))}
         stamps = {
             path: file.skipped or (file.stamp and f"{file.stamp} {readers}")
             for path, file in found.items()
@@ -118,9 +117,20 @@ def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:
         part_path(kernel, digest).unlink(missing_ok=True)
 
 
-def _files_of(kernel: inward.Kernel, collection: Collection, root: Path) -> Iterator[Found]:
+def _files_of(
+    kernel: inward.Kernel, collection: Collection, path: Path, known: Container[str]
+) -> Iterator[Found]:
     """An ejected drive leaves nothing or an empty folder. That must not empty the index."""
+    root = Path(os.path.realpath(path))
     try:
+        if (
+            str(root) in known
+            and collection.paths[1:]
+            and not root.exists()
+            and os.listdir(root.parent)
+        ):
+            yield Found(str(root), skipped="It was deleted.")
+            return
         files = walk(root, kernel.home)
         if first := next(files, None):
             yield first
@@ -168,10 +178,13 @@ def _placed(document: Document, text: str, spans: list[Span]) -> Iterator[Part]:
     reader, path = document.reader, document.path
     mark = "\n" if not reader else "\f" if reader.name == "pdf" or "\f" in text else None
     number, passed, heading = 1, 0, None
+    fences = [fence.start() for fence in re.finditer("^```", text, re.MULTILINE)]  # around comments
     for start, end in spans:
         first = number + text.count(mark or "\n", passed, start)
         number, passed = first + text.count(mark or "\n", start, end), end
-        headings = list(HEADING.finditer(text, start, end))
+        headings = [
+            h for h in HEADING.finditer(text, start, end) if not bisect(fences, h.start()) % 2
+        ]
         titles = [(h["atx"] or h["underlined"]).strip()[:_MAX_HEADING] for h in headings]
         if headings and headings[0].start() == start:
             heading = titles[0]

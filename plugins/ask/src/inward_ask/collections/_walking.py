@@ -1,9 +1,10 @@
-"""Finds a collection's files, and stamps each so that a change shows. No file is opened."""
+"""Finds a collection's files, and stamps each so that a change shows."""
 
 import os
 import stat
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from inward_ask.collections._ignoring import (
 
 MAX_FILES = 200_000
 MAX_TOTAL_BYTES = 2 << 30
+_LARGE_BYTES = 16 << 20
+_DOCUMENTS = (".txt", ".md", ".pdf", ".docx")  # which may hold zeros, and yet be read
 _CLOCK_TICK_NS = 20_000_000
 
 
@@ -87,6 +90,8 @@ def _describe(entry: os.DirEntry[str], root: Path) -> Iterator[Found]:
     if entry.is_symlink():  # what a link inside leads to is found under its own name
         if not Path(os.path.realpath(entry)).is_relative_to(root):
             yield Found(entry.path, skipped="It is a link that leaves the folder.")
+        elif not os.path.exists(entry):
+            yield Found(entry.path, skipped="It is a broken link.")
         return
     try:
         yield _stamped(entry.path, entry.stat())
@@ -100,4 +105,13 @@ def _stamped(path: str, facts: os.stat_result) -> Found:
     # Another edit in the same tick of the clock would leave these times as they are.
     is_settled = not 0 <= time.time_ns() - facts.st_ctime_ns < _CLOCK_TICK_NS
     stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-    return Found(path, facts.st_size, stamp * is_settled)
+    return Found(path, 0 if _is_bulk(path, facts.st_size) else facts.st_size, stamp * is_settled)
+
+
+def _is_bulk(path: str, size: int) -> bool:
+    """A film, an archive or a model will be skipped, so it does not count toward the limit."""
+    if size < _LARGE_BYTES or path.lower().endswith(_DOCUMENTS):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return b"\0" in file.read(4096)
+    return False

@@ -13,11 +13,12 @@ _UNSPACED = (
 )
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
 _WORD = re.compile(f"([{_UNSPACED}]+)|[^\\W_{_UNSPACED}]+")
-_POINTING_BACK = "he her him his it its she that their them there these they this those"
+_POINTING_BACK = "he her him his it its she that their them these they this those"
 _FUNCTION_WORDS = """
     a about am an and any are as at be been but by can could did do does else explain for from had
     has have how i if in into is many me more much my of on or our please s should so t tell than
-    the then to us was we were what when where which who whom whose why will with would you your
+    the then there to us was we were what when where which who whom whose why will with would you
+    your
 """
 _EMPTY = frozenset(f"{_POINTING_BACK} {_FUNCTION_WORDS}".split())
 
