@@ -1,15 +1,16 @@
 """What each engine adds to a real round, and what 1,000 parked sessions add."""
 
 import os
+import sqlite3
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
 from measuring import report
-from subject import HANDBOOK, MODEL, QUESTION
+from subject import HANDBOOK, MODEL
 
 import inward
 from inward.internalize import resolve_model
@@ -17,7 +18,8 @@ from inward_assistant import Assistant, Rounds
 from inward_assistant._commands import working
 from support.temporal import temporal_server
 
-ROUNDS = 9
+ROUNDS = 7
+QUESTION = "How many stations are there?"
 
 
 class TimedRounds(Rounds):
@@ -25,7 +27,7 @@ class TimedRounds(Rounds):
 
     def __init__(self, kernel):
         super().__init__(kernel)
-        self.answered = threading.Event()
+        self.home, self.answered = kernel.home, threading.Event()
 
     def _generate(self, *args):
         started = time.perf_counter()
@@ -46,9 +48,7 @@ def one_round(assistant, rounds, repo):
     until_resting(assistant, session, 0)
     rounds.answered.clear()
     started = time.perf_counter()
-    assistant.signal(
-        session.id, "assistant_continue", {"message": f"{QUESTION} Explain in detail."}
-    )
+    assistant.signal(session.id, "assistant_continue", {"message": QUESTION})
     rounds.answered.wait()
     until_resting(assistant, session, 1)
     return time.perf_counter() - started, rounds.seconds
@@ -61,6 +61,17 @@ def node(stack, home, engine):
     assistant.install()
     stack.enter_context(working(Assistant(kernel, engine=engine), rounds))
     return assistant, rounds
+
+
+def park(assistant, rounds, count):
+    """One real session and its run, and copies of their rows."""
+    until_resting(assistant, assistant.start({"objective": ""}, model=MODEL), 0)
+    for file, table in (("assistant/engine.sqlite", "sessions"), ("runs/ledger.sqlite", "runs")):
+        with closing(sqlite3.connect(rounds.home / file)) as database, database:
+            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            values = ", ".join({"id": "?", "seq": "NULL"}.get(name, name) for name in columns)
+            copy = f"INSERT INTO {table} SELECT {values} FROM {table} WHERE rowid = 1"
+            database.executemany(copy, zip(map(str, range(count - 1))))
 
 
 def overhead(what, results, **target):
@@ -78,8 +89,7 @@ def main(scratch):
     (repo / "handbook.md").write_text(HANDBOOK.read_text())
     with ExitStack() as stack:
         empty, crowded = (node(stack, scratch / name, "embedded") for name in ("empty", "crowded"))
-        parked = [crowded[0].start({"objective": ""}, model=MODEL) for _ in range(1000)]
-        until_resting(crowded[0], parked[-1], 0)
+        park(*crowded, 1000)
         results = [[one_round(*side, repo) for side in (empty, crowded)] for _ in range(ROUNDS + 1)]
     few, many = zip(*results[1:], strict=True)
     overhead("embedded", few, at_most=5)

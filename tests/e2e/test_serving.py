@@ -15,7 +15,10 @@ def test_sixteen_clients_a_conversation_and_an_ask_that_needs_no_torch(cli, tmp_
     sources = [tmp_path / f"room-{number}.txt" for number in range(16)]
     for number, source in enumerate(sources):
         source.write_text(f"The code of the safe is {411 + 37 * number}.")
-    question, flags = "What is the code of the safe?", ["--model", SMALL_MODEL]
+    question, flags = (
+        "What is the code of the safe?",
+        ["--model", SMALL_MODEL, "--param=dtype=float32"],
+    )
     with serving_process(cli, "--source", *sources, *flags, "--max-adapter-bytes=10MB") as server:
 
         def answer(name):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    pip(folder, "install", ROOT)
+    pip(folder, "install", "--no-compile", ROOT)
     return folder
 
 

@@ -24,7 +24,7 @@ from inward_assistant._engine import Catalog
 from inward_assistant._rounds import Rounds, run_id_of
 from inward_assistant.rules import Session
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 _BUSY_SECONDS = 5
 _RECOVERY = "Check the disk. If the file is damaged, restore it, or move it away to start anew."
 _DUE = "phase IN ('provisioning', 'working')"
