@@ -1,11 +1,13 @@
 import json
 import multiprocessing
+import time
+from contextlib import suppress
 
 import pytest
 
 import inward
 from inward import internalize
-from support import plugin, profile
+from support import plugin, profile, wait_until
 
 fork = multiprocessing.get_context("fork")
 
@@ -57,21 +59,30 @@ def meanwhile():
 
 
 def test_gc_never_removes_what_was_leased(kernel, create, meanwhile):
-    meanwhile(lambda: internalize.gc(kernel, max_size=0))
-    leased = lost_the_race = 0
-    for _ in range(5000):
-        artifact_id = create().artifact_id
-        try:
-            internalize.attach(kernel, artifact_id, session="s")
-        except internalize.UnknownArtifactError:
-            lost_the_race += 1
-            continue
+    sweeps = fork.Value("i", 0)
+
+    def sweep():
+        time.sleep(0.002 * (sweeps.value % 5))  # unpaced, it would win nearly every race
+        internalize.gc(kernel, max_size=0)
+        sweeps.value += 1
+
+    def wait_for_a_whole_sweep():
+        seen = sweeps.value
+        wait_until(lambda: sweeps.value >= seen + 2)
+
+    meanwhile(sweep)
+    for _ in range(10):
+        artifact_id = wait_until(lambda: attach_unless_swept(kernel, create().artifact_id))
+        wait_for_a_whole_sweep()
         assert internalize.use(kernel, artifact_id, session="s").adapter.read_bytes()
         internalize.detach(kernel, artifact_id, session="s")
-        leased += 1
-        if leased >= 30 and lost_the_race >= 3:
-            return
-    pytest.fail(f"the race hardly ran: {leased} leases, {lost_the_race} losses")
+    wait_for_a_whole_sweep()
+    assert not internalize.list_artifacts(kernel)
+
+
+def attach_unless_swept(kernel, artifact_id):
+    with suppress(internalize.UnknownArtifactError):
+        return internalize.attach(kernel, artifact_id, session="s").artifact_id
 
 
 def test_a_gc_between_the_check_and_the_lease_is_noticed(kernel, folder, monkeypatch):
