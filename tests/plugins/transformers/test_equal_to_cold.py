@@ -201,7 +201,7 @@ def test_a_later_turn_reuses_the_earlier_ones_and_answers_as_if_it_had_not(
         continued, second = reply(host, "One?", text, long_question)
         alone, cold = reply(fresh, "One?", text, long_question)
         assert (
-            bool(Engine.of(internalize.resolve_model(kernel, model)).network("float32").tuned)
+            Engine.of(internalize.resolve_model(kernel, model)).network("float32").is_tuned
             == in_place
         )
     assert continued == alone
@@ -242,7 +242,7 @@ def test_the_tuned_path_gives_the_models_own_logits(
     import torch
     import transformers
 
-    from inward_transformers import _cache, _decoder
+    from inward_transformers import _cache, _decoder, _saved
 
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "vocab_size": 99}
     unusual = {"attention_bias": True, "mlp_bias": True, "sliding_window": None}
@@ -256,8 +256,10 @@ def test_the_tuned_path_gives_the_models_own_logits(
     tokens, cache = torch.randint(99, (1, 90)), _cache.new_cache(config, 90)
     expected = module(input_ids=tokens, cache=cache).logits[0]
     monkeypatch.setattr(torch, "get_num_threads", lambda: 6)  # three pieces, and a token left over
-    assert _decoder.covers(module)
-    work = _decoder.Continuation(_decoder.Decoder(module), _cache.export(cache), 40, 90)
+    assert _decoder.covers(config)
+    work = _decoder.Continuation(
+        _decoder.Decoder(module), _saved.Exact(_cache.export(cache), 40), 50
+    )
     for start, end in ((40, 45), (45, 46), (46, 90)):
         logits = work.forward(tokens[0, start:end].tolist())
         torch.testing.assert_close(logits, expected[end - 1], atol=tolerance, rtol=0)

@@ -19,10 +19,11 @@ def parameter(text: str) -> tuple[str, object]:
         return key, value
 
 
-def add_param_option(parser: ArgumentParser) -> None:
+def add_param_option(parser: ArgumentParser, *, dest: str = "param") -> None:
     """Add `--param KEY=VALUE`. `dict(args.param)` then gives the profile's parameters."""
     parser.add_argument(
         "--param",
+        dest=dest,
         action="append",
         default=[],
         type=parameter,

@@ -42,7 +42,15 @@ from inward.internalize._records import (
     Manifest,
 )
 from inward.internalize._replay import ReplayResult, replay
-from inward.internalize._runtime import Artifact, Completion, Message, Mount, Options, Runtime
+from inward.internalize._runtime import (
+    Artifact,
+    BatchMount,
+    Completion,
+    Message,
+    Mount,
+    Options,
+    Runtime,
+)
 from inward.internalize._schema import schemas
 from inward.internalize._survey import ArtifactSummary, ValidateResult, list_artifacts, validate
 from inward.internalize._verify import inspect, verify
@@ -54,6 +62,7 @@ __all__ = [
     "ArtifactInUseError",
     "ArtifactSummary",
     "AttachResult",
+    "BatchMount",
     "BuildRequest",
     "Completion",
     "ContextLengthError",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
@@ -83,6 +83,16 @@ class Mount(Protocol):
         self, messages: Sequence[Message], options: Options
     ) -> Generator[str | Completion, None, None]:
         """Yield the answer piece by piece, and then one `Completion`. Close it to cancel."""
+
+
+@runtime_checkable
+class BatchMount(Protocol):
+    """What a mount may also offer, if it answers many at once faster than one by one."""
+
+    def generate_batch(
+        self, conversations: Sequence[Sequence[Message]], options: Options
+    ) -> list[tuple[str, Completion]]:
+        """Each conversation's answer. But for rounding, it is the one that `generate` gives."""
 
 
 class Runtime(Protocol):

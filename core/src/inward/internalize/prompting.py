@@ -56,13 +56,22 @@ def document_tokens(
     return tokens
 
 
-def check_room(request: BuildRequest, state_bytes: int, *, free_memory: int | None = None) -> None:
+def check_room(
+    request: BuildRequest,
+    state_bytes: int,
+    *,
+    free_memory: int | None = None,
+    share_on_disk: float = 1,
+) -> None:
     """Refuse a state that would not fit the disk or, if that is known, the memory."""
-    free = {"disk space": disk_usage(request.scratch).free, "memory": free_memory}
-    for resource, available in free.items():
-        if available is not None and state_bytes > available:
+    demands = {
+        "disk space": (round(state_bytes * share_on_disk), disk_usage(request.scratch).free),
+        "memory": (state_bytes, free_memory),
+    }
+    for resource, (needed, available) in demands.items():
+        if available is not None and needed > available:
             raise InwardError(
-                f"The state of {request.source.name} needs {state_bytes:,} bytes of {resource}, "
+                f"The state of {request.source.name} needs {needed:,} bytes of {resource}, "
                 f"and only {available:,} are free.",
                 recovery=f"Free some {resource}, or use a shorter document or a smaller model.",
                 code="E_NO_ROOM",

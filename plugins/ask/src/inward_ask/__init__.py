@@ -73,6 +73,13 @@ def inward_commands() -> Iterator[inward.Command]:
         order=5,
         piped="text",
     )
+    yield inward.Command(
+        "eval",
+        f"{__name__}.evaluation._command:run",
+        configure=f"{__name__}.evaluation._command:configure",
+        description="measure what each profile's adapter still knows",
+        order=9,
+    )
     yield inward.Command("collections", description="whole books and folders, by name", order=8)
     commands = {
         "add": "give files and folders a name, and index them",

@@ -13,7 +13,8 @@ from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
 from inward_ask import Answerer
-from inward_ask._host import UNANSWERED, Ending, Generate, Host, gather
+from inward_ask._host import Host
+from inward_ask._streams import UNANSWERED, Ending, Generate, gather
 from inward_ask._subjects import Sources, find_subject, lease_subject, nothing_matches
 from inward_ask.collections import Source
 

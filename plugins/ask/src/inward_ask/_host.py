@@ -2,57 +2,19 @@
 
 import gc
 import os
-import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self, cast
 
-from attrs import asdict, define, evolve, frozen
+from attrs import define, evolve
 
 import inward
 from inward import internalize
-from inward.internalize import Artifact, Completion, Message, Mount, Options, Runtime
+from inward.internalize import Artifact, BatchMount, Message, Mount, Options, Runtime
 from inward_ask._choosing import loader_of
-from inward_ask._stopping import StopFilter
+from inward_ask._streams import UNANSWERED, Ending, follow, gather
 from inward_ask._subjects import Subject, lease_subject, nothing_matches
-from inward_ask.collections import Source
-
-
-@frozen(kw_only=True)
-class Ending(Completion):
-    """A completion, with the model's window and the wait for the first token after mounting.
-
-    An answer from a collection also has the `sources` of its part.
-    """
-
-    window: int | None
-    seconds_from_mount: float
-    sources: tuple[Source, ...] = ()
-
-
-UNANSWERED = Ending(
-    stop_reason="stop",
-    tokens_reused=0,
-    tokens_computed=0,
-    tokens_generated=0,
-    window=None,
-    seconds_from_mount=0.0,
-)
-
-
-class Generate(Protocol):
-    """Answers from an artifact that `session` has leased. `model` is another name for its model."""
-
-    def __call__(
-        self,
-        artifact_id: str,
-        messages: Sequence[Message],
-        options: Options,
-        *,
-        session: str,
-        model: str | None = None,
-    ) -> Generator[str | Ending, None, None]: ...
 
 
 @define(eq=False)
@@ -106,10 +68,8 @@ class Host:
 
     def prepare(self, artifact_id: str, *, session: str) -> None:
         """Load and mount ahead of the first request."""
-        artifact = internalize.use(self._kernel, artifact_id, session=session)
-        loaded = self._loaded(*internalize.profile_and_model_of(self._kernel, artifact))
-        with internalize.blaming(f"profile {artifact.manifest.internalizer_profile}"):
-            self._mount(loaded, artifact)
+        with self._using(artifact_id, session):
+            pass
 
     def generate(
         self,
@@ -121,19 +81,30 @@ class Host:
         model: str | None = None,
     ) -> Generator[str | Ending, None, None]:
         """Yield the answer piece by piece, and then one `Ending`. Close it to cancel."""
-        artifact = internalize.use(self._kernel, artifact_id, session=session)
-        profile, resolved = internalize.profile_and_model_of(self._kernel, artifact, model=model)
-        loaded = self._loaded(profile, resolved)
-        try:
-            with internalize.blaming(f"profile {profile.name}"):
-                mounted = self._mount(loaded, artifact)
-                with closing(_follow(mounted.mount, messages, options, mounted.window)) as stream:
-                    for item in stream:
-                        loaded.last_used = self._kernel.now()
-                        yield item
-        except internalize.ProfileError:  # whatever state it is in now, the next gets a fresh one
-            self._unload(lambda other: other is loaded)
-            raise
+        with (
+            self._using(artifact_id, session, model) as mounted,
+            closing(follow(mounted.mount, messages, options, mounted.window)) as stream,
+        ):
+            for item in stream:
+                mounted.owner.last_used = self._kernel.now()
+                yield item
+
+    def generate_batch(
+        self,
+        artifact_id: str,
+        conversations: Sequence[Sequence[Message]],
+        options: Options,
+        *,
+        session: str,
+    ) -> list[str]:
+        """The answer to each conversation, all at once if the mount can do that."""
+        with self._using(artifact_id, session) as mounted:
+            mount = mounted.mount
+            if options.stop or not isinstance(mount, BatchMount):
+                streams = (follow(mount, each, options, mounted.window) for each in conversations)
+                return [gather(stream)[0] for stream in streams]
+            answers = zip(conversations, mount.generate_batch(conversations, options), strict=True)
+            return ["".join(text) for _, (text, _) in answers]
 
     def generate_from(
         self,
@@ -152,10 +123,12 @@ class Host:
         ):
             if leased:
                 text = self.generate(leased.lease.artifact_id, messages, options, session=session)
-                ending = yield from _until_ending(text)
+                with closing(text):
+                    while isinstance(item := next(text), str):
+                        yield item
         # Last, so that the lease is given back before anyone takes the answer for finished.
         if leased:
-            yield evolve(ending, sources=leased.sources)
+            yield evolve(cast("Ending", item), sources=leased.sources)
         elif collection:
             yield from (nothing_matches(collection), UNANSWERED)
 
@@ -164,6 +137,20 @@ class Host:
         now = self._kernel.now()
         if self._unload(lambda m: (now - m.last_used).total_seconds() >= self._idle_seconds):
             gc.collect()  # weights stay mapped for as long as a cycle holds them
+
+    @contextmanager
+    def _using(
+        self, artifact_id: str, session: str, model: str | None = None
+    ) -> Iterator[_Mounted]:
+        artifact = internalize.use(self._kernel, artifact_id, session=session)
+        profile, resolved = internalize.profile_and_model_of(self._kernel, artifact, model=model)
+        loaded = self._loaded(profile, resolved)
+        try:
+            with internalize.blaming(f"profile {profile.name}"):
+                yield self._mount(loaded, artifact)
+        except internalize.ProfileError:  # whatever state it is in now, the next gets a fresh one
+            self._unload(lambda other: other is loaded)
+            raise
 
     def _loaded(self, profile: inward.Profile, model: inward.Model) -> _Loaded:
         if not (loaded := self._models.pop((profile.name, model), None)):
@@ -206,42 +193,3 @@ class Host:
                 for name in [n for n, mounted in self._mounts.items() if mounted.owner is loaded]:
                     closing_all.push(self._mounts.pop(name).resources)
         return bool(due)
-
-
-def gather(
-    stream: Generator[str | Ending, None, None], on_text: Callable[[str], object] = len
-) -> tuple[str, Ending]:
-    """The whole text of a generation, and how it ended."""
-    pieces: list[str] = []
-    with closing(stream):
-        while isinstance(item := next(stream), str):
-            pieces.append(item)
-            on_text(item)
-    return "".join(pieces), item
-
-
-def _until_ending(stream: Generator[str | Ending, None, None]) -> Generator[str, None, Ending]:
-    with closing(stream):
-        while isinstance(item := next(stream), str):
-            yield item
-    return item
-
-
-def _follow(
-    mount: Mount, messages: Sequence[Message], options: Options, window: int | None
-) -> Generator[str | Ending, None, None]:
-    """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
-    cut, started, waited = StopFilter(options.stop), time.perf_counter(), None
-    asked = evolve(options, should_stop=lambda: cut.has_stopped or options.should_stop())
-    with closing(mount.generate(messages, asked)) as stream:
-        for item in stream:
-            waited = waited or time.perf_counter() - started
-            if isinstance(item, Completion):
-                yield from filter(None, [cut.held])
-                counts = asdict(evolve(item, stop_reason="stop") if cut.has_stopped else item)
-                yield Ending(**counts, window=window, seconds_from_mount=round(waited, 4))
-                return
-            if not isinstance(item, str):
-                raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
-            yield from filter(None, [cut.feed(item)])
-    raise TypeError("its runtime ended without a Completion")

@@ -6,8 +6,16 @@ from inward.cli import add_param_option
 
 
 def add_recipe_options(parser: ArgumentParser) -> None:
-    """Add `--model`, `--profile` and `--param`, which `choose` takes."""
-    add = parser.add_argument
-    add("--model", help="an adopted name, a path, a Hugging Face id or ollama:NAME:TAG")
-    add("--profile", help="the internalizer (default: the first that accepts the model)")
+    """Add `--model`, `--profile` and `--param`, which `find_subject` takes."""
+    add_model_option(parser)
+    parser.add_argument(
+        "--profile", help="the internalizer (default: the first that accepts the model)"
+    )
     add_param_option(parser)
+
+
+def add_model_option(parser: ArgumentParser) -> None:
+    """Add `--model`."""
+    parser.add_argument(
+        "--model", help="an adopted name, a path, a Hugging Face id or ollama:NAME:TAG"
+    )

@@ -1,8 +1,10 @@
-"""The `kv` profile: a model reads a document once, and its key-value state is the adapter."""
+"""`kv` and `kv-compact`: a model reads a document once, and its key-value state is the adapter."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+
+from attrs import evolve
 
 import inward
 
@@ -13,7 +15,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 @inward.hookimpl
 def inward_internalizer_profiles() -> Iterator[inward.Profile]:
-    yield inward.Profile(
+    exact = inward.Profile(
         "kv",
         description="a model's exact key-value state",
         order=10,
@@ -25,6 +27,18 @@ def inward_internalizer_profiles() -> Iterator[inward.Profile]:
         bind=f"{__name__}._binding:bind",
         build=f"{__name__}._build:build",
         load=f"{__name__}._runtime:load",
+    )
+    yield exact
+    yield evolve(
+        exact,
+        name="kv-compact",
+        description="the part of that state that matters, at a few bits",
+        order=11,
+        adapter_format="kv-compact-safetensors",
+        params={"keep": 0.18, "bits": 2.5},
+        bind=f"{__name__}._binding:bind_compact",
+        build=f"{__name__}._compact._profile:build",
+        load=f"{__name__}._compact._profile:load",
     )
 
 

@@ -13,13 +13,27 @@ from inward_transformers._engine import Engine
 
 def build(request: BuildRequest) -> None:
     request.progress("Loading the tokenizer")
-    engine, dtype = Engine.of(request.model), request.params["dtype"]
-    earlier = _earlier_snapshot(request, engine)
-    today = earlier.today if earlier else request.context.now.date()
+    engine = Engine.of(request.model)
+    snapshot = read_document(request, engine, earlier=_earlier_snapshot(request, engine))
+    request.progress("Saving the state")
+    _adapter.save(snapshot, request.adapter)
+
+
+def read_document(
+    request: BuildRequest,
+    engine: Engine,
+    *,
+    earlier: _adapter.Snapshot | None = None,
+    share_on_disk: float = 1,
+) -> _adapter.Snapshot:
+    """The exact state after the document. What it shares with an `earlier` one is copied."""
+    dtype, today = request.params["dtype"], earlier.today if earlier else request.context.now.date()
     prompt = partial(engine.prompter.prompt, request.text, today=today)
     tokens = document_tokens(request, engine.window, engine.prompter.count, prompt)
     size = _cache.estimate_bytes(engine.config, len(tokens), getattr(torch, dtype))
-    check_room(request, size, free_memory=_free_memory(request, engine))
+    check_room(
+        request, size, free_memory=_free_memory(request, engine), share_on_disk=share_on_disk
+    )
 
     request.progress("Loading the model")
     network, reused = engine.network(dtype), 0
@@ -31,9 +45,7 @@ def build(request: BuildRequest) -> None:
     request.progress(label, reused, len(tokens), unit="tokens")
     for done, _ in network.read(tokens[reused:], cache):
         request.progress(label, reused + done, len(tokens), unit="tokens")
-    request.progress("Saving the state")
-    snapshot = _adapter.Snapshot(request.text, today, tokens, _cache.export(cache))
-    _adapter.save(snapshot, request.adapter)
+    return _adapter.Snapshot(request.text, today, tokens, _cache.export(cache))
 
 
 def _earlier_snapshot(request: BuildRequest, engine: Engine) -> _adapter.Snapshot | None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
 
@@ -110,8 +111,13 @@ class Network:
         self.config: transformers.PreTrainedConfig = module.config
         ends = module.generation_config.eos_token_id
         self.end_tokens: set[int | None] = set(ends if isinstance(ends, list) else [ends])
-        self.tuned = Decoder(module) if covers(module) else None
-        """The tuned path, if it covers this model on this device."""
+        self.is_tuned = module.device.type == "cpu" and covers(self.config)
+        """Whether `decoder` is the faster way to go on from an exact state."""
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """The tuned path, for a model that it covers."""
+        return Decoder(self._module)
 
     def read(
         self, tokens: Sequence[int], cache: transformers.Cache

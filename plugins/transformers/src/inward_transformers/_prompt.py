@@ -28,11 +28,16 @@ class Prompter:
         self._template = tokenizer.get_chat_template() if has_template else _BASE_MODEL_TEMPLATE
         self._lock = threading.Lock()  # a tokenizer changes its own settings while it encodes
 
-    def count(self, text: str) -> int:
-        """How many tokens plain text takes."""
+    def encode(self, text: str) -> list[int]:
+        """The tokens of plain text."""
         with self._lock:
             options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-            return len(self._tokenizer.encode(text, **options))
+            ids: list[int] = self._tokenizer.encode(text, **options)
+        return ids
+
+    def count(self, text: str) -> int:
+        """How many tokens plain text takes."""
+        return len(self.encode(text))
 
     def prompt(self, document: str, messages: Sequence[Message], today: date) -> list[int]:
         """The whole prompt. `today` is the day of the build, or a dated template would break it."""

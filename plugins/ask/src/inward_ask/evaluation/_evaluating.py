@@ -1,0 +1,205 @@
+"""Builds each document with each profile, asks the questions, and compares the answers."""
+
+import math
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from attrs import Factory, define, evolve, field, frozen
+
+import inward
+from inward import internalize
+from inward.internalize import Message, Options
+from inward.storage import OMIT
+from inward_ask._choosing import Recipe, choose
+from inward_ask._host import Host
+from inward_ask._leasing import lease_source
+from inward_ask._streams import gather
+from inward_ask.evaluation._grading import is_right, normalize, wilson_interval
+from inward_ask.evaluation._quizzes import Question, Quiz
+
+NO_DOCUMENT = "no document"
+ANSWER_TOKENS = 32  # so that rambling does not pay
+BATCH = 40
+_TIMED_QUESTIONS = 5  # at least; they are asked alone, for the time to the first token
+_PLACEHOLDER = "(none)"
+
+
+@frozen
+class Contender:
+    """A profile with its parameters. Without a name it is the one that `ask` would take."""
+
+    profile: str | None = None
+    params: Mapping[str, Any] = field(factory=dict, kw_only=True)
+
+
+@frozen(kw_only=True)
+class Score:
+    """How one contender did. Bytes and build seconds are sums over the documents.
+
+    `agreement` is the share of answers that equal the first contender's, and `kept` counts the
+    first one's right answers that are right here too. The interval is that of the share correct.
+    """
+
+    profile: str
+    params: Mapping[str, Any]
+    model: str
+    correct: int
+    questions: int
+    confidence_interval: tuple[float, float]
+    agreement: float
+    kept: int
+    adapter_bytes: int
+    build_seconds: float
+    seconds_to_first_token: float
+    answers: tuple[str, ...] = field(metadata=OMIT)
+
+
+@define
+class _Tally:
+    name: str
+    recipe: Recipe
+    answers: list[str] = Factory(list)
+    waits: list[float] = Factory(list)
+    adapter_bytes: int = 0
+    build_seconds: float = 0.0
+
+
+def evaluate(
+    kernel: inward.Kernel,
+    quizzes: Sequence[Quiz],
+    contenders: Sequence[Contender],
+    *,
+    model: str | None = None,
+    limit: int | None = None,
+    with_baseline: bool = True,
+    progress: inward.Progress = inward.no_progress,
+) -> list[Score]:
+    """A score for each contender, and as the baseline one for the first without a document.
+
+    `limit` takes the first questions only. Every adapter is built afresh, and removed afterwards.
+    """
+    quizzes = list(_first_questions(quizzes, math.inf if limit is None else limit))
+    if not (questions := tuple(q for quiz in quizzes for q in quiz.questions)) or not contenders:
+        raise inward.UsageError(
+            "There is nothing to measure.", recovery="Give at least one question and one profile."
+        )
+    for quiz in quizzes:  # a bad source is refused before any model is fetched
+        if isinstance(quiz.document, Path):
+            _ = internalize.Document(kernel, quiz.document).text
+    recipes = [
+        choose(kernel, profile=c.profile, model=model, params=c.params, progress=progress)
+        for c in contenders
+    ]
+    tallies = [_Tally(recipe.profile.name, recipe) for recipe in recipes]
+    blind, nothing = _Tally(NO_DOCUMENT, recipes[0]), Quiz(NO_DOCUMENT, _PLACEHOLDER, questions)
+    with Host(kernel, max_adapter_bytes=0) as host:
+        examiner = _Examiner(
+            kernel, host, progress, len(questions) * (len(tallies) + with_baseline)
+        )
+        for recipe in recipes[1:]:  # a bad parameter shows now, not after an hour
+            examiner.warm_up(recipe, nothing)
+        for tally in tallies:
+            examiner.warm_up(tally.recipe, nothing)
+            for quiz in quizzes:
+                examiner.examine(tally, quiz, timed=math.ceil(_TIMED_QUESTIONS / len(quizzes)))
+        if with_baseline:
+            examiner.examine(blind, nothing, timed=_TIMED_QUESTIONS)
+            tallies.append(evolve(blind, adapter_bytes=0, build_seconds=0.0))
+    return [_score(tally, tallies[0], questions) for tally in tallies]
+
+
+class _Examiner:
+    def __init__(
+        self, kernel: inward.Kernel, host: Host, progress: inward.Progress, total: int
+    ) -> None:
+        self._kernel, self._host, self._progress = kernel, host, progress
+        self._session = f"eval_{os.urandom(6).hex()}"
+        self._done, self._total = 0, total
+
+    def warm_up(self, recipe: Recipe, quiz: Quiz) -> None:
+        """Load the weights, so that no timed build pays for that."""
+        self._progress(f"Loading {recipe.profile.name}")
+        with self._built(_Tally("", recipe), quiz) as lease:
+            self._host.prepare(lease.artifact_id, session=self._session)
+
+    def examine(self, tally: _Tally, quiz: Quiz, *, timed: int) -> None:
+        asked = [[Message("user", question.text)] for question in quiz.questions]
+        self._advance(tally, 0)
+        with self._built(tally, quiz) as lease:
+            for messages in asked[:timed]:
+                stream = self._host.generate(
+                    lease.artifact_id, messages, Options(max_tokens=1), session=self._session
+                )
+                tally.waits.append(gather(stream)[1].seconds_from_mount)
+            size = math.ceil(len(asked) / math.ceil(len(asked) / BATCH))
+            for batch in (asked[start : start + size] for start in range(0, len(asked), size)):
+                lease.renew()
+                tally.answers += self._host.generate_batch(
+                    lease.artifact_id,
+                    batch,
+                    Options(max_tokens=ANSWER_TOKENS),
+                    session=self._session,
+                )
+                self._advance(tally, len(batch))
+
+    def _advance(self, tally: _Tally, count: int) -> None:
+        self._done += count
+        self._progress(f"Asking {tally.name}", self._done, self._total, unit="answers")
+
+    @contextmanager
+    def _built(self, tally: _Tally, quiz: Quiz) -> Iterator[internalize.Lease]:
+        """From a copy of the document, so that no artifact of the user's is reused or removed."""
+        self._host.load(tally.recipe.profile, tally.recipe.model)
+        with ExitStack() as stack:
+            copy = _copy(quiz, Path(stack.enter_context(TemporaryDirectory(prefix="inward-eval-"))))
+            removal = stack.enter_context(ExitStack())  # runs once the lease has ended
+            document, started = internalize.Document(self._kernel, copy), time.perf_counter()
+            lease = stack.enter_context(
+                lease_source(self._kernel, document, tally.recipe, session=self._session)
+            ).lease
+            tally.build_seconds += time.perf_counter() - started
+            removal.callback(internalize.remove, self._kernel, lease.artifact_id)
+            tally.adapter_bytes += lease.use().adapter.stat().st_size
+            yield lease
+
+
+def _copy(quiz: Quiz, folder: Path) -> Path:
+    if isinstance(quiz.document, Path):
+        return Path(shutil.copy(quiz.document.expanduser(), folder))
+    path = folder / f"{''.join(c if c.isalnum() else '_' for c in quiz.title):.60}.txt"
+    path.write_text(quiz.document, encoding="utf-8", errors="replace")
+    return path
+
+
+def _first_questions(quizzes: Sequence[Quiz], limit: float) -> Iterator[Quiz]:
+    for quiz in quizzes:
+        if (count := int(min(limit, len(quiz.questions)))) > 0:
+            yield evolve(quiz, questions=quiz.questions[:count])
+            limit -= count
+
+
+def _score(tally: _Tally, first: _Tally, questions: Sequence[Question]) -> Score:
+    rows = list(zip(questions, tally.answers, first.answers, strict=True))
+    right = [(q, theirs) for q, ours, theirs in rows if is_right(ours, q.answers)]
+    same = sum(normalize(ours) == normalize(theirs) for _, ours, theirs in rows)
+    return Score(
+        profile=tally.name,
+        params=tally.recipe.params,
+        model=tally.recipe.model.name,
+        correct=len(right),
+        questions=len(rows),
+        confidence_interval=wilson_interval(len(right), len(rows)),
+        agreement=round(same / len(rows), 4),
+        kept=sum(is_right(theirs, question.answers) for question, theirs in right),
+        adapter_bytes=tally.adapter_bytes,
+        build_seconds=round(tally.build_seconds, 3),
+        seconds_to_first_token=round(median(tally.waits), 4),
+        answers=tuple(tally.answers),
+    )
