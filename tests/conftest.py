@@ -1,4 +1,3 @@
-import os
 import signal
 import subprocess
 import sys
@@ -7,9 +6,8 @@ import threading
 import hypothesis
 import pytest
 
-import inward
 import inward_noop
-from support import ROOT, Cli, Clock, plugin, profile
+from support import ROOT, Cli, plugin, profile
 from support.mounts import Mounts
 from support.stores import write_ollama_store
 
@@ -28,15 +26,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, home):
-    for name in list(os.environ):
-        if name.startswith("INWARD_") or name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("INWARD_HOME", str(home))
-
-
-@pytest.fixture
-def home(tmp_path):
-    return tmp_path / "home"
+    for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
@@ -46,16 +37,6 @@ def configure(home):
         (home / "config.toml").write_text(text)
 
     return write
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def make_kernel(home, clock):
-    return lambda *plugins: inward.Kernel(plugins, home=home, clock=clock)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 from support import ROOT
 
-LAYERS = {"cli": 4, "__main__": 4, "runs": 3, "storage": 1, "processes": 1}
+LAYERS = {"cli": 4, "__main__": 4, "runs": 3, "storage": 1, "processes": 1, "testing": 4}
 LAYERS |= dict.fromkeys(["status", "conditions", "capabilities", "internalize"], 2)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -25,6 +25,7 @@ from inward.internalize import Message, Options
 from inward_ask import Host, collections, find_subject, gather
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.collections._reading import fresh_index
+from inward_ask.evaluation import is_right
 
 
 def write_prose(folder, files, size):
@@ -64,10 +65,10 @@ def freshness(scratch):
     (folder / "handbook.md").write_text(HANDBOOK.read_text().replace("#", ""))
     (folder / ".gitignore").write_text("*.log\nbuild/\n")
     asked, one = [Message("user", QUESTION)], Options(max_tokens=1)
-    subject = find_subject(kernel, sources=[folder], model=MODEL)
+    subject = find_subject(kernel, source=folder, model=MODEL)
     with Host(kernel) as host:
         whole, choice = compare(
-            lambda: gather(host.generate_from(subject, asked, one)),
+            lambda: gather(host.generate_from(subject, asked, one, session="bench")),
             lambda: collections.pick(kernel, subject.what, asked),
             rounds=20,
         )
@@ -121,17 +122,12 @@ def editing(kernel, collection, paragraphs):
     report(f"most parts rebuilt by one of {len(paragraphs)} edits", most, at_most=2)
 
 
-def is_right(answer, question):
-    def plain(text):
-        text = re.sub(f"[{re.escape(string.punctuation)}]", "", text.lower())
-        return " ".join(re.sub(r"\b(a|an|the)\b", " ", text).split())
-
-    return any(plain(expected["text"]) in plain(answer) for expected in question["answers"])
-
-
 def score(what, questions, answer):
     results = [answer(question["question"]) for _, question in questions]
-    right = sum(is_right(text, q) for (text, _), (_, q) in zip(results, questions, strict=True))
+    right = sum(
+        is_right(text, (a["text"] for a in q["answers"]))
+        for (text, _), (_, q) in zip(results, questions, strict=True)
+    )
     report(
         f"{what}: right of {len(questions)}",
         right,
@@ -154,9 +150,9 @@ def answering(kernel, collection, questions, model):
 
         def answer(question):
             stream = host.generate_from(
-                subject, [Message("user", question)], Options(max_tokens=32)
+                subject, [Message("user", question)], Options(max_tokens=32), session="bench"
             )
-            return timed(lambda on_text: gather(stream, on_text)[0])
+            return timed(lambda on_text: gather(stream, on_text=on_text)[0])
 
         score(collection.name, questions, answer)
 

@@ -13,8 +13,8 @@ import psutil
 from measuring import compare, report
 
 import inward
+from inward._support.folders import measure_folder
 from inward.runs import Run
-from inward.status import measure_worktree
 
 INWARD = Path(sys.executable).with_name("inward")
 BASELINE = sys.executable, "-c", "import pluggy, attrs, argparse, importlib.metadata"
@@ -56,7 +56,7 @@ def worktree(scratch):
         )
         (folder / f"{number}.txt").write_bytes(b"x" * (number % 100))
     tree = scratch / "tree"
-    peer, ours = compare(process("du", "-sb", tree), partial(measure_worktree, tree), rounds=15)
+    peer, ours = compare(process("du", "-sb", tree), partial(measure_folder, tree), rounds=15)
     report("worktree size over du -sb", ours / peer, f"{ours * 1e3:.0f} ms", at_most=1.7)
 
 

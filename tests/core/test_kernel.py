@@ -102,7 +102,7 @@ def test_a_forgotten_decorator_is_named(make_kernel):
 
 
 def test_a_stuck_provider_is_not_called_again(make_kernel, configure, hang):
-    configure("[plugins]\ndeadline = 0.3")
+    configure("[plugins]\ndeadline_seconds = 0.3")
     kernel = make_kernel(GOOD, plugin("slow", sensors=[Sensor("stuck", hang)]))
     assert sense(kernel)[1].value == inward.Absent("no answer within 0.3 s")
     threads = threading.active_count()
@@ -150,8 +150,8 @@ def test_kernels_share_nothing(make_kernel):
     [
         ("[plugins", "config.toml"),
         ("[plugins]\ndisable = 'noop'", "expected list, found 'noop' at disable"),
-        ("[plugins]\ndeadline = 'soon'", "expected float"),
-        ("[plugins]\ndeadline = 0", "must be > 0"),
+        ("[plugins]\ndeadline_seconds = 'soon'", "expected float"),
+        ("[plugins]\ndeadline_seconds = 0", "must be > 0"),
         ("[plugins]\ndedline = 1", "dedline"),
         ("plugins = 1", "expected an object"),
     ],

@@ -17,8 +17,27 @@ def reports(cli, **options):
     return {report["distribution"]: report for report in cli("plugins", **options).json}
 
 
-def test_the_example_pack_works_as_an_installed_distribution(with_examples, source):
-    cli = with_examples
+PACK = """
+@inward.hookimpl
+def inward_status_fields():
+    yield inward.StatusField("branch", render=lambda situation: "main")
+
+@inward.hookimpl
+def inward_capability_probes():
+    yield inward.Probe("camera", lambda _: [inward.Capability("x.camera", attrs={"count": 1})])
+
+@inward.hookimpl
+def inward_internalizer_profiles():
+    yield inward.Profile("shout", version="1.0.0", adapter_format="text",
+                         determinism="deterministic", build="my_pack:build")
+
+def build(request):
+    request.adapter.write_bytes(request.text.upper().encode())
+"""
+
+
+def test_a_pack_contributes_to_every_output(cli, source):
+    cli.install("my-pack", PACK + sensor("battery_percent", 87))
     overview = cli("--strict").json
     assert list(overview["conditions"].items())[-1] == ("battery_percent", 87)
     assert overview["status"]["text"].splitlines()[13] == "branch: main"
@@ -28,7 +47,7 @@ def test_the_example_pack_works_as_an_installed_distribution(with_examples, sour
     assert report == {
         "name": "my-pack",
         "distribution": "my-pack",
-        "version": "0.1.0",
+        "version": "1.0",
         "state": "loaded",
         "provides": {
             "sensor": ["battery_percent"],
@@ -70,7 +89,7 @@ BAD_PLUGINS = {
 
 
 def test_bad_plugins_cost_only_themselves(cli, configure):
-    configure("[plugins]\ndeadline = 1\nload_deadline = 1")
+    configure("[plugins]\ndeadline_seconds = 1\nload_seconds = 1")
     healthy = cli("sense").json
     for name, (code, _, _) in BAD_PLUGINS.items():
         cli.install(name, code)

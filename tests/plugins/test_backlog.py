@@ -70,7 +70,9 @@ def test_a_folder_and_another_plugin_add_to_a_store(make_kernel, configure, tmp_
     for name in ("a.eml", ".DS_Store"):
         (drafts / name).touch()
         os.utime(drafts / name, (0, 0))
-    configure(f"[plugins]\ndeadline = 1\n[backlog]\noutbox = '{drafts}'\nfrontdoor = 'not yet'")
+    configure(
+        f"[plugins]\ndeadline_seconds = 1\n[backlog]\noutbox = '{drafts}'\nfrontdoor = 'not yet'"
+    )
     sources = [
         backlog.BacklogSource("chat", lambda _: [backlog.Item("1", "?", clock())], store="outbox"),
         backlog.BacklogSource("stuck", hang, store="questions"),

@@ -7,7 +7,6 @@ import sys
 import textwrap
 import time
 import types
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -17,19 +16,6 @@ import inward
 ROOT = Path(__file__).parents[2]
 HANDBOOK = ROOT / "examples" / "handbook.md"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-class Clock:
-    """A clock that moves only when told to."""
-
-    def __init__(self):
-        self.time = datetime(2026, 8, 1, 12, 0, 7, tzinfo=UTC)
-
-    def __call__(self):
-        return self.time
-
-    def advance(self, seconds):
-        self.time += timedelta(seconds=seconds)
 
 
 def plugin(name, **hooks):

@@ -15,10 +15,12 @@ def client_for(url, token):
 
 @contextmanager
 def serving(kernel, *sources, model=None, profile=None, **settings):
-    with Server(kernel, Settings(port=0, **settings), model=model, profile=profile) as server:
+    with Server(
+        kernel, settings=Settings(port=0, **settings), model=model, profile=profile
+    ) as server:
         server.names = list(map(server.add_source, sources))
         ready = threading.Event()
-        thread = threading.Thread(target=server.serve, args=[ready.set])
+        thread = threading.Thread(target=server.serve, kwargs={"on_ready": ready.set})
         thread.start()
         try:
             ready.wait()

@@ -4,6 +4,7 @@ This module holds what a plugin needs to declare its parts. The outputs that are
 them live in `inward.status`, `inward.conditions`, `inward.capabilities` and `inward.internalize`.
 """
 
+from inward._collector import Provider
 from inward._declarations import (
     Command,
     Declaration,
@@ -20,7 +21,8 @@ from inward._declarations import (
 from inward._errors import InwardError, UsageError
 from inward._hookspecs import hookimpl, hookspec
 from inward._kernel import Kernel
-from inward._lazy import lazy_exports
+from inward._lazy import lazy_exports, subcommands
+from inward._loader import Plugin
 from inward._values import (
     Absent,
     Capability,
@@ -45,10 +47,12 @@ __all__ = [
     "Kernel",
     "Model",
     "ModelResolver",
+    "Plugin",
     "Probe",
     "Profile",
     "Program",
     "Progress",
+    "Provider",
     "Sensor",
     "StatusField",
     "TierResolver",
@@ -58,4 +62,5 @@ __all__ = [
     "hookspec",
     "lazy_exports",
     "no_progress",
+    "subcommands",
 ]

@@ -27,12 +27,13 @@ class Provider(NamedTuple, Generic[D]):
 def hook_call(
     impl: pluggy.HookImpl, kind: type[D], context: Context
 ) -> Callable[[], tuple[list[D], list[str]]]:
-    """A call of one implementation that gives its good declarations, and its faults."""
-    return partial(_drain, partial(impl.function, *[context] * len(impl.argnames)), kind)
+    """A call of one implementation that gives its good declarations, and its problems."""
+    arguments = [context] if impl.argnames else []  # it may leave out its only parameter
+    return partial(_drain, partial(impl.function, *arguments), kind)
 
 
 def _drain(hook: Callable[[], Any], kind: type[D]) -> tuple[list[D], list[str]]:
-    declarations, faults = [], []
+    declarations, problems = [], []
     try:
         for count, item in enumerate(islice(hook() or (), MAX_DECLARATIONS + 1)):
             if count == MAX_DECLARATIONS:
@@ -40,10 +41,10 @@ def _drain(hook: Callable[[], Any], kind: type[D]) -> tuple[list[D], list[str]]:
             if isinstance(item, kind):
                 declarations.append(item)
             else:
-                faults.append(f"yielded a {type(item).__name__}, not a {kind.__name__}")
+                problems.append(f"yielded a {type(item).__name__}, not a {kind.__name__}")
     except Exception as error:  # noqa: BLE001 - what it yielded before it failed still counts
-        faults.append(describe(error))
-    return declarations, faults
+        problems.append(describe(error))
+    return declarations, problems
 
 
 def settle(

@@ -20,8 +20,8 @@ class PluginSettings:
     """The `[plugins]` table. `prefer` maps a kind, then a name, to a distribution."""
 
     disable: list[str] = field(factory=list)
-    deadline: float = field(default=3.0, validator=[gt(0), le(3600)])
-    load_deadline: float = field(default=5.0, validator=[gt(0), le(3600)])
+    deadline_seconds: float = field(default=3.0, validator=[gt(0), le(3600)])
+    load_seconds: float = field(default=5.0, validator=[gt(0), le(3600)])
     prefer: dict[str, dict[str, str]] = field(factory=dict)
 
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from importlib import import_module
-from operator import attrgetter
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from attrs import field, frozen
+from attrs import astuple, field, frozen
 from attrs.converters import optional
-from attrs.validators import in_, instance_of
+from attrs.validators import deep_iterable, in_, instance_of
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
     from contextlib import AbstractContextManager
     from pathlib import Path
 
-    from inward._values import Capability, Context, Health, Model, Program, Progress
+    from inward._values import Absent, Capability, Context, Health, Model, Program, Progress
     from inward.cli import Invocation
     from inward.internalize import BuildRequest, Runtime
     from inward.status import Situation
@@ -31,9 +30,8 @@ class Deferred:
 
     reference: str
 
-    def __call__(self, *args: object) -> Any:
-        module, _, attribute = self.reference.partition(":")
-        return attrgetter(attribute)(import_module(module))(*args)
+    def __call__(self, *args: object, **keywords: object) -> Any:
+        return resolve_name(self.reference)(*args, **keywords)
 
 
 def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:
@@ -68,6 +66,12 @@ class Declaration:
         if not isinstance(name, str) or not self.name_pattern.fullmatch(name):
             raise ValueError(f"{name!r} is no {self.kind} name: use letters, digits and _ . -")
 
+    def import_functions(self) -> None:
+        """Import each `"module:attribute"` function now, so that a wrong one raises."""
+        for value in astuple(self, recurse=False):
+            if isinstance(value, Deferred):
+                resolve_name(value.reference)
+
 
 @frozen
 class Sensor(Declaration):
@@ -101,7 +105,7 @@ class Probe(Declaration):
 
     kind = "probe"
 
-    run: Callable[[Context], Iterable[Capability] | None] = field(converter=deferred)
+    run: Callable[[Context], Iterable[Capability] | Absent | None] = field(converter=deferred)
 
 
 @frozen
@@ -163,7 +167,9 @@ class DocumentReader(Declaration):
 
     read: Callable[[Path], str] = field(converter=deferred)
     suffixes: tuple[str, ...] = field(converter=_suffixes, kw_only=True)
-    signature: bytes | None = field(default=None, kw_only=True)
+    signature: bytes | None = field(
+        default=None, validator=instance_of((bytes, type(None))), kw_only=True
+    )
 
 
 @frozen
@@ -177,11 +183,15 @@ class ModelResolver(Declaration):
 
 @frozen
 class HealthCheck(Declaration):
-    """One row of the overview's health panel, or `None` if there is nothing to say."""
+    """One row of `doctor` and the overview, or `None` if there is nothing to say.
+
+    Only `doctor` runs one that is `thorough`, with no deadline. An `InwardError` is a verdict.
+    """
 
     kind = "health-check"
 
-    run: Callable[[Context], Health | None] = field(converter=deferred)
+    run: Callable[[Context], Health | Absent | None] = field(converter=deferred)
+    thorough: bool = field(default=False, kw_only=True)
 
 
 @frozen
@@ -201,5 +211,11 @@ class Command(Declaration):
     configure: Callable[[ArgumentParser], None] | None = field(
         default=None, converter=optional(deferred), kw_only=True
     )
-    piped: Literal["json", "text"] = field(default="json", kw_only=True)
-    formats: tuple[str, ...] = field(default=(), kw_only=True)
+    piped: Literal["json", "text"] = field(
+        default="json", validator=in_(("json", "text")), kw_only=True
+    )
+    formats: tuple[str, ...] = field(
+        default=(),
+        validator=deep_iterable(instance_of(str), instance_of((tuple, list))),
+        kw_only=True,
+    )

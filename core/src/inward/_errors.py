@@ -19,6 +19,10 @@ class InwardError(Exception):
         self.recovery = recovery
         self.code = code or self.code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can leave a process pool, whatever its class's `__init__` requires."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
     def as_data(self) -> dict[str, str]:
         """The error as every JSON output spells it."""
         return {"code": self.code, "message": self.message, "recovery": self.recovery}

@@ -31,6 +31,8 @@ _mark_spec = pluggy.HookspecMarker("inward")
 
 def hookspec(declares: type[Declaration]) -> Callable[[F], F]:
     """Mark a function as the specification of the hook that yields `declares`."""
+    if not isinstance(getattr(declares, "kind", None), str):
+        raise TypeError(f"{declares.__name__} needs a `kind`, the word for it in messages")
 
     def mark(function: F) -> F:
         vars(function)["declares"] = declares
@@ -76,7 +78,7 @@ def inward_model_resolvers(context: Context) -> Iterable[ModelResolver]:
 
 @hookspec(HealthCheck)
 def inward_health_checks(context: Context) -> Iterable[HealthCheck]:
-    """Yield checks, for the overview."""
+    """Yield checks, for `inward doctor` and the overview."""
 
 
 @hookspec(Command)

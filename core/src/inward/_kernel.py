@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import pluggy
-
 from inward._collector import Provider, hook_call, settle
 from inward._config import PluginSettings, find_home, read_config, read_table
 from inward._declarations import Declaration
@@ -31,8 +29,8 @@ class Kernel:
     """Composes what plugins declare. It keeps no answer: each call asks the plugins again.
 
     `Kernel.load()` finds the installed plugins; `Kernel([module, ...])` takes just those given.
-    `config` stands in for the home's `config.toml`. A plugin's fault never raises here. It is noted
-    in `problems`.
+    `config` stands in for the home's `config.toml`. A plugin's problem never raises here. It is
+    noted in `problems`.
     """
 
     def __init__(
@@ -52,15 +50,11 @@ class Kernel:
 
         disabled = os.environ.get("INWARD_DISABLE_PLUGINS", "").split(",")
         loader = Loader(
-            disabled=[*disabled, *self._settings.disable], seconds=self._settings.load_deadline
+            disabled=[*disabled, *self._settings.disable], seconds=self._settings.load_seconds
         )
         self.plugins: tuple[Plugin, ...] = loader.load(map(_as_candidate, plugins))
         self._by_key = {plugin.key: plugin for plugin in self.plugins}
-        self._hooks: dict[type[Declaration], pluggy.HookCaller] = {
-            hook.spec.function.declares: hook
-            for hook in vars(loader.manager.hook).values()
-            if hook.spec and hasattr(hook.spec.function, "declares")
-        }
+        self._hooks = loader.hooks
         for plugin in self.plugins:
             printed = loader.printed.get(plugin.key, "")
             self._note(plugin, "loading", Outcome(error=plugin.error, printed=printed))
@@ -93,7 +87,7 @@ class Kernel:
 
     def context(self, *, run: RunSoFar | None = None) -> Context:
         """What a provider is given, as of now."""
-        return Context(self, self.now(), run)
+        return Context(self, self.now(), run=run)
 
     def settings(self, table: str, shape: type[T]) -> T:
         """A table of `config.toml` as an attrs record whose fields all have defaults."""
@@ -109,13 +103,13 @@ class Kernel:
             for impl in hook.get_hookimpls()
         }
         found: list[Provider[D]] = []
-        for (key, _), outcome in self._guard.run(calls, self._settings.deadline).items():
+        for (key, _), outcome in self._guard.run(calls, self._settings.deadline_seconds).items():
             plugin = self._by_key[key]
             self._note(plugin, hook.name, outcome)
-            declarations, faults = outcome.value or ((), ())
+            declarations, problems = outcome.value or ((), ())
             found += (Provider(declaration, plugin) for declaration in declarations)
-            for fault in faults:
-                self.report(plugin, f"{hook.name}: {fault}")
+            for problem in problems:
+                self.report(plugin, f"{hook.name}: {problem}")
         return settle(found, self._settings.prefer.get(kind.kind, {}), self.report)
 
     def declared(self, kind: type[D]) -> list[D]:
@@ -134,7 +128,7 @@ class Kernel:
         asked = {(p.plugin.key, f"{p.declaration.kind} {p.declaration.name}"): p for p in providers}
         calls = {key: partial(question, provider.declaration) for key, provider in asked.items()}
         answers = []
-        for key, outcome in self._guard.run(calls, self._settings.deadline * share).items():
+        for key, outcome in self._guard.run(calls, self._settings.deadline_seconds * share).items():
             declaration, plugin = asked[key]
             self._note(plugin, key[1], outcome)
             answers.append((declaration, Absent(outcome.error) if outcome.error else outcome.value))

@@ -12,6 +12,7 @@ import pluggy
 from attrs import evolve, frozen
 
 from inward import _hookspecs
+from inward._declarations import Declaration
 from inward._errors import describe
 from inward._isolation import Guard
 
@@ -84,6 +85,15 @@ class Loader:
         self._seconds = seconds
         self._imported: dict[str, object] = {}
 
+    @property
+    def hooks(self) -> dict[type[Declaration], pluggy.HookCaller]:
+        """The hook of each kind of declaration."""
+        return {
+            hook.spec.function.declares: hook
+            for hook in vars(self.manager.hook).values()
+            if hook.spec and hasattr(hook.spec.function, "declares")
+        }
+
     def load(self, candidates: Iterable[Candidate]) -> tuple[Plugin, ...]:
         """Import all plugins before validating any, so that each may use another's hooks."""
         in_order = sorted(candidates, key=lambda c: (c.plugin.name, c.plugin.distribution))
@@ -105,10 +115,17 @@ class Loader:
         self._imported[plugin.key], namespaces = outcome.value
         try:
             for namespace in namespaces:
+                self._check_kinds_are_new(namespace)
                 self.manager.add_hookspecs(namespace)
         except ValueError as error:
             return evolve(plugin, state="failed", error=describe(error))
         return plugin
+
+    def _check_kinds_are_new(self, namespace: object) -> None:
+        taken = {kind.kind for kind in self.hooks}
+        for name in dir(namespace):
+            if (kind := getattr(getattr(namespace, name), "declares", None)) and kind.kind in taken:
+                raise ValueError(f"{name} declares a {kind.kind}, which has a hook already")
 
     def _register(self, plugin: Plugin) -> Plugin:
         module = self._imported[plugin.key]

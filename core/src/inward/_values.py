@@ -44,7 +44,7 @@ class Context:
 
     kernel: Kernel
     now: datetime
-    run: RunSoFar | None = None
+    run: RunSoFar | None = field(default=None, kw_only=True)
 
     @property
     def home(self) -> Path:

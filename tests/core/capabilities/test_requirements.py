@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inward import Capability, InwardError, UsageError
 from inward.capabilities import Predicate, Requirement, check, feature_file
-from inward.storage import read_records
+from inward.storage import read_input_records
 
 EXPIRY = datetime(2026, 8, 1, 13, tzinfo=UTC)
 ATTRS = {"n": 1, "on": True, "name": "a", "list": ["a", 1]}
@@ -88,7 +88,7 @@ def test_state_and_provenance(offer, wanted, matches):
 def test_a_mistake_in_the_file_is_named(tmp_path, data, cause):
     (tmp_path / "needs.json").write_text(json.dumps(data))
     with pytest.raises(UsageError, match=cause):
-        read_records(tmp_path / "needs.json", Requirement, exact=True)
+        read_input_records(tmp_path / "needs.json", Requirement, forbid_unknown=True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

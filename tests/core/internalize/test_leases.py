@@ -46,14 +46,14 @@ def test_the_records_have_the_keys_of_the_format(kernel, folder, lease_file):
 
 def test_attach_refuses_in_the_order_of_the_format(kernel, create, source, clock):
     folder = Path(create(ttl=60).artifact_path)
-    faults = [
+    problems = [
         (internalize.NotPermittedError, lambda: None),
         (internalize.InconsistentManifestError, lambda: edit_json(folder / "manifest.json")),
         (internalize.AdapterDamagedError, lambda: flip_byte(folder / "adapter.bin")),
         (internalize.SourceChangedError, lambda: flip_byte(source)),
         (internalize.ArtifactExpiredError, lambda: clock.advance(60)),
     ]
-    for error, add_fault in faults:
+    for error, add_fault in problems:
         add_fault()
         with pytest.raises(error):
             attach(kernel, folder.name, session="s", tool="stranger")

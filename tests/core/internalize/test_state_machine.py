@@ -13,7 +13,8 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 import inward
 from inward import internalize
-from support import Clock, plugin, profile
+from inward.testing import Clock
+from support import plugin, profile
 
 SESSIONS = st.sampled_from("ab")
 NEVER = float("inf")

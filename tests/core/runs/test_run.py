@@ -114,7 +114,7 @@ def test_only_a_live_run_takes_only_a_count(kernel):
 def test_reading_writes_nothing(kernel, home):
     with Run(kernel) as run:
         before = snapshot(home)
-        assert current_situation(kernel, run.id).neighbours == 0
+        assert current_situation(kernel, run_id=run.id).neighbours == 0
         assert list_runs(kernel)[0].state == "running"
         assert snapshot(home) == before
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import inward
 from inward import StatusField
-from inward.status import BackgroundWork, Child, Situation, measure_worktree, render
+from inward._support.folders import measure_folder
+from inward.status import BackgroundWork, Child, Situation, render
 from support import plugin, problems
 
 
@@ -27,7 +28,10 @@ def test_every_line_has_its_fixed_form(kernel, tmp_path, clock):
         children=(Child("work/helper"), Child("work/review", resident=True)),
         now=clock(),
         neighbours=3,
-        backlog=(BackgroundWork("bg-1", "pytest -x", "command"), BackgroundWork("bg-2", "sum")),
+        backlog=(
+            BackgroundWork("bg-1", "pytest -x", kind="command"),
+            BackgroundWork("bg-2", "sum"),
+        ),
     )
     assert render(kernel, situation).text.splitlines() == [
         "who: alice",
@@ -109,4 +113,4 @@ def test_a_file_that_vanishes_is_skipped(tmp_path, monkeypatch):
         entries = list(found)
     (tmp_path / "a").unlink()
     monkeypatch.setattr(os, "scandir", lambda _: nullcontext(entries))
-    assert measure_worktree(tmp_path) == (5, True)
+    assert measure_folder(tmp_path) == (5, True)

@@ -273,9 +273,9 @@ def test_damage_hides_no_other_collection_and_an_index_can_be_made_anew(kernel, 
     add()
     collections.add(kernel, "torn", [docs])
     (home / "collections" / "torn.json").write_text("{")
-    faults = []
-    assert [c.name for c in collections.list_collections(kernel, faults=faults)] == ["c"]
-    assert "torn.json is damaged" in faults[0].message
+    problems = []
+    assert [c.name for c in collections.list_collections(kernel, problems=problems)] == ["c"]
+    assert "torn.json is damaged" in problems[0].message
     collections.remove(kernel, "torn")
     [index] = home.glob("collections/indexes/*")
     index.write_text("not a database, not at all")

@@ -72,7 +72,8 @@ def test_the_interval_is_wilsons():
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.replace("\n", "\r").encode("cp1252"),
         "Question\tAnswer\nWhen does the gate open?\tnine\nOù, the key?\t1.50".encode("utf-16"),
-        "sep=;\n\n ANSWERS ;Question;\nnine;When does the gate open?\n;;\n1.50;Où, the key?;;".encode(),
+        b"sep=;\n\n ANSWERS ;Question;\nnine;When does the gate open?\n;;\n"
+        + "1.50;Où, the key?;;".encode(),
         JSONL.encode(),
         f"\n{JSONL}\n\n".replace("\n", "\r\n").replace('"nine"', '["nine"]').encode("utf-16"),
         f"[{','.join(JSONL.splitlines())}]".encode(),

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 import inward
-from inward_assistant import Definition, Session
-from inward_assistant.rules import Exchange, Outcome
+from inward_assistant import Definition
+from inward_assistant.rules import Exchange, RoundResult, Session
 
 SHIPPED = Definition.shipped()
 
@@ -47,7 +47,7 @@ def test_messages_before_the_end_are_answered_once_and_in_order_up_to_the_cap(ev
     for number, event in enumerate([*events, "end", *["work"] * 7]):
         if event != "work":
             session = session.signalled(
-                " " if event == "empty" else str(number), end=event == "end"
+                message=" " if event == "empty" else str(number), end=event == "end"
             )
             sent += [str(number)] * (event == "message" and not is_over)
             is_over |= event == "end"
@@ -55,6 +55,6 @@ def test_messages_before_the_end_are_answered_once_and_in_order_up_to_the_cap(ev
             session = session.provisioned()
         elif session.phase == "working":
             exchange = Exchange(round=session.round + 1, message=session.pending[0], reply="")
-            session = session.answered(Outcome(exchange=exchange))
+            session = session.answered(RoundResult(exchange=exchange))
     assert [exchange.message for exchange in session.history] == sent[:cap]
     assert session.disposition == ("round_cap" if len(sent) >= cap else "ended")

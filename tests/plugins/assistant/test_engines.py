@@ -146,7 +146,7 @@ def test_a_session_is_a_parked_run_and_a_waiting_question_and_keeps_its_version(
     session = rested(assistant.start({"objective": "one"}), 1)
     run_id = run_id_of(session.id)
     assert (get_run(kernel, run_id).state, questions()) == ("parked", 1)
-    assert current_situation(kernel, run_id).provider_mode == "local_only"
+    assert current_situation(kernel, run_id=run_id).provider_mode == "local_only"
     for name, fields in (
         (CONTINUE, {"message": 5}),
         (CONTINUE, {"mesage": "x"}),

@@ -27,7 +27,7 @@ def server(kernel, source):
 
 
 def request(server, path, body=None, **headers):
-    connection = HTTPConnection(server.address.host, server.address.port)
+    connection = HTTPConnection(server._address.host, server._address.port)
     headers = {"Authorization": f"Bearer {server.token}"} | headers
     connection.request("POST" if body else "GET", path, body, headers)
     return connection
@@ -119,7 +119,7 @@ def test_the_token_guards_every_route_but_health_and_outlasts_a_restart(kernel, 
         ):
             pass
     with serving(kernel) as again:
-        assert (again.token, again.address.host) == (server.token, "127.0.0.1")
+        assert (again.token, again._address.host) == (server.token, "127.0.0.1")
     assert (home / "serve" / "token").stat().st_mode & 0o077 == 0
 
 
@@ -154,11 +154,11 @@ def test_a_client_that_hangs_up_stops_its_generation_or_leaves_the_queue(
             "stream": stream,
         }
         talker, waiter = (request(server, "/v1/chat/completions", json.dumps(body)) for _ in "12")
-        wait_until(lambda: server.worker.requests == 2 and probe.talking.is_set())
+        wait_until(lambda: server._worker.requests == 2 and probe.talking.is_set())
         with pytest.raises(openai.RateLimitError):
             chat(server, "hello")
         waiter.close(), talker.close()
-        wait_until(lambda: not server.worker.requests and not probe.talking.is_set())
+        wait_until(lambda: not server._worker.requests and not probe.talking.is_set())
         assert chat(server, "hello").usage.prompt_tokens == 2
 
 

@@ -101,9 +101,9 @@ def test_ask_uses_the_server_by_itself_and_works_the_same_without(kernel, source
     with serving(kernel, max_queue=0) as server:
         answered_by, served = asked()
         assert (answered_by, server.client.models.list().data) == ("serve", [])
-        server.worker.requests += 1  # it is full
+        server._worker.requests += 1  # it is full
         assert asked() == (None, served)
-        server.worker.requests -= 1
+        server._worker.requests -= 1
         with pytest.raises(InwardError, match="out of memory"):
             ask(kernel, "fail", source=source, profile="endless")
     assert asked() == (None, served)

@@ -7,7 +7,7 @@ from itertools import groupby
 from zlib import crc32
 
 from inward._errors import InwardError
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward._values import Capability, Scalar
 
 NAMESPACE = "feature.node.kubernetes.io"

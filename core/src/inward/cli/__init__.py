@@ -1,6 +1,6 @@
 """The command line, and what a plugin's command needs to behave like a built-in one."""
 
-from inward._environment import extra_command
+from inward._support.environment import extra_command, install_command
 from inward.cli._invocation import Invocation, Output
 from inward.cli._main import main
 from inward.cli._options import add_param_option, byte_size, seconds, whole_number
@@ -11,6 +11,7 @@ __all__ = [
     "add_param_option",
     "byte_size",
     "extra_command",
+    "install_command",
     "main",
     "seconds",
     "whole_number",

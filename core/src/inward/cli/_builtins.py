@@ -6,6 +6,7 @@ from typing import Any
 
 from inward._declarations import Command, HealthCheck
 from inward._hookspecs import hookimpl
+from inward._lazy import subcommands
 from inward._loader import Candidate, Plugin
 
 VERSION = "0.1.0"
@@ -18,26 +19,19 @@ OVERVIEW = Command(
 )
 
 
-def _command(name: str, description: str, module: str, suffix: str = "", **options: Any) -> Command:
-    """The module has `run` and `configure`, with a suffix where it holds several commands."""
-    place, suffix = f"inward.cli.commands.{module}", suffix and f"_{suffix}"
-    return Command(
-        name,
-        f"{place}:run{suffix}",
-        configure=f"{place}:configure{suffix}" if options.pop("flags", True) else None,
-        description=description,
-        order=options.pop("order", 10),
-        **options,
-    )
+_MODULES = "inward.cli.commands"
+
+
+def _command(name: str, description: str, module: str, order: int, **options: Any) -> Command:
+    run, configure = (f"{_MODULES}.{module}:{function}" for function in ("run", "configure"))
+    return Command(name, run, configure=configure, description=description, order=order, **options)
 
 
 @hookimpl
 def inward_commands() -> Iterator[Command]:
-    yield _command("status", "where do I stand?", "status", order=1, piped="text")
-    yield _command("sense", "what am I working against?", "sense", order=2)
-    yield _command(
-        "capabilities", "what can this node do?", "capabilities", order=3, formats=("nfd",)
-    )
+    yield _command("status", "where do I stand?", "status", 1, piped="text")
+    yield _command("sense", "what am I working against?", "sense", 2)
+    yield _command("capabilities", "what can this node do?", "capabilities", 3, formats=("nfd",))
     yield Command("internalize", description="what have I already read?", order=4)
     lifecycle = {
         "create": "turn a document into an artifact",
@@ -45,8 +39,7 @@ def inward_commands() -> Iterator[Command]:
         "detach": "end a lease",
         "inspect": "check an artifact against its source and adapter",
     }
-    for order, (name, description) in enumerate(lifecycle.items()):
-        yield _command(f"internalize {name}", description, "internalize", name, order=order)
+    yield from subcommands("internalize", f"{_MODULES}.internalize", lifecycle)
     upkeep = {
         "list": "the artifacts in this home",
         "validate": "check every artifact and lease; exits 1 on any problem",
@@ -56,12 +49,8 @@ def inward_commands() -> Iterator[Command]:
         "history": "every attach and detach",
         "schema": "the commands and the JSON Schemas of their results",
     }
-    for order, (name, description) in enumerate(upkeep.items(), start=10):
-        flags = name in ("replay", "remove", "gc")
-        yield _command(f"internalize {name}", description, "upkeep", name, order=order, flags=flags)
-    yield _command(
-        "run", "run a command, and record its conditions", "wrap", order=19, piped="text"
-    )
+    yield from subcommands("internalize", f"{_MODULES}.upkeep", upkeep, order=10)
+    yield _command("run", "run a command, and record its conditions", "wrap", 19, piped="text")
     yield Command("runs", description="recorded runs and their conditions", order=20)
     runs = {
         "list": "the latest runs",
@@ -69,10 +58,25 @@ def inward_commands() -> Iterator[Command]:
         "summary": "failed beside successful runs, sensor by sensor",
         "observe": "record the size of a call's prompt",
     }
-    for order, (name, description) in enumerate(runs.items()):
-        yield _command(f"runs {name}", description, "runs", name, order=order)
+    yield from subcommands("runs", f"{_MODULES}.runs", runs)
+    yield Command(
+        "plugins",
+        f"{_MODULES}.plugins:run",
+        description="what is installed, and what it provides",
+        order=30,
+    )
+    yield Command(
+        "doctor",
+        f"{_MODULES}.doctor:run",
+        description="what is wrong, and what to do about it",
+        order=31,
+    )
     yield _command(
-        "plugins", "what is installed, and what it provides", "plugins", order=30, flags=False
+        "completion",
+        "print the script that completes commands in a shell",
+        "completion",
+        32,
+        piped="text",
     )
 
 
@@ -80,3 +84,5 @@ def inward_commands() -> Iterator[Command]:
 def inward_health_checks() -> Iterator[HealthCheck]:
     yield HealthCheck("home", "inward.cli._checks:check_home", order=0)
     yield HealthCheck("config", "inward.cli._checks:check_config", order=1)
+    yield HealthCheck("artifacts", "inward.cli._checks:check_artifacts", order=2, thorough=True)
+    yield HealthCheck("ledger", "inward.cli._checks:check_ledger", order=3, thorough=True)

@@ -1,11 +1,18 @@
 """Core's own health checks."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
+from shutil import disk_usage
 
-from inward._config import CONFIG, PluginSettings
+from inward import internalize
+from inward._config import CONFIG, PluginSettings, read_config, read_table
 from inward._values import Context, Health
+from inward.cli import draw
+from inward.runs import list_runs
+
+_LITTLE_ROOM = 500_000_000  # a few adapters
 
 
 def check_home(context: Context) -> Health:
@@ -13,17 +20,47 @@ def check_home(context: Context) -> Health:
     nearest = next(p for p in (context.home, *context.home.parents) if os.path.exists(p))
     if not os.access(nearest, os.W_OK | os.X_OK):
         return Health("error", "not writable", recovery="Choose another --home.")
-    return Health("ok", "writable" if nearest == context.home else "will be made at first use")
+    if nearest != context.home:
+        return Health("ok", "will be made at first use")
+    if os.name == "posix" and nearest.stat().st_mode & 0o022:
+        recovery = f"Run `chmod go-w {shlex.quote(str(nearest))}`."
+        return Health("warning", "Other users may write to it.", recovery=recovery)
+    if (free := disk_usage(nearest).free) < _LITTLE_ROOM:
+        recovery = "Free some space, for example with `inward internalize gc --max-size SIZE`."
+        return Health("warning", f"Only {draw.size(free)} are free.", recovery=recovery)
+    return Health("ok", "writable")
+
+
+def check_artifacts(context: Context) -> Health | None:
+    """What `internalize validate` finds."""
+    result = internalize.validate(context.kernel)
+    if not (problems := result.problems):
+        count = result.artifacts_checked
+        return Health("ok", f"{count:,} verified") if count else None
+    more = f" And {len(problems) - 1} more." * (len(problems) > 1)
+    recovery = f"{problems[0].recovery} `inward internalize validate` lists every problem."
+    return Health("warning", problems[0].message + more, recovery=recovery)
+
+
+def check_ledger(context: Context) -> Health | None:
+    """Whether runs can be read."""
+    return Health("ok", "readable") if list_runs(context.kernel, limit=1) else None
 
 
 def check_config(context: Context) -> Health | None:
     """Whether each table has someone to read it. A table's own keys are checked at their use."""
     kernel = context.kernel
+    config = read_config(context.home)  # `doctor` goes on without a file that cannot be read
+    internalize.max_store_size(kernel)
     owners = {"plugins", "internalize", *(plugin.name for plugin in kernel.plugins)}
     kinds = {kind.kind for kind in kernel.kinds}
     strays = [
         *_strays(context.config, owners),
-        *_strays(kernel.settings("plugins", PluginSettings).prefer, kinds, "plugins.prefer."),
+        *_strays(
+            read_table(context.home, config, "plugins", PluginSettings).prefer,
+            kinds,
+            "plugins.prefer.",
+        ),
     ]
     if strays:
         detail = f"No plugin is named for {', '.join(strays)}."

@@ -6,11 +6,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TYPE_CHECKING, TextIO
+
+from attrs import frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._text import one_line, printable
+from inward._support.text import one_line, printable
 from inward._values import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -97,7 +99,8 @@ class Output:
         return PlainConsole(sys.stderr if stderr else self.stream)
 
 
-class Invocation(NamedTuple):
+@frozen
+class Invocation:
     """One call of a command. `run` gives its exit code, or `None` for 0."""
 
     kernel: Kernel

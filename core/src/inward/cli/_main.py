@@ -11,7 +11,7 @@ from typing import NoReturn
 from inward._errors import InwardError, UsageError, describe
 from inward._isolation import any_call_is_stuck
 from inward._kernel import Kernel
-from inward._text import one_line
+from inward._support.text import one_line
 from inward.cli._builtins import CORE
 from inward.cli._invocation import Invocation, Output
 from inward.cli._parser import parse, preview
@@ -23,6 +23,10 @@ _EXIT_SECONDS = 0.5
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. It takes over the process's standard output."""
     results = reserve_stdout()
+    if "_ARGCOMPLETE" in os.environ:  # a shell asks what may come next
+        from inward.cli.commands.completion import complete
+
+        complete(_load(None, needs_config=False), Output(results))
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
             signal.signal(number, _interrupt)
@@ -53,7 +57,7 @@ def _run(argv: list[str], output: Output) -> int:
     early = preview(argv)
     output.choose_format(early.format, piped="json")
     try:
-        kernel = _load(early.home, for_help=early.help)
+        kernel = _load(early.home, needs_config=not (early.help or "doctor" in early.words[:1]))
         try:
             command, args = parse(kernel, argv, output)
             output.choose_format(early.format, piped=command.piped)
@@ -73,11 +77,11 @@ def _run(argv: list[str], output: Output) -> int:
     return code or 0
 
 
-def _load(home: str | None, *, for_help: bool) -> Kernel:
+def _load(home: str | None, *, needs_config: bool) -> Kernel:
     try:
         return Kernel.load(home=home, extra=[CORE])
     except InwardError:
-        if not for_help:
+        if needs_config:
             raise
         return Kernel.load(home=home, extra=[CORE], config={})
 

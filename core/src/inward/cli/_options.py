@@ -5,7 +5,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
-from inward._sizes import parse_size
+from inward._support.sizes import parse_size
 
 
 def parameter(text: str) -> tuple[str, object]:
@@ -40,7 +40,7 @@ def byte_size(text: str) -> int:
         raise ArgumentTypeError(str(error)) from None
 
 
-def whole_number(least: int = 0, most: int = 10**12) -> Callable[[str], int]:
+def whole_number(*, least: int = 0, most: int = 10**12) -> Callable[[str], int]:
     """An argparse `type` for a count, which may be written `8,192` or `8_192` too."""
 
     def parse(text: str) -> int:

@@ -22,21 +22,28 @@ def preview(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--format", nargs="?")
     parser.add_argument("--strict", nargs="?", const=True)
     parser.add_argument("-h", "--help", nargs="?", const=True)
-    return parser.parse_known_args(argv)[0]
+    known, words = parser.parse_known_args(argv)
+    known.words = words
+    return known
 
 
 def parse(
     kernel: Kernel, argv: Sequence[str], output: Output
 ) -> tuple[Command, argparse.Namespace]:
     """The command that the arguments name, and its options."""
+    args = build_parser(kernel, output).parse_args(argv)
+    return vars(args).pop("_command"), args
+
+
+def build_parser(kernel: Kernel, output: Output) -> "Parser":
+    """The parser of `inward` itself."""
     commands = {p.declaration.name: _accountable(*p) for p in kernel.providers(Command)}
     for name in list(commands):  # a subcommand needs its groups, declared or not
         while name := name.rpartition(" ")[0]:
             commands.setdefault(name, Command(name))
-    parser = _Parser(prog="inward", command=OVERVIEW, commands=commands, output=output)
+    parser = Parser(prog="inward", command=OVERVIEW, commands=commands, output=output)
     parser.add_argument("--version", action="store_true", help="show the version and exit")
-    args = parser.parse_args(argv)
-    return vars(args).pop("_command"), args
+    return parser
 
 
 def _accountable(command: Command, plugin: Plugin) -> Command:
@@ -61,7 +68,7 @@ def _accountable(command: Command, plugin: Plugin) -> Command:
     )
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     """Adds its arguments when it is first used, so that only the chosen command is imported."""
 
     def __init__(
@@ -71,9 +78,10 @@ class _Parser(argparse.ArgumentParser):
             allow_abbrev=False, add_help=False, description=command.description, **options
         )
         self._command, self._commands, self._output = command, commands, output
+        self._children: dict[str, Parser] | None = None
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        self._populate()
+        self.populate()
         return super().parse_known_args(args, namespace)
 
     def print_help(self, file: object = None) -> None:  # noqa: ARG002
@@ -85,8 +93,11 @@ class _Parser(argparse.ArgumentParser):
         self._output.choose_format(known, piped=self._command.piped)
         raise UsageError(f"{self.prog}: {message}", recovery=f"See `{self.prog} --help`.")
 
-    def _populate(self) -> None:
-        command = self._command
+    def populate(self) -> "dict[str, Parser]":
+        """Add the arguments, once. Gives the parsers of the subcommands."""
+        if self._children is not None:
+            return self._children
+        command, self._children = self._command, {}
         self.set_defaults(_command=command)
         if command.configure:
             command.configure(self)
@@ -96,8 +107,9 @@ class _Parser(argparse.ArgumentParser):
                 title="commands", metavar="COMMAND", required=not command.run
             )
             for child in children:
-                choices.add_parser(
-                    child.name.rpartition(" ")[2],
+                word = child.name.rpartition(" ")[2]
+                self._children[word] = choices.add_parser(
+                    word,
                     help=child.description.replace("%", "%%"),
                     command=child,
                     commands=self._commands,
@@ -114,3 +126,4 @@ class _Parser(argparse.ArgumentParser):
             "--home", metavar="DIR", help="default: INWARD_HOME, else the user's data folder"
         )
         common.add_argument("--strict", action="store_true", help="fail if a plugin has a problem")
+        return self._children

@@ -8,7 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
-from inward._text import one_line
+from inward._support.text import one_line
 from inward._values import Progress
 from inward.cli import draw
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from inward._text import one_line
+from inward._support.text import one_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -59,11 +59,11 @@ def lines(parts: Iterable[Text]) -> Text:
     return Text("\n").join(parts)
 
 
-def state(word: str, label: str | None = None) -> Text:
-    """A dot in the colour of a state, then `label` or the state itself."""
+def state(word: str, *label: Piece) -> Text:
+    """A dot in the colour of a state, then the label or the state itself."""
     colour = next((c for c, words in _STYLES.items() if word in words.split()), "dim")
     mark = {"green": "●", "yellow": "▲", "red": "✗", ACCENT: "◐"}.get(colour, "○")
-    return text((f"{mark} ", colour), (word, colour) if label is None else label)
+    return text((f"{mark} ", colour), *label or [(word, colour)])
 
 
 def gauge(fraction: float, *, width: int = 10, colour: str | None = None) -> Text:
@@ -73,7 +73,7 @@ def gauge(fraction: float, *, width: int = 10, colour: str | None = None) -> Tex
     return text(("━" * filled, colour), ("─" * (width - filled), "bright_black"))
 
 
-def bars(fractions: Iterable[float | None], colour: str = ACCENT) -> Text:
+def bars(fractions: Iterable[float | None], *, colour: str = ACCENT) -> Text:
     """A small chart, one character for each value from 0 to 1. `None` leaves a gap."""
     return text(
         *(

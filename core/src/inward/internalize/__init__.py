@@ -1,7 +1,7 @@
 """What have I already read? Verified, leased context artifacts, in decapod's format 1.2.0."""
 
 from inward.internalize._build import BuildRequest
-from inward.internalize._cap import size_cap
+from inward.internalize._cap import max_store_size
 from inward.internalize._cleanup import GcResult, RemoveResult, gc, remove
 from inward.internalize._create import create
 from inward.internalize._documents import Document, decode_text
@@ -38,6 +38,7 @@ from inward.internalize._records import (
     AttachResult,
     CreateResult,
     DetachResult,
+    Event,
     InspectResult,
     Manifest,
 )
@@ -70,6 +71,7 @@ __all__ = [
     "DetachResult",
     "Document",
     "DocumentError",
+    "Event",
     "GcResult",
     "InconsistentManifestError",
     "InspectResult",
@@ -103,13 +105,13 @@ __all__ = [
     "history",
     "inspect",
     "list_artifacts",
+    "max_store_size",
     "model_for",
     "profile_and_model_of",
     "remove",
     "replay",
     "resolve_model",
     "schemas",
-    "size_cap",
     "use",
     "validate",
     "verify",

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._sizes import parse_size
+from inward._support.sizes import parse_size
 from inward.internalize._cleanup import collect
 from inward.internalize._layout import Layout
 from inward.internalize._survey import size_of
@@ -26,7 +26,7 @@ class _Settings:
     max_size: Any = field(default="20GB", converter=_size_or_none)
 
 
-def size_cap(kernel: Kernel) -> int | None:
+def max_store_size(kernel: Kernel) -> int | None:
     """The most that the artifacts may take together, in bytes, or `None` for no limit."""
     cap: int | None = kernel.settings("internalize", _Settings).max_size
     return cap

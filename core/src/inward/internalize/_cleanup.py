@@ -1,7 +1,6 @@
 """`remove` and `gc`. Both hold the store's lock, so that no lease can begin under them."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -13,6 +12,7 @@ from attrs import frozen
 
 from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
+from inward._support.run_ids import RUN_ID
 from inward.internalize._errors import ArtifactInUseError
 from inward.internalize._history import append
 from inward.internalize._layout import Layout, delete, is_id, names_in
@@ -194,7 +194,7 @@ def _sweep_workshops(layout: Layout, *, acts: bool) -> Iterator[Removal]:
 def _sweep_sessions(layout: Layout, leasing: set[str]) -> None:
     """A run's session is used once, and the history has all that its folder says."""
     for session in names_in(layout.sessions):
-        if re.fullmatch("run_[0-9a-f]{12}", session) and session not in leasing:
+        if RUN_ID.fullmatch(session) and session not in leasing:
             delete(layout.sessions / session)
 
 

@@ -17,7 +17,7 @@ from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._values import Model, Program, Progress, no_progress
 from inward.internalize._build import BuildRequest, run_build
-from inward.internalize._cap import keep_cap, size_cap
+from inward.internalize._cap import keep_cap, max_store_size
 from inward.internalize._documents import Document
 from inward.internalize._errors import ProfileError, UnknownArtifactError
 from inward.internalize._expiry import expiry
@@ -74,7 +74,7 @@ def create(
     expiry(kernel.now(), ttl)
     given, contract = dict(params or {}), _contract(scopes, permitted_tools)
     _check_recordable(given, model if isinstance(model, str) else "", contract)
-    chosen, cap = find_profile(kernel, profile), size_cap(kernel)
+    chosen, cap = find_profile(kernel, profile), max_store_size(kernel)
     document = source if isinstance(source, Document) else Document(kernel, source)
 
     added: dict[str, Any] = {}
@@ -212,8 +212,8 @@ def _reuse(layout: Layout, draft: Manifest, now: datetime) -> CreateResult | str
     stored = findings.stored
     if isinstance(stored.unusable, NewerFormatError):
         raise stored.unusable
-    if findings.faults:
-        return findings.faults[0].message
+    if findings.problems:
+        return findings.problems[0].message
     if stored.manifest.binary_hash != draft.binary_hash:
         return f"The program of the profile {draft.internalizer_profile} has changed."
     if _request_of(stored.manifest) != _request_of(draft):

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from inward._declarations import DocumentReader
-from inward._environment import extra_command
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
+from inward._support.environment import extra_command
 from inward.internalize._errors import DocumentError
 from inward.internalize._hashing import ALWAYS_REHASH_BYTES, stamp_of
 from inward.internalize._verify import URL

@@ -10,7 +10,7 @@ from attrs import asdict, fields_dict
 
 from inward._errors import UsageError
 from inward._kernel import Kernel
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward.internalize._errors import (
     LeaseExpiredError,
     NotAttachedError,

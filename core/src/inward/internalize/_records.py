@@ -212,11 +212,11 @@ class Integrity:
 
 @frozen(kw_only=True)
 class InspectResult:
-    """What `inspect` gives. `faults` says in words what each failed check found."""
+    """What `inspect` gives. `problems` says in words what each failed check found."""
 
     schema_version: str = SCHEMA_VERSION
     artifact_id: str
     manifest: Manifest
     integrity: Integrity
     status: ArtifactStatus
-    faults: tuple[str, ...] = field(default=(), metadata=OMIT)
+    problems: tuple[str, ...] = field(default=(), metadata=OMIT)

@@ -37,9 +37,9 @@ def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress
     findings = examine(Layout(kernel.home), artifact_id, kernel.now())
     artifact = findings.stored.as_artifact()
     manifest = artifact.manifest
-    for fault in findings.faults:
-        if not isinstance(fault, _NO_OBSTACLE):
-            raise fault
+    for problem in findings.problems:
+        if not isinstance(problem, _NO_OBSTACLE):
+            raise problem
     if manifest.replay_recipe.mode != "replayable":
         raise errors.NotReplayableError(
             f"{artifact_id} is not replayable: {manifest.replay_recipe.reason}.",

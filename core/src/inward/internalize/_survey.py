@@ -12,14 +12,14 @@ from attrs import frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._text import timestamp
+from inward._support.folders import measure_folder
+from inward._support.text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._hashing import Hasher
 from inward.internalize._layout import Layout, names_in
 from inward.internalize._leases import read_lease
 from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
 from inward.internalize._verify import examine, read
-from inward.status import measure_worktree
 from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_errors
 
 ArtifactState = Literal["present", "expired", "damaged", "half-built", "newer-format"]
@@ -108,22 +108,22 @@ def validate(kernel: Kernel) -> ValidateResult:
     ids, leases = layout.ids(), list(find_leases(layout))
     source_hash = cache(Hasher().source)  # many artifacts may share one source
 
-    def faults_of(artifact_id: str) -> list[InwardError]:
+    def problems_of(artifact_id: str) -> list[InwardError]:
         try:
             with explaining_os_errors(f"read {artifact_id}"):
                 known = source_hash(read(layout, artifact_id).manifest.source_path)
-                faults = examine(layout, artifact_id, now, source_hash=known).faults
+                problems = examine(layout, artifact_id, now, source_hash=known).problems
         except errors.UnknownArtifactError:
             return [_half_built(artifact_id)] if layout.artifact(artifact_id).exists() else []
         except InwardError as error:
             return [error]
-        return [f for f in faults if not isinstance(f, errors.ArtifactExpiredError)]
+        return [p for p in problems if not isinstance(p, errors.ArtifactExpiredError)]
 
-    problems = [_problem(fault, found) for found in ids for fault in faults_of(found)]
+    problems = [_problem(problem, found) for found in ids for problem in problems_of(found)]
     problems += (
-        _problem(fault, lease.artifact_id, lease.session)
+        _problem(problem, lease.artifact_id, lease.session)
         for lease in leases
-        if (fault := _lease_fault(layout, lease, now))
+        if (problem := _lease_problem(layout, lease, now))
     )
     return ValidateResult(
         success=not problems,
@@ -177,15 +177,15 @@ def summary_of(
                 facts |= {"size_bytes": size_of(folder), "last_used_at": last_used}
             stored = read(layout, artifact_id)
         facts |= {name: getattr(stored.manifest, name) for name in _FROM_THE_MANIFEST}
-        fault = stored.unusable
+        problem = stored.unusable
         state: ArtifactState = "expired" if stored.manifest.is_expired(now) else "present"
     except errors.UnknownArtifactError:
-        state, fault = "half-built", _half_built(artifact_id)
+        state, problem = "half-built", _half_built(artifact_id)
     except InwardError as error:
-        state, fault = "damaged", error
-    if fault and state != "half-built":
-        state = "newer-format" if isinstance(fault, NewerFormatError) else "damaged"
-    error_text = fault.message if fault else None
+        state, problem = "damaged", error
+    if problem and state != "half-built":
+        state = "newer-format" if isinstance(problem, NewerFormatError) else "damaged"
+    error_text = problem.message if problem else None
     return ArtifactSummary(
         artifact_id=artifact_id, state=state, sessions=sessions, error=error_text, **facts
     )
@@ -193,10 +193,10 @@ def summary_of(
 
 def size_of(folder: Path) -> int:
     """The bytes of the files in a folder."""
-    return measure_worktree(folder, seconds=math.inf).bytes
+    return measure_folder(folder, seconds=math.inf).bytes
 
 
-def _lease_fault(layout: Layout, lease: FoundLease, now: datetime) -> InwardError | None:
+def _lease_problem(layout: Layout, lease: FoundLease, now: datetime) -> InwardError | None:
     if isinstance(lease.record, InwardError):
         return lease.record
     if not lease.is_expired(now):
@@ -221,11 +221,11 @@ def _half_built(artifact_id: str) -> InwardError:
     )
 
 
-def _problem(fault: InwardError, artifact_id: str | None, session: str | None = None) -> Problem:
+def _problem(problem: InwardError, artifact_id: str | None, session: str | None = None) -> Problem:
     return Problem(
         artifact_id=artifact_id,
         session_id=session,
-        code=fault.code,
-        message=fault.message,
-        recovery=fault.recovery,
+        code=problem.code,
+        message=problem.message,
+        recovery=problem.recovery,
     )

@@ -13,7 +13,7 @@ from blake3 import blake3
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
 from inward.internalize._hashing import Hasher, blake3_adapter
@@ -36,6 +36,7 @@ from inward.storage import (
     explaining_os_errors,
     from_data,
     parse_record,
+    read_record,
     read_small_file,
     sha256_file,
 )
@@ -82,16 +83,16 @@ class Stored:
 
 @frozen
 class Findings:
-    """What the checks found. `faults` stand in the order in which `attach` refuses."""
+    """What the checks found. `problems` stand in the order in which `attach` refuses."""
 
     stored: Stored
     integrity: Integrity
-    faults: tuple[InwardError, ...]
+    problems: tuple[InwardError, ...]
 
     def raise_first(self) -> None:
         """Refuse the artifact if anything is wrong with it."""
-        if self.faults:
-            raise self.faults[0]
+        if self.problems:
+            raise self.problems[0]
 
 
 @explaining_os_errors("inspect the artifact")
@@ -99,14 +100,14 @@ def inspect(kernel: Kernel, artifact_id: str) -> InspectResult:
     """Check an artifact against its source, adapter and seal. It writes nothing."""
     findings = examine(Layout(kernel.home), artifact_id, kernel.now())
     status: ArtifactStatus = "valid" if findings.integrity.source_hash_valid else "best-effort"
-    if findings.faults:
+    if findings.problems:
         status = "expired" if findings.integrity.expired else "integrity-failed"
     return InspectResult(
         artifact_id=artifact_id,
         manifest=findings.stored.manifest,
         integrity=findings.integrity,
         status=status,
-        faults=tuple(fault.message for fault in findings.faults),
+        problems=tuple(problem.message for problem in findings.problems),
     )
 
 
@@ -170,8 +171,7 @@ def _read_folder(folder: Path) -> Stored:
     if not os.path.lexists(path):
         return stored
     try:
-        seal_content = read_small_file(path, recovery=_REBUILD)
-        seal = parse_record(seal_content, Seal, path=path, recovery=_REBUILD)
+        seal = read_record(path, Seal, recovery=_REBUILD)
     except (DamagedRecordError, NewerFormatError, UnsafePathError) as error:
         return evolve(stored, unusable=error)
     if seal.manifest_blake3 != blake3(content).hexdigest():
@@ -193,11 +193,11 @@ def _check(stored: Stored, now: datetime, source_hash: str | None, hasher: Hashe
         expired=manifest.is_expired(now),
         replayable_claim_valid=_replay_claim_holds(manifest),
     )
-    faults = [*_mismatches(stored, integrity, source_hash, adapter_hash), *contradictions]
+    problems = [*_mismatches(stored, integrity, source_hash, adapter_hash), *contradictions]
     if not integrity.replayable_claim_valid:
-        faults.append(_inconsistent(stored, "its replay claim does not fit its profile"))
-    faults.sort(key=lambda fault: not isinstance(fault, NewerFormatError))
-    return Findings(stored, integrity, tuple(faults))
+        problems.append(_inconsistent(stored, "its replay claim does not fit its profile"))
+    problems.sort(key=lambda problem: not isinstance(problem, NewerFormatError))
+    return Findings(stored, integrity, tuple(problems))
 
 
 def _mismatches(

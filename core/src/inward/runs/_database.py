@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
 VERSION = 1
-_BUSY_SECONDS = 20
-_SCHEMA = (
-    """CREATE TABLE runs (
+_RECOVERY = (
+    "Check the disk and the file's permissions. If the file is damaged, move it away, and a new "
+    "ledger starts."
+)
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS runs (
         seq INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
         name TEXT NOT NULL,
@@ -35,12 +38,11 @@ _SCHEMA = (
         peak_prompt_tokens INTEGER NOT NULL DEFAULT 0,
         conditions TEXT NOT NULL DEFAULT '{}',
         absences TEXT NOT NULL DEFAULT '{}'
-    )""",
-    "CREATE INDEX runs_by_name ON runs (name, seq)",
-    "CREATE INDEX runs_in_progress ON runs (seq) WHERE state = 'running'",
-    "CREATE INDEX runs_parked ON runs (name, seq) WHERE state = 'parked'",
-    f"PRAGMA user_version = {VERSION}",
-)
+    );
+    CREATE INDEX IF NOT EXISTS runs_by_name ON runs (name, seq);
+    CREATE INDEX IF NOT EXISTS runs_in_progress ON runs (seq) WHERE state = 'running';
+    CREATE INDEX IF NOT EXISTS runs_parked ON runs (name, seq) WHERE state = 'parked'
+"""
 
 
 class LedgerError(InwardError):
@@ -56,66 +58,48 @@ def lock_path(home: Path, run_id: str) -> Path:
 
 def select(home: Path, query: str, *values: object) -> list[Row]:
     """The rows of a query. A ledger that does not exist has none, and is not created."""
-    path = _path(home)
     with suppress(OSError):
-        if not path.exists():
+        if not _path(home).exists():
             return []
-    with _explaining(path), _connect(path) as database:
-        return database.execute(query, values).fetchall() if _version(database, path) else []
+    with _opened(home) as database:
+        return database.execute(query, values).fetchall()
 
 
 @contextmanager
 def transaction(home: Path) -> Iterator[Connection]:
     """Write to the ledger, creating it if need be."""
-    from inward.storage import make_folder
-
-    path = _path(home)
-    with _explaining(path):
-        if not path.exists():
-            make_folder(path.parent)
-            path.touch(mode=0o600)
-        with _connect(path) as database:
-            database.execute("BEGIN IMMEDIATE")
-            if not _version(database, path):
-                for statement in _SCHEMA:
-                    database.execute(statement)
-            yield database
-            database.commit()
+    with _opened(home) as database:
+        database.execute("BEGIN IMMEDIATE")
+        yield database
+        database.commit()
 
 
 def _path(home: Path) -> Path:
     return home / "runs" / "ledger.sqlite"
 
 
-def _connect(path: Path) -> closing[Connection]:
-    import sqlite3
-
-    # The default rollback journal, not WAL: under WAL even a reader creates files.
-    database = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-    database.row_factory = sqlite3.Row
-    return closing(database)
-
-
-def _version(database: Connection, path: Path) -> int:
-    version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise LedgerError(
-            f"{path} has format version {version}, and this inward knows only up to {VERSION}.",
-            recovery="Upgrade inward. The file was left as it is.",
-            code="E_NEWER_FORMAT",
-        )
-    return version
-
-
 @contextmanager
-def _explaining(path: Path) -> Iterator[None]:
+def _opened(home: Path) -> Iterator[Connection]:
+    # Imported here, since `inward status` needs neither until there is a ledger.
     import sqlite3
+
+    from inward import storage
 
     try:
-        yield
-    except (OSError, sqlite3.Error) as error:
+        with (
+            storage.explaining_os_errors("open it"),
+            storage.open_database(
+                _path(home), schema=_SCHEMA, version=VERSION, recovery=_RECOVERY
+            ) as database,
+        ):
+            database.row_factory = sqlite3.Row
+            yield database
+    except InwardError as error:
+        if not isinstance(
+            error, storage.NewerFormatError | storage.UnsafePathError
+        ) and not isinstance(error.__cause__, OSError | sqlite3.Error):
+            raise  # the caller's own
+        code = error.code if isinstance(error, storage.NewerFormatError) else None
         raise LedgerError(
-            f"Cannot use the run ledger {path}: {error}",
-            recovery="Check the disk and the file's permissions. If the file is damaged, move it "
-            "away, and a new ledger starts.",
+            f"The run ledger is unusable. {error.message}", recovery=error.recovery, code=code
         ) from error

@@ -12,7 +12,7 @@ from attrs import field, frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._text import one_line
+from inward._support.text import one_line
 from inward._values import OMIT, Absent
 from inward.runs._database import lock_path, select, transaction
 from inward.runs._usage import prompt_tokens

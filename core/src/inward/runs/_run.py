@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
-import re
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,7 +15,8 @@ from attrs import evolve
 
 from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
-from inward._text import one_line, timestamp
+from inward._support.run_ids import RUN_ID, new_run_id
+from inward._support.text import one_line, timestamp
 from inward._values import Absent
 from inward.runs._database import lock_path, select, transaction
 from inward.runs._ledger import find_row, get_run, is_alive, observe
@@ -32,7 +31,7 @@ class Run:
     A run that is entered inside another is its child. Sensors are read at the start and the end,
     and every `sample_seconds` between if that is given. A broken ledger never fails the work:
     it leaves its reason in `error`. `neighbours` are counted unless the host knows better.
-    With the `run_id` of a run that is parked or lost, it goes on with that record.
+    With the `run_id` of an earlier run, such as a parked one, it goes on with that record.
     """
 
     def __init__(
@@ -48,11 +47,11 @@ class Run:
         neighbours: int | None = None,
         sample_seconds: float | None = None,
     ) -> None:
-        from inward.conditions import Recorder
+        from inward.conditions._recorder import Recorder
 
-        if run_id is not None and not re.fullmatch("run_[0-9a-f]{12}", run_id):
+        if run_id is not None and not RUN_ID.fullmatch(run_id):
             raise UsageError(f"{run_id!r} is no run's id.", recovery="Use run_ and 12 hex digits.")
-        self.id = run_id or f"run_{os.urandom(6).hex()}"
+        self.id = run_id or new_run_id()
         self.recorded = False
         self.error: InwardError | None = None
         self.exit_code: int | None = None

@@ -33,7 +33,7 @@ def current_run_id() -> str | None:
     return enclosing_run.get() or os.environ.get("INWARD_RUN") or None
 
 
-def current_situation(kernel: Kernel, run_id: str | None = None) -> Situation:
+def current_situation(kernel: Kernel, *, run_id: str | None = None) -> Situation:
     """The situation of that run, else of the enclosing one, else of an unrecorded one.
 
     It is not stamped with a time; that is the host's to supply.
@@ -66,7 +66,7 @@ def with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -
         neighbours=own["neighbours"] if own else len(others),
         prompt_tokens=own["prompt_tokens"] if own else situation.prompt_tokens,
         ctx_limit=own["ctx_limit"] if own else situation.ctx_limit,
-        children=tuple(Child(row["addr"], bool(row["resident"])) for row in children),
+        children=tuple(Child(row["addr"], resident=bool(row["resident"])) for row in children),
         backlog=tuple(_as_work(row) for row in below if row["background"]),
     )
 
@@ -81,5 +81,5 @@ def _unreadable(situation: Situation, error: LedgerError, *, recorded: bool) -> 
 
 def _as_work(row: Row) -> BackgroundWork:
     if row["command"]:
-        return BackgroundWork(row["id"], shlex.join(json.loads(row["command"])), "command")
-    return BackgroundWork(row["id"], row["name"], "run")
+        return BackgroundWork(row["id"], shlex.join(json.loads(row["command"])), kind="command")
+    return BackgroundWork(row["id"], row["name"])

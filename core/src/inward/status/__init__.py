@@ -3,7 +3,6 @@
 from inward.status._render import FIELDS, Status, render
 from inward.status._situation import BackgroundWork, Child, Mode, Situation
 from inward.status._tool import call_tool, tool_definition
-from inward.status._worktree import measure_worktree
 
 __all__ = [
     "FIELDS",
@@ -13,7 +12,6 @@ __all__ = [
     "Situation",
     "Status",
     "call_tool",
-    "measure_worktree",
     "render",
     "tool_definition",
 ]

@@ -7,10 +7,10 @@ from attrs import field, frozen
 
 from inward._declarations import StatusField
 from inward._kernel import Kernel
-from inward._text import one_line, timestamp
+from inward._support.folders import measure_folder
+from inward._support.text import one_line, timestamp
 from inward._values import OMIT, Absent
 from inward.status._situation import Situation
-from inward.status._worktree import measure_worktree
 
 FIELDS = (
     "who",
@@ -78,7 +78,7 @@ def _context(situation: Situation) -> str | Absent:
 
 def _size(kernel: Kernel, situation: Situation, seconds: float) -> str:
     try:
-        size = measure_worktree(situation.worktree, ignore=[kernel.home], seconds=seconds)
+        size = measure_folder(situation.worktree, ignore=[kernel.home], seconds=seconds)
     except OSError as error:
         return f"size unreadable: {error.strerror}"
     return f"{size.bytes} bytes" if size.complete else f"at least {size.bytes} bytes"

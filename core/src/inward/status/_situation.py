@@ -4,7 +4,7 @@ import getpass
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 from attrs import Factory, field, frozen
 from attrs.validators import ge, gt, in_, optional
@@ -29,19 +29,21 @@ class Mode:
     landing: Landing = field(default="ordinary", validator=in_(get_args(Landing)))
 
 
-class Child(NamedTuple):
+@frozen
+class Child:
     """A live run that was started inside this one."""
 
     addr: str
-    resident: bool = False
+    resident: bool = field(default=False, kw_only=True)
 
 
-class BackgroundWork(NamedTuple):
+@frozen
+class BackgroundWork:
     """Work that goes on in the background."""
 
     id: str
     what: str
-    kind: Literal["command", "run"] = "run"
+    kind: Literal["command", "run"] = field(default="run", kw_only=True)
 
 
 def _login() -> str:

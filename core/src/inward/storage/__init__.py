@@ -13,13 +13,14 @@ from inward.storage._files import (
     sha256_file,
     write_file,
 )
-from inward.storage._inputs import read_input, read_records
+from inward.storage._inputs import read_input, read_input_records
 from inward.storage._records import (
     DamagedRecordError,
     NewerFormatError,
     canonical_json,
     from_data,
     parse_record,
+    read_record,
     read_small_file,
     to_data,
     to_json,
@@ -44,7 +45,8 @@ __all__ = [
     "open_private",
     "parse_record",
     "read_input",
-    "read_records",
+    "read_input_records",
+    "read_record",
     "read_small_file",
     "refuse_link",
     "sha256_file",

@@ -24,15 +24,17 @@ def read_input(path: str | os.PathLike[str]) -> bytes:
     return content
 
 
-def read_records(path: str | os.PathLike[str], shape: type[T], *, exact: bool = False) -> list[T]:
-    """A JSON list of records, or a single one. With `exact`, an unknown key is a mistake."""
+def read_input_records(
+    path: str | os.PathLike[str], shape: type[T], *, forbid_unknown: bool = False
+) -> list[T]:
+    """A JSON list of records, or a single one. `forbid_unknown` makes a stray key an error."""
     try:
         data = json.loads(read_input(path))
         shapes: Any = list[shape]  # type: ignore[valid-type]
         if isinstance(data, list):
-            records: list[T] = from_data(data, shapes, forbid_unknown=exact)
+            records: list[T] = from_data(data, shapes, forbid_unknown=forbid_unknown)
             return records
-        return [from_data(data, shape, forbid_unknown=exact)]
+        return [from_data(data, shape, forbid_unknown=forbid_unknown)]
     except (ValueError, RecursionError) as error:
         raise bad_input(path, str(error)) from None
 

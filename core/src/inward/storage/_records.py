@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 import attrs
 
 from inward._errors import InwardError
-from inward._text import printable_json, timestamp
+from inward._support.text import printable_json, timestamp
 from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.storage._files import refuse_link, write_file
 
@@ -77,6 +77,13 @@ def canonical_json(record: object) -> bytes:
 def write_record(path: Path, record: object) -> None:
     """Store a record as JSON, whole or not at all."""
     write_file(path, f"{to_json(record)}\n".encode())
+
+
+def read_record(path: Path, shape: type[T], *, recovery: str) -> T:
+    """What `write_record` stored. `recovery` says what to do if it is damaged."""
+    return parse_record(
+        read_small_file(path, recovery=recovery), shape, path=path, recovery=recovery
+    )
 
 
 def read_small_file(path: Path, *, recovery: str) -> bytes:

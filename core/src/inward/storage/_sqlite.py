@@ -7,11 +7,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inward._errors import InwardError
 from inward.storage._files import make_folder, refuse_link
 from inward.storage._records import DamagedRecordError, NewerFormatError
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
+
+
+_NO_ACCESS = "E_STORAGE", "Check that you may read and write there, or choose another --home."
+_NOT_DAMAGE = {  # by SQLite's result code
+    5: ("E_BUSY", "Another process is writing to it. Try again."),
+    8: _NO_ACCESS,
+    13: ("E_DISK_FULL", "Free some space."),
+    14: _NO_ACCESS,
+}
 
 
 @contextmanager
@@ -20,7 +30,8 @@ def open_database(
 ) -> Iterator[Connection]:
     """A connection that commits each statement, unless told to `BEGIN`.
 
-    A new file gets `schema`, whose statements must be safe to run twice.
+    A new file gets `schema`, whose statements must be safe to run twice. The journal is the
+    default one, since under WAL even a reader creates files.
     """
     import sqlite3
 
@@ -37,4 +48,8 @@ def open_database(
                 )
             yield database
     except sqlite3.Error as error:
+        primary = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if primary in _NOT_DAMAGE:
+            code, advice = _NOT_DAMAGE[primary]
+            raise InwardError(f"Cannot use {path}: {error}", recovery=advice, code=code) from error
         raise DamagedRecordError(f"Cannot use {path}: {error}", recovery=recovery) from error

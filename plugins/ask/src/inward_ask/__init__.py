@@ -8,18 +8,13 @@ from attrs import field, frozen
 import inward
 
 if TYPE_CHECKING:
-    from inward_ask._api import (
-        Answer,
-        Ending,
-        Generate,
-        Host,
-        Subject,
-        add_recipe_options,
-        ask,
-        find_subject,
-        gather,
-        lease_subject,
-    )
+    from inward_ask._asking import Answer, ask
+    from inward_ask._choosing import Recipe
+    from inward_ask._host import Host
+    from inward_ask._leasing import Leased
+    from inward_ask._options import add_recipe_options
+    from inward_ask._streams import Ending, Generate, gather
+    from inward_ask._subjects import Subject, find_subject, lease_subject
 
 __all__ = [
     "Answer",
@@ -27,6 +22,8 @@ __all__ = [
     "Ending",
     "Generate",
     "Host",
+    "Leased",
+    "Recipe",
     "Subject",
     "add_recipe_options",
     "ask",
@@ -34,7 +31,8 @@ __all__ = [
     "gather",
     "lease_subject",
 ]
-__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
+_MODULES = "_options", "_choosing", "_leasing", "_streams", "_subjects", "_host", "_asking"
+__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 
 @frozen
@@ -64,6 +62,11 @@ def inward_hookspecs() -> Iterator[object]:
 
 
 @inward.hookimpl
+def inward_health_checks() -> Iterator[inward.HealthCheck]:
+    yield inward.HealthCheck("runtimes", f"{__name__}._choosing:health", order=9)
+
+
+@inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
     yield inward.Command(
         "ask",
@@ -88,11 +91,4 @@ def inward_commands() -> Iterator[inward.Command]:
         "build": "make every part ahead of time",
         "remove": "drop a collection, and leave its files",
     }
-    for order, (name, description) in enumerate(commands.items()):
-        yield inward.Command(
-            f"collections {name}",
-            f"{__name__}.collections._commands:run_{name}",
-            configure=f"{__name__}.collections._commands:configure_{name}",
-            description=description,
-            order=order,
-        )
+    yield from inward.subcommands("collections", f"{__name__}.collections._commands", commands)

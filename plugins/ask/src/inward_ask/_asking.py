@@ -1,6 +1,5 @@
 """One question: create or reuse, lease, mount, answer and detach, as one recorded run."""
 
-import os
 import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack
@@ -15,8 +14,9 @@ from inward.status import Situation
 from inward_ask import Answerer
 from inward_ask._host import Host
 from inward_ask._streams import UNANSWERED, Ending, Generate, gather
-from inward_ask._subjects import Sources, find_subject, lease_subject, nothing_matches
+from inward_ask._subjects import find_subject, lease_subject, nothing_matches
 from inward_ask.collections import Source
+from inward_ask.collections._catalog import Paths
 
 MAX_QUESTION_CHARACTERS = 1_000_000
 
@@ -52,7 +52,7 @@ def ask(
     kernel: inward.Kernel,
     question: str,
     *,
-    source: str | os.PathLike[str] | Sources | None = None,
+    source: Paths | None = None,
     collection: str | None = None,
     artifact_id: str | None = None,
     model: str | None = None,
@@ -66,12 +66,11 @@ def ask(
 
     A folder, several files, or one that is too long for the model become a collection.
     """
-    sources = [source] if isinstance(source, str | os.PathLike) else source or ()
-    _check_request(question, (sources or None, collection, artifact_id), params)
+    _check_question(question)
     messages, reply = [Message("user", question)], _Reply(on_text)
     subject = find_subject(
         kernel,
-        sources=sources,
+        source=source,
         collection=collection,
         artifact_id=artifact_id,
         profile=profile,
@@ -152,7 +151,7 @@ class _Reply:
         self._on_text(text)
 
     def take(self, stream: Generator[str | Ending, None, None]) -> None:
-        _, self.ending = gather(stream, self.add)
+        _, self.ending = gather(stream, on_text=self.add)
 
     def try_from(self, stream: Generator[str | Ending, None, None]) -> bool:
         """Take a server's answer, or say that it has none and that nothing was shown yet."""
@@ -177,15 +176,7 @@ def _find_server(kernel: inward.Kernel) -> tuple[str, Generate] | None:
     return next(((a.name, generate) for a, generate in answers if callable(generate)), None)
 
 
-def _check_request(question: str, subjects: tuple[object, object, object], params: object) -> None:
-    if subjects.count(None) != len(subjects) - 1:
-        raise inward.UsageError(
-            "There must be one thing to ask.", recovery="Give --source, --collection or --id."
-        )
-    if params and subjects[-1]:
-        raise inward.UsageError(
-            "An existing artifact's parameters are fixed.", recovery="Use --param with --source."
-        )
+def _check_question(question: str) -> None:
     is_text = not any("\ud800" <= character <= "\udfff" for character in question)
     if not question.strip() or not is_text or len(question) > MAX_QUESTION_CHARACTERS:
         raise inward.UsageError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 from attrs import frozen
 
@@ -21,7 +21,8 @@ class Settings:
     profile: str | None = None
 
 
-class Recipe(NamedTuple):
+@frozen
+class Recipe:
     """How a document is to be read."""
 
     profile: inward.Profile
@@ -99,6 +100,17 @@ def loader_of(
             code="E_NO_RUNTIME",
         )
     return profile.load
+
+
+def health(context: inward.Context) -> inward.Health:
+    """Whether anything can answer, and whether the `[ask]` table names something that can."""
+    kernel = context.kernel
+    if named := kernel.settings("ask", Settings).profile:
+        loader_of(kernel, internalize.find_profile(kernel, named))
+    if askable := [p.name for p in kernel.declared(inward.Profile) if p.load]:
+        return inward.Health("ok", ", ".join(askable))
+    missing = _no_runtime(kernel)
+    return inward.Health("warning", missing.message, recovery=missing.recovery)
 
 
 def _no_runtime(kernel: inward.Kernel) -> internalize.ProfileError:

@@ -1,7 +1,6 @@
 """Keeps models loaded and recent adapters mounted, and checks each again at every request."""
 
 import gc
-import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
@@ -112,10 +111,10 @@ class Host:
         messages: Sequence[Message],
         options: Options,
         *,
+        session: str,
         progress: inward.Progress = inward.no_progress,
     ) -> Generator[str | Ending, None, None]:
-        """As `generate`, under a lease of its own, after building what is needed."""
-        session = f"run_{os.urandom(6).hex()}"
+        """As `generate`, after building what is needed and leasing it to `session` meanwhile."""
         self.load(subject.recipe.profile, subject.recipe.model)
         with lease_subject(self._kernel, subject, messages, session=session, progress=progress) as (
             leased,

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from attrs import frozen
 
 import inward
 from inward import internalize
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
 _ATTEMPTS = 3
 
 
-class Leased(NamedTuple):
+@frozen(kw_only=True)
+class Leased:
     """A lease, and how its artifact came to be. A part of a collection has `sources`."""
 
     lease: internalize.Lease
@@ -45,4 +48,6 @@ def lease_source(
             except internalize.UnknownArtifactError:
                 if attempt == _ATTEMPTS:
                     raise
-        yield Leased(lease, created.cache_hit, created.rebuild_reason)
+        yield Leased(
+            lease=lease, cache_hit=created.cache_hit, rebuild_reason=created.rebuild_reason
+        )

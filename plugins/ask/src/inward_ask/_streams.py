@@ -49,7 +49,7 @@ class Generate(Protocol):
 
 
 def gather(
-    stream: Generator[str | Ending, None, None], on_text: Callable[[str], object] = len
+    stream: Generator[str | Ending, None, None], *, on_text: Callable[[str], object] = len
 ) -> tuple[str, Ending]:
     """The whole text of a generation, and how it ended."""
     pieces: list[str] = []

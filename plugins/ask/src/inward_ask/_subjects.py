@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import frozen
 
 import inward
 from inward import internalize
@@ -12,12 +14,11 @@ from inward_ask._choosing import Recipe, choose, loader_of
 from inward_ask._leasing import Leased, lease_source
 from inward_ask.collections import Collection, find, for_sources
 from inward_ask.collections._artifacts import lease_part, recipe_for
-from inward_ask.collections._catalog import having, remember
-
-Sources = Sequence[str | os.PathLike[str]]
+from inward_ask.collections._catalog import Paths, as_paths, having, remember
 
 
-class Subject(NamedTuple):
+@frozen
+class Subject:
     """An artifact's id, a document or a collection; and how it is or was read."""
 
     what: str | internalize.Document | Collection
@@ -27,7 +28,7 @@ class Subject(NamedTuple):
 def find_subject(
     kernel: inward.Kernel,
     *,
-    sources: Sources = (),
+    source: Paths | None = None,
     collection: str | None = None,
     artifact_id: str | None = None,
     profile: str | None = None,
@@ -36,6 +37,15 @@ def find_subject(
     progress: inward.Progress = inward.no_progress,
 ) -> Subject:
     """Settle what is asked. A bad source or artifact is refused before any model is fetched."""
+    sources = as_paths(source or ())
+    if [sources or None, collection, artifact_id].count(None) != 2:
+        raise inward.UsageError(
+            "There must be one thing to ask.", recovery="Give --source, --collection or --id."
+        )
+    if params and artifact_id:
+        raise inward.UsageError(
+            "An existing artifact's parameters are fixed.", recovery="Use --param with --source."
+        )
     if artifact_id is not None:
         return Subject(artifact_id, _as_made(kernel, artifact_id, profile, model, progress))
     wishes: dict[str, Any] = {
@@ -69,10 +79,12 @@ def lease_subject(
     progress: inward.Progress = inward.no_progress,
 ) -> Iterator[tuple[Leased | None, Collection | None]]:
     """What answers the messages, if anything does, and the collection if it is from one."""
-    what, recipe = subject
+    what, recipe = subject.what, subject.recipe
     with ExitStack() as stack:
         if isinstance(what, str):
-            leased = Leased(stack.enter_context(internalize.Lease(kernel, what, session=session)))
+            leased = Leased(
+                lease=stack.enter_context(internalize.Lease(kernel, what, session=session))
+            )
         elif isinstance(what, internalize.Document):
             try:
                 leased = stack.enter_context(

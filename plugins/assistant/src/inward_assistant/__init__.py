@@ -8,15 +8,10 @@ from attrs import field, frozen
 import inward
 
 if TYPE_CHECKING:
-    from inward_assistant._api import (
-        Assistant,
-        Catalog,
-        Definition,
-        Engine,
-        Rounds,
-        Session,
-        run_id_of,
-    )
+    from inward_assistant._assistant import Assistant
+    from inward_assistant._definition import Definition
+    from inward_assistant._engine import Catalog, Engine
+    from inward_assistant._rounds import Rounds, parked_sessions, run_id_of
 
 __all__ = [
     "Assistant",
@@ -25,15 +20,15 @@ __all__ = [
     "Definition",
     "Engine",
     "Rounds",
-    "Session",
+    "parked_sessions",
     "run_id_of",
 ]
-__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
+_MODULES = "_definition", "_rounds", "_engine", "_assistant"
+__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 _COMMANDS = {
-    "chat": "talk about a folder; the whole thing in one command",
     "describe": "how a client drives a session, and what is routed",
-    "document": "the document that defines the shipped assistant",
+    "document": "the document that defines the shipped assistant, or another version",
     "install": "load and route the shipped version, unless the catalog has one",
     "deploy": "load and route an edited copy of the document",
     "route": "send new sessions to a version",
@@ -76,15 +71,22 @@ def inward_assistant_engines() -> Iterator[AssistantEngine]:
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
     yield inward.Command("assistant", description="which assistant runs here?", order=9)
-    for order, (name, description) in enumerate(_COMMANDS.items()):
-        yield inward.Command(
-            f"assistant {name}",
-            f"{__name__}._chat:run" if name == "chat" else f"{__name__}._commands:run_{name}",
-            configure=f"{__name__}._arguments:for_{name}",
-            description=description,
-            order=order,
-            piped="text" if name in ("chat", "document") else "json",
-        )
+    yield inward.Command(
+        "assistant chat",
+        f"{__name__}._chat:run",
+        configure=f"{__name__}._arguments:configure_chat",
+        description="talk about a folder; the whole thing in one command",
+        order=0,
+        piped="text",
+    )
+    yield from inward.subcommands(
+        "assistant",
+        f"{__name__}._commands",
+        _COMMANDS,
+        arguments=f"{__name__}._arguments",
+        order=1,
+        plain=["document"],
+    )
 
 
 @inward.hookimpl

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -91,17 +91,14 @@ class Assistant:
 
     def route(self, content_hash: str) -> str:
         """Send new sessions to the version whose hash starts so, and give that hash."""
-        found = [v for v in self.catalog().versions if v.startswith(content_hash.strip().lower())]
-        if len(found) != 1 or not content_hash.strip():
-            raise inward.InwardError(
-                f"The catalog has {len(found)} versions that start with {content_hash!r:.80}.",
-                recovery="Give one hash of those that `inward assistant versions` lists.",
-                code="E_UNKNOWN_VERSION",
-            )
-        self.engine.route(self._type, found[0])
-        return found[0]
+        self.engine.route(self._type, whole := self._whole_hash(content_hash))
+        return whole
 
-    def open(
+    def document(self, content_hash: str) -> str:
+        """The text of the version whose hash starts so."""
+        return self.engine.document(self._type, self._whole_hash(content_hash))
+
+    def prepare(
         self,
         inputs: Mapping[str, Any],
         *,
@@ -133,17 +130,26 @@ class Assistant:
             pending=(objective,) if objective.strip() else (),
         )
 
-    def start(self, inputs: Mapping[str, Any], **options: Any) -> Session:
-        """Begin a session, with the options of `open`. It stays on the version it began with."""
-        self.engine.start(self._type, session := self.open(inputs, **options))
+    def start(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        model: str | None = None,
+        profile: str | None = None,
+        is_remote: bool = False,
+    ) -> Session:
+        """Begin a session on the routed version, on which it stays."""
+        session = self.prepare(inputs, model=model, profile=profile, is_remote=is_remote)
+        self.engine.start(self._type, session)
         return session
 
-    def unserved(self) -> str | None:
-        """A warning, if nobody serves the queue."""
+    def warnings(self, session: Session) -> list[str]:
+        """Why a session that is not settled would wait in vain."""
+        queue = self.shipped.content.task_queue
         with suppress(inward.InwardError):
-            if not self.engine.workers(queue := self.shipped.content.task_queue):
-                return f"No worker serves the queue {queue}. Run `inward assistant worker`."
-        return None
+            if not session.disposition and not self.engine.workers(queue):
+                return [f"No worker serves the queue {queue}. Run `inward assistant worker`."]
+        return []
 
     def signal(self, session_id: str, name: str, fields: Mapping[str, Any]) -> Session:
         """Send a signal, once it is shown to fit its schema and a session that is still open."""
@@ -177,7 +183,7 @@ class Assistant:
             code="E_UNKNOWN_SESSION",
         )
 
-    def sessions(self, limit: int = 50) -> list[Session]:
+    def sessions(self, *, limit: int = 50) -> list[Session]:
         """The latest sessions, newest first."""
         return self.engine.sessions(self._type, limit)
 
@@ -185,9 +191,19 @@ class Assistant:
         """Serve the queue until `stop` is set."""
         self.engine.work(self._type, rounds, stop, only=only)
 
+    def _whole_hash(self, start: str) -> str:
+        found = [v for v in self.catalog().versions if v.startswith(start.strip().lower())]
+        if len(found) != 1 or not start.strip():
+            raise inward.InwardError(
+                f"The catalog has {len(found)} versions that start with {start!r:.80}.",
+                recovery="Give one hash of those that `inward assistant versions` lists.",
+                code="E_UNKNOWN_VERSION",
+            )
+        return found[0]
+
     def _definition(self, content_hash: str) -> Definition:
         return Definition.parse(
-            self.engine.document(self._type, content_hash), f"The version {content_hash}"
+            self.engine.document(self._type, content_hash), name=f"The version {content_hash}"
         )
 
     def _residency(self, catalog: Catalog) -> dict[str, Any]:
@@ -200,7 +216,10 @@ class Assistant:
         if not given:
             return ""
         folder = Path(os.path.realpath(os.path.expanduser(given.replace("\0", "\ufffd"))))
-        roots = (os.path.realpath(root.expanduser()) for root in self._settings.allowed_roots)
+        roots = (
+            os.path.realpath(self._kernel.home / root.expanduser())
+            for root in self._settings.allowed_roots
+        )
         if is_remote and not any(map(folder.is_relative_to, roots)):
             raise NotPermittedError(
                 f"The repo_path {given!r:.200} is under no folder that the operator has allowed.",
@@ -213,7 +232,7 @@ class Assistant:
         return str(folder)
 
 
-def report(session: Session) -> dict[str, Any]:
+def report(session: Session, warnings: Sequence[str] = ()) -> dict[str, Any]:
     """A session as the commands and the routes print it."""
     return {
         "session_id": session.id,
@@ -225,6 +244,7 @@ def report(session: Session) -> dict[str, Any]:
         "notice": session.notice,
         "history": session.history,
         "result": session.result,
+        "warnings": warnings,
     }
 
 
@@ -232,7 +252,11 @@ def health(context: inward.Context) -> inward.Health:
     described = Assistant(context.kernel).describe()
     residency, workers = described["residency"], described["workers"]
     if residency["state"] == "unknown":
-        return inward.Health("warning", f"unknown: {residency['reason']}")
+        return inward.Health(
+            "warning",
+            f"unknown: {residency['reason']}",
+            recovery="Check that its engine can be reached, or choose another in [assistant].",
+        )
     routed = residency.get("routed_hash")
     detail = residency["state"] + (f"; {routed[:12]} is routed" if routed else "")
     return inward.Health("ok", detail + (f", {workers} serving" if workers else ""))

@@ -25,6 +25,11 @@ _END, _LEAVE = "/end", "/quit"
 
 def run(call: Invocation) -> int:
     args, output, assistant = call.args, call.output, assistant_of(call)
+    if args.session and (args.repo or args.model or args.profile or args.input):
+        raise inward.UsageError(
+            "A session keeps the folder, model, profile and inputs that it began with.",
+            recovery="Give --session alone, or start another.",
+        )
     install_or_fail(assistant)
     output.note(f"{_END} ends the session; {_LEAVE} or Ctrl-D leaves it for later.", style="dim")
     opening = objective_of(args)
@@ -95,8 +100,11 @@ class _Screen:
             if not self._streamed:
                 self._report = self._waiting.enter_context(self._output.progress())
                 self._report("Thinking")
+        told = None
         try:
             while (session := assistant.session(self._id)).phase in ("provisioning", "working"):
+                if session.notice and session.notice != told:
+                    self.progress(told := session.notice)
                 if worker.done():
                     worker.result()
                 time.sleep(_POLL_SECONDS)

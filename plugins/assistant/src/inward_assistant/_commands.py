@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -44,7 +44,8 @@ def run_describe(call: Invocation) -> None:
 
 
 def run_document(call: Invocation) -> None:
-    text = Definition.shipped().text
+    wanted = call.args.hash
+    text = Definition.shipped().text if wanted is None else assistant_of(call).document(wanted)
     if call.output.format == "json":
         call.output.show({"text": text})
     else:
@@ -59,7 +60,7 @@ def run_install(call: Invocation) -> int:
 
 def run_deploy(call: Invocation) -> None:
     name = call.args.file
-    definition = Definition.parse(decode_text(read_input(name), Path(name)), name)
+    definition = Definition.parse(decode_text(read_input(name), Path(name)), name=name)
     with call.output.progress() as progress:
         progress("Deploying")
         assistant_of(call).engine.deploy(definition)
@@ -77,7 +78,8 @@ def run_route(call: Invocation) -> None:
 
 def run_versions(call: Invocation) -> None:
     assistant = assistant_of(call)
-    (versions, routed), own = assistant.catalog(), assistant.shipped.content_hash
+    catalog, own = assistant.catalog(), assistant.shipped.content_hash
+    versions, routed = catalog.versions, catalog.routed
     result = [{"content_hash": v, "routed": v == routed, "shipped": v == own} for v in versions]
     rows = (
         (v, draw.state("routed") if v == routed else "", ("shipped" * (v == own), "dim"))
@@ -88,18 +90,18 @@ def run_versions(call: Invocation) -> None:
 
 def run_start(call: Invocation) -> None:
     assistant = assistant_of(call)
-    session = start_session(assistant, call.args, objective_of(call.args))
-    _show(call, session, warning=assistant.unserved())
+    session = start_session(assistant, call.args, " ".join(call.args.words))
+    _show(call, session, assistant.warnings(session))
 
 
 def run_continue(call: Invocation) -> None:
     args, assistant = call.args, assistant_of(call)
     flags = {
-        CONTRACT["message_field"]: args.message or " ".join(args.words),
+        CONTRACT["message_field"]: " ".join(args.words),
         CONTRACT["end_field"]: args.end,
     }
     session = assistant.signal(args.id, CONTRACT["continue_signal"], _with_json(args.input, flags))
-    _show(call, session, warning=assistant.unserved() if session.pending else None)
+    _show(call, session, assistant.warnings(session))
 
 
 def run_status(call: Invocation) -> None:
@@ -107,7 +109,7 @@ def run_status(call: Invocation) -> None:
 
 
 def run_list(call: Invocation) -> None:
-    sessions = assistant_of(call).sessions(call.args.limit)
+    sessions = assistant_of(call).sessions(limit=call.args.limit)
     rows = (
         ((s.id, draw.ACCENT), draw.state(s.phase), str(s.round), s.workspace_path or "scratch")
         for s in sessions
@@ -154,7 +156,9 @@ def install_or_fail(assistant: Assistant) -> str:
 
 
 def objective_of(args: Namespace) -> str:
-    return str(args.objective or " ".join(args.words))
+    return str(
+        " ".join(args.words) or _with_json(args.input, {}).get(CONTRACT["objective_input"], "")
+    )
 
 
 def start_session(assistant: Assistant, args: Namespace, objective: str) -> Session:
@@ -171,9 +175,9 @@ def _with_json(text: str | None, flags: Mapping[str, object]) -> dict[str, Any]:
         ) from None
 
 
-def _show(call: Invocation, session: Session, **warning: str | None) -> None:
-    call.output.show(report(session) | warning, lambda: _session_view(session))
-    for line in filter(None, warning.values()):
+def _show(call: Invocation, session: Session, warnings: Sequence[str] = ()) -> None:
+    call.output.show(report(session, warnings), lambda: _session_view(session))
+    for line in warnings:
         call.output.note(line, style="yellow")
 
 

@@ -34,7 +34,7 @@ class _Message:
 
 
 @frozen(kw_only=True)
-class _Content:
+class Content:
     schema_version: int = VERSION
     workflow_type: str = field(validator=matches_re(r"[A-Za-z0-9][\w-]{0,63}"))
     task_queue: str
@@ -54,14 +54,14 @@ class Definition:
 
     text: str
     content_hash: str
-    content: _Content
+    content: Content
 
     @classmethod
     def shipped(cls) -> Self:
         return cls.parse((files(__package__) / FILENAME).read_text("utf-8"))
 
     @classmethod
-    def parse(cls, text: str, name: str = FILENAME) -> Self:
+    def parse(cls, text: str, *, name: str = FILENAME) -> Self:
         """Verify a document, and refuse by name whatever it lacks."""
         try:
             if len(text) > MAX_DOCUMENT_CHARACTERS:
@@ -69,7 +69,7 @@ class Definition:
             data = tomllib.loads(text)
             if type(version := data.get("schema_version")) is int and version > VERSION:
                 raise NewerFormatError(name, version, VERSION)
-            content = from_data(data, _Content, forbid_unknown=True)
+            content = from_data(data, Content, forbid_unknown=True)
             if breaches := list(_breaches(content)):
                 raise ValueError("; ".join(breaches))
         except (ValueError, RecursionError) as error:
@@ -102,7 +102,7 @@ class Definition:
         _validate(f"The fields of {name}", fields, self.signal_schemas[name])
 
 
-def _breaches(content: _Content) -> Iterator[str]:
+def _breaches(content: Content) -> Iterator[str]:
     if content.task_queue != content.workflow_type or content.task_queue == "default":
         yield "its task_queue must equal its workflow_type, and must not be default"
     strings = dict.fromkeys((CONTRACT["objective_input"], CONTRACT["repo_path_input"]), "string")
@@ -142,16 +142,16 @@ def _schema(fields: Sequence[_Field]) -> dict[str, Any]:
 def _validate(what: str, value: object, schema: Mapping[str, Any]) -> None:
     from jsonschema import Draft202012Validator
 
-    faults = [
+    problems = [
         ": ".join([*map(str, error.path), error.message[-120:]])
         for error in Draft202012Validator(schema).iter_errors(value)
     ]
     try:
         canonical_json(value)
     except (TypeError, ValueError):
-        faults.append("they are not valid text")
-    if faults:
+        problems.append("they are not valid text")
+    if problems:
         raise inward.UsageError(
-            f"{what} do not fit the schema: {'; '.join(faults[:5])}.",
-            recovery="`inward assistant describe` prints it.",
+            f"{what} do not fit the schema: {'; '.join(problems[:5])}.",
+            recovery="See `inward assistant describe`, or for a deployed version `document HASH`.",
         )

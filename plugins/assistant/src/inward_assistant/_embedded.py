@@ -48,7 +48,9 @@ class EmbeddedEngine:
             " WHERE type = ? ORDER BY v.rowid"
         )
         rows = self._select(query, workflow_type)
-        return Catalog(tuple(version for version, _ in rows), rows[0][1] if rows else None)
+        return Catalog(
+            versions=tuple(version for version, _ in rows), routed=rows[0][1] if rows else None
+        )
 
     def document(self, workflow_type: str, content_hash: str) -> str:
         query = "SELECT document FROM versions WHERE type = ? AND hash = ?"
@@ -80,7 +82,7 @@ class EmbeddedEngine:
     def signal(self, session_id: str, message: str, *, end: bool) -> Session:
         def deliver(session: Session) -> Session:
             session.check_open()  # again, now that nothing can come between
-            return session.signalled(message, end=end)
+            return session.signalled(message=message, end=end)
 
         return self._change(session_id, deliver)
 
@@ -178,10 +180,11 @@ def _work_on(
     try:
         if session.phase == "provisioning":
             return partial(
-                Session.provisioned, notice=rounds.provision(session, session.workspace_path)
+                Session.provisioned,
+                notice=rounds.provision(session, session.workspace_path, stop.is_set),
             )
         return partial(
-            Session.answered, outcome=rounds.answer(session, session.workspace_path, stop.is_set)
+            Session.answered, result=rounds.answer(session, session.workspace_path, stop.is_set)
         )
     except inward.InwardError as error:
         return partial(Session.failed, reason=f"{error.message} {error.recovery}")

@@ -1,14 +1,17 @@
 """What an engine supplies: the catalog, durability and the queue."""
 
 import threading
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from attrs import frozen
 
 from inward_assistant._definition import Definition
 from inward_assistant._rounds import Rounds
 from inward_assistant.rules import Session
 
 
-class Catalog(NamedTuple):
+@frozen(kw_only=True)
+class Catalog:
     """The content hashes of one workflow type, oldest first, and the one that new sessions get."""
 
     versions: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +10,11 @@ from blake3 import blake3
 
 import inward
 from inward.internalize import ContextLengthError, Document, Message, Options
-from inward.runs import Run
+from inward.runs import Run, list_runs
 from inward.status import Mode, Situation
 from inward.storage import explaining_os_errors, write_file
 from inward_ask import Ending, Host, Subject, collections, find_subject, gather
-from inward_assistant.rules import Exchange, Outcome, Session
+from inward_assistant.rules import Exchange, RoundResult, Session
 
 _MAX_LISTED_FILES = 40
 _README_CHARACTERS = 1200
@@ -32,7 +33,8 @@ class Rounds:
         on_text: Callable[[str, str], object] = lambda _session_id, _text: None,
         progress: inward.Progress = inward.no_progress,
     ) -> None:
-        self._kernel, self._on_text, self._progress = kernel, on_text, progress
+        self._kernel, self._on_text, self._report = kernel, on_text, progress
+        self._should_stop: Callable[[], bool] = lambda: False
         self._host = Host(kernel)
         self.unload_idle = self._host.unload_idle
 
@@ -42,8 +44,11 @@ class Rounds:
     def __exit__(self, *exception: object) -> None:
         self._host.__exit__(*exception)
 
-    def provision(self, session: Session, folder: str) -> str | None:
+    def provision(
+        self, session: Session, folder: str, should_stop: Callable[[], bool]
+    ) -> str | None:
         """Make the folder's collection. Gives a notice for the operator, if there is one."""
+        self._should_stop = should_stop
         with _resumed(self._kernel, session):
             skipped = (
                 collections.contents(self._kernel, self._collection(folder)).skipped
@@ -52,12 +57,13 @@ class Rounds:
             )
         return f"{len(skipped)} files without text were skipped." if skipped else None
 
-    def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> Outcome:
+    def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> RoundResult:
         """Answer the first pending message, forgetting the oldest rounds if the window needs it."""
         options, forgotten = (
             Options(max_tokens=session.max_reply_tokens, should_stop=should_stop),
             0,
         )
+        self._should_stop = should_stop
         with _resumed(self._kernel, session) as run:
             while True:
                 kept = session.history[forgotten:]
@@ -66,7 +72,7 @@ class Rounds:
                     break
                 except ContextLengthError as error:
                     if not kept:
-                        return Outcome(notice=f"That message was left out. {error.message}")
+                        return RoundResult(notice=f"That message was left out. {error.message}")
                     forgotten += (len(kept) + 1) // 2  # in halves, since each loses the saved state
             prompt = ending.tokens_reused + ending.tokens_computed
             run.observe(prompt, window=ending.window)
@@ -83,13 +89,29 @@ class Rounds:
             tokens_reused=ending.tokens_reused,
             tokens_computed=ending.tokens_computed,
         )
-        return Outcome(exchange=exchange, forgotten=forgotten)
+        return RoundResult(exchange=exchange, forgotten=forgotten)
 
     @staticmethod
     def end_run(kernel: inward.Kernel, session: Session) -> None:
         """Close a settled session's run on this node."""
         with _run(kernel, session) as run:
             run.exit_code = int(session.disposition == "failed")
+
+    @staticmethod
+    def forget(kernel: inward.Kernel, folder: Path) -> None:
+        """Drop what was made of a folder that existed only for one session."""
+        for collection in collections.list_collections(kernel):
+            if collection.paths == (folder,):
+                collections.remove(kernel, collection.name)
+                _overview_path(kernel, collection.name).unlink(missing_ok=True)
+
+    def _progress(
+        self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
+    ) -> None:
+        """Indexing, a download and a build all report, and so can be stopped here."""
+        if self._should_stop():
+            raise inward.InwardError("The worker is stopping.", recovery="", code="E_STOPPING")
+        self._report(label, done, total, unit=unit)
 
     def _generate(
         self, session: Session, folder: str, kept: tuple[Exchange, ...], options: Options
@@ -99,9 +121,13 @@ class Rounds:
             messages += Message("user", earlier.message), Message("assistant", earlier.reply)
         messages.append(Message("user", session.pending[0]))
         stream = self._host.generate_from(
-            self._subject(session, folder, messages), messages, options, progress=self._progress
+            self._subject(session, folder, messages),
+            messages,
+            options,
+            session=run_id_of(session.id),
+            progress=self._progress,
         )
-        return gather(stream, lambda text: self._on_text(session.id, text))
+        return gather(stream, on_text=lambda text: self._on_text(session.id, text))
 
     def _subject(self, session: Session, folder: str, messages: list[Message]) -> Subject:
         """The collection or, while no word of the conversation is found in it, an overview."""
@@ -113,7 +139,7 @@ class Rounds:
         collection = self._collection(folder) if folder else None
         if collection and collections.pick(self._kernel, collection, messages):
             return find_subject(self._kernel, collection=collection.name, **wishes)
-        return find_subject(self._kernel, sources=[self._overview(collection)], **wishes)
+        return find_subject(self._kernel, source=self._overview(collection), **wishes)
 
     def _collection(self, folder: str) -> collections.Collection:
         return collections.for_sources(self._kernel, [folder], progress=self._progress)
@@ -132,12 +158,22 @@ class Rounds:
                 [f"The folder has {len(files)} text files, among them {listed}.", *starts]
             )
         path, content = (
-            self._kernel.home / "assistant" / "overviews" / f"{name}.txt",
+            _overview_path(self._kernel, name),
             text.encode(errors="replace"),
         )
         if not path.exists() or path.read_bytes() != content:
             write_file(path, content)
         return path
+
+
+def parked_sessions(kernel: inward.Kernel) -> dict[str, datetime | None]:
+    """The sessions whose runs are parked on this node, by id, and since when."""
+    runs = list_runs(kernel, name="assistant", parked=True, limit=None)
+    return {run.addr.partition("/")[2]: run.ended_at for run in runs}
+
+
+def _overview_path(kernel: inward.Kernel, name: str) -> Path:
+    return kernel.home / "assistant" / "overviews" / f"{name}.txt"
 
 
 @contextmanager

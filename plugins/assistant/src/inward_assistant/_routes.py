@@ -28,16 +28,21 @@ async def start(request: Request, server: Server) -> object:
 
     def begin() -> object:
         assistant = Assistant(server.kernel)
-        return report(assistant.start(inputs, is_remote=True)) | {"warning": assistant.unserved()}
+        begun = assistant.start(inputs, is_remote=True)
+        return report(begun, assistant.warnings(begun))
 
     return await run_in_threadpool(begin)
 
 
 async def signal(request: Request, server: Server) -> object:
     fields, names = await server.read_body(request, dict[str, Any]), request.path_params
-    return await run_in_threadpool(
-        lambda: report(Assistant(server.kernel).signal(names["id"], names["name"], fields))
-    )
+
+    def send() -> object:
+        assistant = Assistant(server.kernel)
+        after = assistant.signal(names["id"], names["name"], fields)
+        return report(after, assistant.warnings(after))
+
+    return await run_in_threadpool(send)
 
 
 def query(request: Request, server: Server) -> object:

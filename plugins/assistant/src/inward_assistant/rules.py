@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 import inward
 
-__all__ = ["CONTRACT", "Exchange", "Outcome", "Session"]
+__all__ = ["CONTRACT", "Disposition", "Exchange", "Phase", "RoundResult", "Session"]
 
 CONTRACT = {
     "objective_input": "objective",
@@ -20,6 +20,7 @@ CONTRACT = {
 
 MAX_MESSAGE_CHARACTERS = 20_000
 MAX_PENDING = 16
+_MAX_NOTICE_CHARACTERS = 2_000
 _MAX_HISTORY_CHARACTERS = 100_000  # whatever the window, the state must fit an engine's payload
 
 Phase: TypeAlias = Literal["provisioning", "working", "awaiting_operator", "settled"]
@@ -39,7 +40,7 @@ class Exchange:
 
 
 @frozen(kw_only=True)
-class Outcome:
+class RoundResult:
     """What a round came to. `forgotten` is how many of the oldest rounds no longer fit.
 
     Without an `exchange`, the message can never be answered, and `notice` says why.
@@ -52,7 +53,7 @@ class Outcome:
 
 @frozen(kw_only=True)
 class Session:
-    """A session's whole state. `notice` is for the operator, and lasts until the next round.
+    """A session's whole state. `notice` is for the operator, and lasts until their next signal.
 
     `history` has the rounds that still fit the window, and `pending` the unanswered messages.
     """
@@ -102,7 +103,7 @@ class Session:
                 code="E_SESSION_SETTLED",
             )
 
-    def signalled(self, message: str = "", *, end: bool = False) -> Self:
+    def signalled(self, *, message: str = "", end: bool = False) -> Self:
         """Queue a message, or the end. Messages from before the end are still answered."""
         session = evolve(self, signals_received=self.signals_received + 1)
         if self.disposition or self.is_ending:
@@ -112,23 +113,24 @@ class Session:
         if self.phase != "awaiting_operator":
             return session
         # A message that is pending here has failed before. The end does not wait for it.
-        return session._settled("ended") if end else session._advanced()
+        return session._settled("ended") if end else evolve(session, notice=None)._advanced()
 
-    def provisioned(self, notice: str | None = None) -> Self:
-        return evolve(self, notice=notice)._advanced()
+    def provisioned(self, *, notice: str | None = None) -> Self:
+        """Take the result of making the collection."""
+        return self._telling(notice)._advanced()
 
-    def answered(self, outcome: Outcome) -> Self:
-        """Take the outcome of the first pending message."""
-        session = evolve(self, pending=self.pending[1:], notice=outcome.notice)
-        if not (exchange := outcome.exchange):
+    def answered(self, result: RoundResult) -> Self:
+        """Take the result of the first pending message."""
+        session = evolve(self, pending=self.pending[1:])._telling(result.notice)
+        if not (exchange := result.exchange):
             return session._advanced()
         whole = (*self.history, exchange)
-        kept = whole[min(outcome.forgotten, len(self.history)) :]
+        kept = whole[min(result.forgotten, len(self.history)) :]
         while kept[1:] and sum(len(e.message + e.reply) for e in kept) > _MAX_HISTORY_CHARACTERS:
             kept = kept[1:]
         if len(kept) < len(whole):
             notice = f"The window is full, so the rounds before {kept[0].round} are forgotten."
-            session = evolve(session, notice=notice)
+            session = session._telling(notice)
         return evolve(
             session, round=self.round + 1, history=kept, last_reply=exchange.reply
         )._advanced()
@@ -138,6 +140,14 @@ class Session:
         if self.phase == "provisioning" or self.is_ending:
             return evolve(self, notice=reason)._settled("failed")
         return evolve(self, phase="awaiting_operator", notice=f"{reason} Continue to try again.")
+
+    def _telling(self, notice: str | None) -> Self:
+        """An earlier notice stays, since the operator may not have looked between two rounds."""
+        if not notice or notice in (self.notice or ""):
+            return self
+        return evolve(
+            self, notice=f"{self.notice or ''} {notice}".strip()[-_MAX_NOTICE_CHARACTERS:]
+        )
 
     def _advanced(self) -> Self:
         if self.round >= self.max_rounds:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 from attrs.validators import in_
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from inward_backlog._stores import add, close
 
 __all__ = ["STORES", "BacklogSource", "Item", "add", "close"]
-__getattr__ = inward.lazy_exports(f"{__name__}._stores", __all__)
+__getattr__ = inward.lazy_exports(__all__, f"{__name__}._stores")
 
 STORES = ("outbox", "questions", "frontdoor", "proposals", "candidates")
 
 
-class Item(NamedTuple):
+@frozen
+class Item:
     """Something that has waited since `at`, if that is known."""
 
     id: str
@@ -72,11 +73,4 @@ def inward_sensors() -> Iterator[inward.Sensor]:
 def inward_commands() -> Iterator[inward.Command]:
     yield inward.Command("backlog", description="what waits on the owner", order=21)
     commands = {"add": "note something that waits", "list": "all that waits", "close": "it is done"}
-    for order, (name, description) in enumerate(commands.items()):
-        yield inward.Command(
-            f"backlog {name}",
-            f"{__name__}._commands:run_{name}",
-            configure=f"{__name__}._commands:configure_{name}",
-            description=description,
-            order=order,
-        )
+    yield from inward.subcommands("backlog", f"{__name__}._commands", commands)

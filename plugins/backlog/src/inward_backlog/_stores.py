@@ -12,8 +12,7 @@ from attrs import frozen
 import inward
 from inward.storage import (
     explaining_os_errors,
-    parse_record,
-    read_small_file,
+    read_record,
     refuse_link,
     write_record,
 )
@@ -121,7 +120,7 @@ def _files(folder: Path) -> Iterator[os.DirEntry[str]]:
 def _read(path: Path) -> Item | None:
     """A damaged item still waits; only its age is unknown."""
     try:
-        record = parse_record(read_small_file(path, recovery=""), _Record, path=path, recovery="")
+        record = read_record(path, _Record, recovery="")
     except FileNotFoundError:
         return None
     except inward.InwardError as error:

@@ -59,14 +59,14 @@ def check(context: inward.Context) -> inward.Health | None:
     """Whether every profile file can be read, and its program found."""
     if not (files := _files(context)):
         return None
-    faults = []
+    problems = []
     for path in files:
         try:
             _read(path)
         except inward.InwardError as error:
-            faults.append(error.message)
-    if faults:
-        return inward.Health("error", " ".join(faults), recovery=_CORRECT_IT)
+            problems.append(error.message)
+    if problems:
+        return inward.Health("error", " ".join(problems), recovery=_CORRECT_IT)
     return inward.Health("ok", ", ".join(path.stem for path in files))
 
 

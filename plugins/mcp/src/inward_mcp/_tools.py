@@ -13,7 +13,7 @@ from inward import internalize
 from inward.capabilities import advertise
 from inward.conditions import as_record, sense
 from inward.internalize import Message, Options
-from inward.runs import current_situation
+from inward.runs import current_situation, new_run_id
 from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
 from inward_ask import Host, find_subject, gather
@@ -138,7 +138,8 @@ class Tools:
                         recovery="Call `artifacts`.",
                     )
                 subject = find_subject(self._kernel, collection=given.collection)
-                stream = self._host.generate_from(subject, messages, options)
+                session = new_run_id()  # not the host's own, whose leases must stand
+                stream = self._host.generate_from(subject, messages, options, session=session)
             else:
                 stream = self._host.generate(
                     given.artifact_id, messages, options, session=self._session

@@ -6,33 +6,26 @@ from typing import TYPE_CHECKING
 import inward
 
 if TYPE_CHECKING:
-    from inward_models._api import (
-        BEHAVIOUR_PATTERNS,
-        Discovery,
-        Export,
-        ModelReport,
-        Placement,
-        adopt,
-        discover,
-        export,
-        forget,
-        hide,
-        import_model,
-        list_models,
-        place,
-        revoke,
-        trust,
-        use,
-        verify,
-    )
+    from inward_models._adopting import adopt, export, import_model
+    from inward_models._checking import ModelReport, list_models, verify
+    from inward_models._folders import BEHAVIOUR_PATTERNS
+    from inward_models._manifest import Export, ModelFile
+    from inward_models._placement import Placement, place
+    from inward_models._registry import forget, hide
+    from inward_models._stores import Discovery, discover
+    from inward_models._trust import Trust, revoke, trust
+    from inward_models._using import adopt_fetched
 
 __all__ = [
     "BEHAVIOUR_PATTERNS",
     "Discovery",
     "Export",
+    "ModelFile",
     "ModelReport",
     "Placement",
+    "Trust",
     "adopt",
+    "adopt_fetched",
     "discover",
     "export",
     "forget",
@@ -42,10 +35,20 @@ __all__ = [
     "place",
     "revoke",
     "trust",
-    "use",
     "verify",
 ]
-__getattr__ = inward.lazy_exports(f"{__name__}._api", __all__)
+_MODULES = (
+    "_manifest",
+    "_folders",
+    "_registry",
+    "_trust",
+    "_checking",
+    "_stores",
+    "_adopting",
+    "_using",
+    "_placement",
+)
+__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 _COMMANDS = {
     "discover": "the models in the Hugging Face cache and the Ollama store",
@@ -66,14 +69,9 @@ _COMMANDS = {
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
     yield inward.Command("models", description="the models on this node", order=15)
-    for order, (name, description) in enumerate(_COMMANDS.items()):
-        yield inward.Command(
-            f"models {name}",
-            f"{__name__}._commands:run_{name}",
-            configure=f"{__name__}._arguments:for_{name}",
-            description=description,
-            order=order,
-        )
+    yield from inward.subcommands(
+        "models", f"{__name__}._commands", _COMMANDS, arguments=f"{__name__}._arguments"
+    )
 
 
 @inward.hookimpl

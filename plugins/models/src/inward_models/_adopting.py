@@ -198,11 +198,11 @@ def _check_download(path: Path, digest: Digest, promised: str | None) -> None:
             code="E_MODEL_CHANGED",
         )
     if promised and digest.sha256 != promised:
-        fault = f"has the SHA-256 {digest.sha256}, but its store names it {promised}"
+        problem = f"has the SHA-256 {digest.sha256}, but its store names it {promised}"
     elif digest.stamp.size < 1024 and path.read_bytes().startswith(_LFS_POINTER):
-        fault = "is only a Git LFS pointer"
+        problem = "is only a Git LFS pointer"
     else:
         return
     raise ModelError(
-        f"{path} {fault}.", recovery="Delete it, and download it again.", code="E_BAD_DOWNLOAD"
+        f"{path} {problem}.", recovery="Delete it, and download it again.", code="E_BAD_DOWNLOAD"
     )

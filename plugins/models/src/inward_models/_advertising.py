@@ -30,12 +30,14 @@ def probe(context: Context) -> Iterator[Capability]:
 
 
 def health(context: Context) -> Health | None:
-    if not (states := Counter(report.state for report in _reports(context))):
-        return None
+    reports = _reports(context)
+    states = Counter(report.state for report in reports)
     detail = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    if set(states) == {"ready"}:
-        return Health("ok", detail)
-    return Health("warning", f"{detail}.", recovery="See `inward models list`.")
+    if not (unready := [report for report in reports if report.state != "ready"]):
+        return Health("ok", detail) if reports else None
+    first = unready[0]
+    recovery = f"{first.recovery or ''} `inward models list` shows every model.".strip()
+    return Health("warning", f"{detail}. {first.name}: {first.reason}", recovery=recovery)
 
 
 def _reports(context: Context) -> list["ModelReport"]:

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, BooleanOptionalAction
 
 
-def for_list(_parser: ArgumentParser) -> None:
+def configure_list(_parser: ArgumentParser) -> None:
     """It has none."""
 
 
-def for_adopt(parser: ArgumentParser) -> None:
+def configure_adopt(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "what",
@@ -22,12 +22,12 @@ def for_adopt(parser: ArgumentParser) -> None:
     )
 
 
-def for_export(parser: ArgumentParser) -> None:
+def configure_export(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="N", help="an adopted name, or the start of an id")
 
 
-def for_verify(parser: ArgumentParser) -> None:
-    for_export(parser)
+def configure_verify(parser: ArgumentParser) -> None:
+    configure_export(parser)
     parser.add_argument(
         "--mode",
         choices=("stat", "lazy", "full"),
@@ -36,24 +36,24 @@ def for_verify(parser: ArgumentParser) -> None:
     )
 
 
-def for_import(parser: ArgumentParser) -> None:
+def configure_import(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="what `inward models export` printed")
     add("--root", required=True, metavar="DIR", help="where its files lie on this node")
     add("--name", metavar="N", help="default: the name that it had")
 
 
-def for_trust(parser: ArgumentParser) -> None:
+def configure_trust(parser: ArgumentParser) -> None:
     parser.add_argument("key", nargs="?", metavar="KEY", help="a public key, as 64 hex digits")
 
 
-def for_revoke(parser: ArgumentParser) -> None:
+def configure_revoke(parser: ArgumentParser) -> None:
     parser.add_argument("value", metavar="WHAT", help="a key, a shard's hash, a model's id or name")
     parser.add_argument("--undo", action="store_true", help="take a revocation back")
 
 
-def for_place(parser: ArgumentParser) -> None:
-    for_export(parser)
+def configure_place(parser: ArgumentParser) -> None:
+    configure_export(parser)
     parser.add_argument(
         "--nodes",
         nargs="+",
@@ -65,5 +65,5 @@ def for_place(parser: ArgumentParser) -> None:
     parser.add_argument("--allow-transfer", action="store_true", help="a node may fetch the model")
 
 
-for_discover = for_list
-for_hide = for_unhide = for_forget = for_export
+configure_discover = configure_list
+configure_hide = configure_unhide = configure_forget = configure_export

@@ -27,7 +27,7 @@ State: TypeAlias = Literal["ready", "degraded", "refused", "untrusted", "revoked
 class ModelReport:
     """A model, and what a check found. `reason` says why it is not `ready`.
 
-    `bad_files` gives the fault of each file that is wrong or missing. `detached` means that the
+    `bad_files` gives the problem of each file that is wrong or missing. `detached` means that the
     root is gone. An entry that cannot be read is `unchecked`, and has no `id`.
     """
 
@@ -173,11 +173,13 @@ def _is_gone(drive: Drive) -> bool:
 def _verdict(
     entry: Entry, report: ModelReport, trust: Trust, *, is_refused: bool
 ) -> tuple[State, str | None, str]:
-    faults = "; ".join(f"{entry.stored_as(p)} {fault}" for p, fault in report.bad_files.items())
+    problems = "; ".join(
+        f"{entry.stored_as(p)} {problem}" for p, problem in report.bad_files.items()
+    )
     if is_refused:
         return (
             "refused",
-            faults,
+            problems,
             "Restore the files and run `inward models verify`. If the change is meant, run "
             "`inward models adopt` on them again.",
         )
@@ -192,8 +194,8 @@ def _verdict(
         return "degraded", "its drive is detached", "Attach the drive again."
     if report.detached:
         return "degraded", "its folder is gone", "Restore it, or adopt the model where it is now."
-    if faults:
-        return "degraded", faults, "Copy or download the missing files."
+    if problems:
+        return "degraded", problems, "Copy or download the missing files."
     return "ready", None, ""
 
 

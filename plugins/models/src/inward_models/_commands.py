@@ -6,9 +6,9 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import inward
+import inward_models as models
 from inward.cli import Invocation, draw
-from inward.storage import parse_record, read_input, read_records
-from inward_models import _api as models
+from inward.storage import parse_record, read_input, read_input_records
 from inward_models._registry import lookup
 from inward_models._trust import Trust, parse_hash, read_trust
 
@@ -108,7 +108,7 @@ def run_place(call: Invocation) -> int:
     files = call.args.nodes
     stems = [PurePath(file).name.removesuffix(".json") for file in files]
     names = stems if len(set(stems)) == len(stems) else files
-    nodes = {n: read_records(f, inward.Capability) for n, f in zip(names, files, strict=True)}
+    nodes = {n: read_input_records(f, inward.Capability) for n, f in zip(names, files, strict=True)}
     result = models.place(
         call.kernel, call.args.name, nodes, allow_transfer=call.args.allow_transfer
     )

@@ -16,8 +16,7 @@ from inward.storage import (
     NewerFormatError,
     explaining_os_errors,
     locked,
-    parse_record,
-    read_small_file,
+    read_record,
     refuse_link,
     write_record,
 )
@@ -190,8 +189,7 @@ def _stem(name: str) -> str:
 def _read(path: Path) -> Entry | None:
     recovery = f"Run `inward models forget {path.stem}`, and adopt the model again."
     with explaining_os_errors("read the registry"), suppress(FileNotFoundError):
-        content = read_small_file(path, recovery=recovery)
-        entry = parse_record(content, Entry, path=path, recovery=recovery)
+        entry = read_record(path, Entry, recovery=recovery)
         if _stem(entry.name) != path.stem:
             raise DamagedRecordError(f"{path} is damaged: it is another entry", recovery=recovery)
         return entry

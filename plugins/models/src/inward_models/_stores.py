@@ -12,7 +12,7 @@ from attrs.validators import matches_re
 
 import inward
 from inward.internalize import ModelError
-from inward.storage import explaining_os_errors, parse_record, read_small_file
+from inward.storage import explaining_os_errors, read_record
 from inward_models._folders import (
     GGUF_NAME,
     FoundFile,
@@ -183,8 +183,7 @@ def _locate_ollama(wanted: str) -> Location:
             code="E_UNKNOWN_MODEL",
         )
     name, path = found
-    content = read_small_file(path, recovery=_PULL_AGAIN)
-    layers = parse_record(content, _OllamaManifest, path=path, recovery=_PULL_AGAIN).layers
+    layers = read_record(path, _OllamaManifest, recovery=_PULL_AGAIN).layers
     root, files = Path(os.path.realpath(path.parents[4] / "blobs")), dict[str, FoundFile]()
     for layer in layers or ():
         if known := _OLLAMA_LAYERS.get(layer.mediaType.rpartition(".")[2]):

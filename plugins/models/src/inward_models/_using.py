@@ -42,7 +42,7 @@ def resolve_cached(
 
 
 @explaining_os_errors("use the model")
-def use(
+def adopt_fetched(
     kernel: inward.Kernel, path: Path, *, name: str, progress: inward.Progress = inward.no_progress
 ) -> inward.Model:
     """The model at `path`, for a resolver that has fetched it. It is adopted at its first use."""

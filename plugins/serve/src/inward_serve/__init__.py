@@ -10,10 +10,12 @@ import inward
 from inward_ask import Answerer
 
 if TYPE_CHECKING:
-    from inward_serve._server import Server, Settings
+    from inward_serve._server import Server
+    from inward_serve._settings import Settings
 
 __all__ = ["Route", "Server", "Settings"]
-__getattr__ = inward.lazy_exports(f"{__name__}._server", __all__)
+_MODULES = "_settings", "_server"
+__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 
 @frozen
@@ -24,7 +26,7 @@ class Route(inward.Declaration):
     records to send as JSON.
     """
 
-    kind = "route"
+    kind = "http-route"
 
     handle: Callable[[Any, "Server"], object] = field(converter=inward.deferred)
     path: str = field(validator=matches_re("/.*"), kw_only=True)
@@ -58,6 +60,11 @@ def inward_http_routes() -> Iterator[Route]:
 @inward.hookimpl(optionalhook=True)
 def inward_answerers() -> Iterator[Answerer]:
     yield Answerer("serve", f"{__name__}._client:connect", order=10)
+
+
+@inward.hookimpl
+def inward_health_checks() -> Iterator[inward.HealthCheck]:
+    yield inward.HealthCheck("serve", f"{__name__}._settings:health", order=16)
 
 
 @inward.hookimpl

@@ -18,12 +18,12 @@ import inward
 from inward_serve import Route
 from inward_serve._http import MAX_BODY_BYTES, error_response, json_response, too_large
 from inward_serve._presence import RELAY_PATH
+from inward_serve._settings import LOOPBACK_NAMES
 
 if TYPE_CHECKING:
     from inward_serve._server import Server
 
 _OPEN_PATH = "/health"
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 def build_app(server: Server) -> ASGIApp:
@@ -57,7 +57,7 @@ def _mounted(route: Route, server: Server) -> routing.Route:
 
 def _refusal(request: Request, server: Server) -> inward.InwardError | None:
     path, headers = request.scope["path"], request.headers
-    wanted = {RELAY_PATH: server.address.secret, _OPEN_PATH: None}.get(path, server.token)
+    wanted = {RELAY_PATH: server._address.secret, _OPEN_PATH: None}.get(path, server.token)
     scheme, _, given = headers.get("authorization", "").partition(" ")
     if wanted and not (
         scheme.lower() == "bearer" and compare_digest(given.strip().encode(), wanted.encode())
@@ -69,7 +69,7 @@ def _refusal(request: Request, server: Server) -> inward.InwardError | None:
         )
     # Without a token, any web page could reach us through its visitor's browser.
     name = headers.get("host", "").rsplit(":", 1)[0].strip("[]")
-    is_rebound = server.is_local and name not in (*_LOOPBACK_NAMES, server.address.host)
+    is_rebound = server._is_local and name not in (*LOOPBACK_NAMES, server._address.host)
     if not server.token and (is_rebound or "origin" in headers):
         return inward.InwardError(
             "A server without a token answers no web page, and no other host name.",

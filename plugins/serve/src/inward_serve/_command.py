@@ -9,7 +9,8 @@ from attrs import evolve, fields_dict
 from inward.cli import Invocation, byte_size, draw, seconds, whole_number
 from inward_ask import add_recipe_options
 from inward_serve._presence import read_token, token_path
-from inward_serve._server import Server, Settings
+from inward_serve._server import Server
+from inward_serve._settings import Settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,13 +26,17 @@ def configure(parser: ArgumentParser) -> None:
     add_recipe_options(parser)
     add("--session", help=f"offer what is leased to this one (default: {default.session})")
     add("--host", help=f"default: {default.host}")
-    add("--port", type=whole_number(0, 65_535), help=f"0 for a free one (default: {default.port})")
+    add(
+        "--port",
+        type=whole_number(least=0, most=65_535),
+        help=f"0 for a free one (default: {default.port})",
+    )
     add("--print-token", action="store_true", help="print the bearer token, and exit")
     add("--no-auth", dest="auth", action="store_false", default=None, help="ask for no token")
     add("--max-adapter-bytes", type=byte_size, metavar="SIZE", help="in memory (default: 2GiB)")
     add(
         "--max-models",
-        type=whole_number(1),
+        type=whole_number(least=1),
         metavar="N",
         help=f"in memory (default: {default.max_models})",
     )
@@ -57,18 +62,18 @@ def run(call: Invocation) -> None:
     given = {key: value for key in fields_dict(Settings) if (value := vars(args)[key]) is not None}
     settings = evolve(kernel.settings("serve", Settings), **given)
     with Server(
-        kernel, settings, model=args.model, profile=args.profile, params=dict(args.param)
+        kernel, settings=settings, model=args.model, profile=args.profile, params=dict(args.param)
     ) as server:
         with call.output.progress() as progress:
             for source in args.source:
                 server.add_source(source, progress=progress)
         with suppress(KeyboardInterrupt):  # a signal is how a server is meant to end
-            server.serve(lambda: _announce(call, server))
+            server.serve(on_ready=lambda: _announce(call, server))
 
 
 def _announce(call: Invocation, server: Server) -> None:
-    output, offered = call.output, server.offered()
-    if not server.is_local:
+    output, offered = call.output, server._offers.offered()
+    if not server._is_local:
         who = "Whoever can listen in sees the token" if server.token else "Anyone can ask"
         output.note(f"This is plain HTTP beyond loopback. {who}.", style="yellow")
     if output.format == "json":  # on one line, for whoever waits for the server to be ready

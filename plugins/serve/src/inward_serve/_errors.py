@@ -34,6 +34,8 @@ _BY_CODE = {
     "E_ENGINE": (503, None),
     "E_STOPPING": (503, None),
     "E_NO_RUNTIME": (422, None),
+    "E_COLLECTION": (422, None),
+    "E_TOO_LARGE": (422, None),
 }
 
 

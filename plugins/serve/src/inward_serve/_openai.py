@@ -26,7 +26,7 @@ def models(_request: Request, server: Server) -> dict[str, Any]:
             "owned_by": "inward",
             "name": offer.title,
         }
-        for offer in server.offered()
+        for offer in server._offers.offered()
     ]
     return {"object": "list", "data": offered}
 
@@ -42,8 +42,10 @@ def model(request: Request, server: Server) -> object:
 async def chat(request: Request, server: Server) -> Response:
     asked = await read_body(request, ChatRequest)
     messages, options = asked.conversation(), asked.options()
-    stream = server.worker.stream(
-        lambda stop: server.generate(asked.model, messages, evolve(options, should_stop=stop))
+    stream = server._worker.stream(
+        lambda stop: server._offers.generate(
+            asked.model, messages, evolve(options, should_stop=stop)
+        )
     )
     common = {
         "id": f"chatcmpl-{os.urandom(12).hex()}",

@@ -14,7 +14,7 @@ from inward.storage import (
     explaining_os_errors,
     is_locked,
     locked,
-    parse_record,
+    read_record,
     read_small_file,
     write_file,
 )
@@ -76,9 +76,7 @@ def find_running(home: Path) -> Address | None:
     for path in sorted(_folder(home).glob("*.json")):
         with suppress(OSError, inward.InwardError):
             if is_locked(path.with_suffix(".lock")):
-                return parse_record(
-                    read_small_file(path, recovery=""), Address, path=path, recovery=""
-                )
+                return read_record(path, Address, recovery="")
     return None
 
 

@@ -39,7 +39,9 @@ async def describe(client: Client, name: str) -> Deployment:
     summaries = sorted(info.version_summaries, key=lambda s: s.create_time.ToNanoseconds())
     routed = info.routing_config.current_deployment_version.build_id
     draining = {s.deployment_version.build_id for s in summaries if s.status == _DRAINING}
-    catalog = Catalog(tuple(s.deployment_version.build_id for s in summaries), routed or None)
+    catalog = Catalog(
+        versions=tuple(s.deployment_version.build_id for s in summaries), routed=routed or None
+    )
     return Deployment(catalog, frozenset(filter(None, {routed, *draining})), reply.conflict_token)
 
 

@@ -6,6 +6,7 @@ workflow that nobody runs, so that it adds nothing to the session's own history.
 
 import io
 import os
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -77,10 +78,13 @@ async def download(client: Client, session_id: str, pieces: int) -> bytes:
     return b"".join(found)
 
 
-async def release(client: Client, session_id: str, pieces: int) -> None:
-    """The cluster then deletes them, after its retention period."""
-    for number in range(pieces):
-        await unless_missing(client.get_workflow_handle(_piece_id(session_id, number)).terminate())
+async def release(client: Client, session_id: str) -> None:
+    """The cluster then deletes the pieces, after its retention period."""
+    for number in count():
+        piece = client.get_workflow_handle(_piece_id(session_id, number))
+        if not await unless_missing(piece.describe()):
+            return
+        await unless_missing(piece.terminate())
 
 
 def _piece_id(session_id: str, number: int) -> str:

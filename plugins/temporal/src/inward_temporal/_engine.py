@@ -3,16 +3,18 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
 
+from attrs import evolve
 from temporalio.client import Client
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 from temporalio.service import RPCError
 
 import inward
 from inward.storage import to_data
-from inward_assistant import Catalog, Definition, Rounds, Session
-from inward_assistant.rules import CONTRACT
-from inward_models import list_models
+from inward_assistant import Catalog, Definition, Rounds
+from inward_assistant.rules import CONTRACT, Session
+from inward_models import verify
 from inward_temporal import _catalog as catalog
 from inward_temporal import _documents as documents
 from inward_temporal._cluster import Cluster
@@ -56,9 +58,9 @@ class TemporalEngine:
         packed = (
             documents.pack(self._kernel, session.workspace_path) if session.workspace_path else b""
         )
-        # If this node does not know the model, a worker that does will give its id.
-        known = (report.id for report in list_models(self._kernel) if report.name == session.model)
-        model_id = next(known, None)
+        model_id = None
+        with suppress(inward.InwardError):  # then a worker that knows the model will give its id
+            model_id = verify(self._kernel, session.model, mode="stat").id
         version = WorkerDeploymentVersion(
             deployment_name=workflow_type, build_id=session.content_hash
         )
@@ -89,7 +91,7 @@ class TemporalEngine:
                 if after and after.signals_received > before.signals_received:
                     return after
                 await asyncio.sleep(0.02)
-            return before.signalled(message, end=end)
+            return evolve(before, notice="The signal is sent, and no worker has taken it yet.")
 
         return self._call(send, 10)
 

@@ -19,15 +19,13 @@ from temporalio.worker import Worker
 
 import inward
 from inward.internalize import ModelError, resolve_model
-from inward.runs import list_runs
 from inward.storage import from_data, to_data
-from inward_ask import collections
-from inward_assistant import Rounds, Session, run_id_of
-from inward_assistant.rules import Outcome
+from inward_assistant import Rounds, parked_sessions, run_id_of
+from inward_assistant.rules import RoundResult, Session
 from inward_models import list_models
 from inward_temporal import _catalog as catalog
 from inward_temporal import _documents as documents
-from inward_temporal._sessions import read_session
+from inward_temporal._sessions import as_record, read_session
 from inward_temporal._versions import version_worker
 from inward_temporal._workflow import Carried, Done, model_queue, name_queue
 
@@ -100,7 +98,7 @@ class Node:
         @activity.defn(name="provision")
         async def provision(job: dict[str, Any]) -> Any:
             return await self._do(
-                job, lambda s, folder, _: Outcome(notice=self._rounds.provision(s, folder))
+                job, lambda *task: RoundResult(notice=self._rounds.provision(*task))
             )
 
         @activity.defn(name="answer")
@@ -115,7 +113,7 @@ class Node:
         )
 
     async def _do(
-        self, data: dict[str, Any], work: Callable[[Session, str, Callable[[], bool]], Outcome]
+        self, data: dict[str, Any], work: Callable[[Session, str, Callable[[], bool]], RoundResult]
     ) -> Any:
         job, cancelled = from_data(data, Carried), threading.Event()
         session, folder = (
@@ -123,8 +121,11 @@ class Node:
             self._workspace(job.session.id),
         )
 
-        async def in_turn() -> Outcome:
+        async def in_turn() -> RoundResult:
             async with self._turn:
+                as_record(
+                    data["session"], Session, f"The session {session.id}"
+                )  # if it is not newer
                 await asyncio.to_thread(
                     resolve_model, self._kernel, session.model
                 )  # it may be gone
@@ -148,7 +149,7 @@ class Node:
             ) from None
         finally:
             cancelled.set()
-            await asyncio.wait([task])
+            await asyncio.gather(task, return_exceptions=True)
 
     async def _sweep(self) -> None:
         """Close this node's runs of sessions that are over, a few at a time."""
@@ -156,24 +157,19 @@ class Node:
             async with self._turn:
                 await asyncio.to_thread(self._rounds.unload_idle)
         if not self._unswept:
-            runs = await asyncio.to_thread(
-                partial(list_runs, self._kernel, name="assistant", parked=True, limit=None)
-            )
-            self._unswept = [run.addr.partition("/")[2] for run in runs]
+            self._unswept = list(await asyncio.to_thread(parked_sessions, self._kernel))
         batch, self._unswept = self._unswept[:_SWEPT_PER_TICK], self._unswept[_SWEPT_PER_TICK:]
         for session_id in batch:
             await self._close_if_over(session_id)
 
     async def _close_if_over(self, session_id: str) -> None:
         if (session := await read_session(self._client, session_id)) and session.disposition:
+            await documents.release(self._client, session_id)  # a terminated workflow could not
             await asyncio.to_thread(self._close, session)
 
     def _close(self, session: Session) -> None:
         Rounds.end_run(self._kernel, session)
-        folder = self._workspace(session.id)
-        for collection in collections.list_collections(self._kernel):
-            if collection.paths == (folder,):
-                collections.remove(self._kernel, collection.name)
+        Rounds.forget(self._kernel, folder := self._workspace(session.id))
         shutil.rmtree(folder, ignore_errors=True)
 
     async def _fetch_model_of(self, session_id: str) -> dict[str, str]:

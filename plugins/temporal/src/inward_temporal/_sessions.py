@@ -1,14 +1,24 @@
 """Reads sessions from their memos, which needs no live worker as a query would."""
 
+from pathlib import Path
+from typing import TypeVar
+
 from attrs import evolve
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 
-from inward.storage import from_data
-from inward_assistant import Session
+from inward.storage import canonical_json, parse_record
+from inward_assistant.rules import Session
 from inward_temporal._cluster import unless_missing
 from inward_temporal._workflow import MEMO
 
+T = TypeVar("T")
+
 _LIVE = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW
+
+
+def as_record(data: object, shape: type[T], name: str) -> T:
+    """What the cluster held, unless a later release wrote it."""
+    return parse_record(canonical_json(data), shape, path=Path(name), recovery="Start another.")
 
 
 async def read_session(client: Client, session_id: str) -> Session | None:
@@ -19,7 +29,7 @@ async def read_session(client: Client, session_id: str) -> Session | None:
 async def session_of(execution: WorkflowExecution) -> Session | None:
     if not (data := await execution.memo_value(MEMO, None)):
         return None
-    session = from_data(data, Session)
+    session = as_record(data, Session, f"The session {execution.id}")
     if session.disposition or not execution.status or execution.status in _LIVE:
         return session
     notice = f"Its workflow is {execution.status.name.lower()}."

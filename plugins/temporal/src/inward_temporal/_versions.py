@@ -21,7 +21,7 @@ def version_worker(
     kernel: inward.Kernel, client: Client, name: str, build_id: str, *, identity: str | None = None
 ) -> Worker:
     def prepare(inputs: dict[str, Any]) -> tuple[Any, bytes]:
-        session = Assistant(kernel, engine="temporal").open(
+        session = Assistant(kernel, engine="temporal").prepare(
             inputs, content_hash=build_id, is_remote=True
         )
         return session, documents.pack(kernel, folder) if (
@@ -42,8 +42,8 @@ def version_worker(
         return to_data(Carried(session=evolve(session, id=session_id), pieces=pieces))
 
     @activity.defn(name="release")
-    async def release(pieces: int) -> None:
-        await documents.release(client, str(activity.info().workflow_id), pieces)
+    async def release() -> None:
+        await documents.release(client, str(activity.info().workflow_id))
 
     version = WorkerDeploymentVersion(deployment_name=name, build_id=build_id)
     return Worker(

@@ -14,7 +14,7 @@ from temporalio.common import RetryPolicy, VersioningBehavior
 from temporalio.exceptions import ActivityError, ApplicationError, TimeoutType
 
 from inward.storage import from_data, to_data
-from inward_assistant.rules import CONTRACT, Outcome, Session
+from inward_assistant.rules import CONTRACT, RoundResult, Session
 
 MEMO = "session"
 _MEMO_CHARACTERS = 8_000  # of earlier rounds; each change of the memo adds to the history
@@ -38,7 +38,7 @@ class Done:
     """What a node did, and its own queue."""
 
     node: str
-    outcome: Outcome
+    outcome: RoundResult
 
 
 def model_queue(model_id: str) -> str:
@@ -80,7 +80,7 @@ class AssistantWorkflow:
                 fields.get(CONTRACT["end_field"], False),
             )
             if isinstance(message, str) and isinstance(end, bool):
-                self._publish(self._session.signalled(message, end=end))
+                self._publish(self._session.signalled(message=message, end=end))
 
     @workflow.query(name=CONTRACT["status_query"])
     def status(self) -> dict[str, object]:
@@ -106,7 +106,7 @@ class AssistantWorkflow:
                 await self._step()
         with suppress(ActivityError):
             await workflow.execute_local_activity(
-                "release", self._carried.pieces, schedule_to_close_timeout=timedelta(minutes=1)
+                "release", schedule_to_close_timeout=timedelta(minutes=1)
             )
         return self._session.result
 
@@ -140,7 +140,9 @@ class AssistantWorkflow:
             return
         self._state, session = evolve(self._carried, last_node=done.node), self._session
         self._publish(
-            session.provisioned(done.outcome.notice) if is_first else session.answered(done.outcome)
+            session.provisioned(notice=done.outcome.notice)
+            if is_first
+            else session.answered(done.outcome)
         )
 
     async def _place(self, activity: str) -> Any:
@@ -153,17 +155,20 @@ class AssistantWorkflow:
         return await self._on(model_queue(str(self._carried.model_id)), activity)
 
     async def _on(self, queue: str, activity: str) -> Any:
-        for seconds in _WAITS[:-1]:
+        earlier_notice = self._session.notice
+        for attempt, seconds in enumerate(_WAITS, start=1):
             try:
-                return await self._try(queue, activity, seconds, _RETRIES)
+                result = await self._try(queue, activity, seconds, _RETRIES)
+                break
             except ActivityError as error:
-                if not _is_unserved(error):
+                if not _is_unserved(error) or attempt == len(_WAITS):
                     raise
                 if (
                     notice := f"No node takes work from the queue {queue}."
                 ) != self._session.notice:
                     self._publish(evolve(self._session, notice=notice))
-        return await self._try(queue, activity, _WAITS[-1], _RETRIES)
+        self._state = evolve(self._carried, session=evolve(self._session, notice=earlier_notice))
+        return result
 
     async def _try(self, queue: str, activity: str, seconds: float, retries: RetryPolicy) -> Any:
         return await workflow.execute_activity(

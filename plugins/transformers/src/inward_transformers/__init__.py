@@ -50,6 +50,7 @@ def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
 @inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("transformers", _check_libraries, order=10)
+    yield inward.HealthCheck("torch", _check_imports, order=10, thorough=True)
 
 
 @inward.hookimpl
@@ -73,3 +74,13 @@ def _check_libraries(_context: inward.Context) -> inward.Health:
     except PackageNotFoundError as error:
         recovery = "Install inward-transformers again."
         return inward.Health("error", f"{error.name} is missing.", recovery=recovery)
+
+
+def _check_imports(_context: inward.Context) -> inward.Health:
+    try:
+        from inward_transformers._binding import fastest_dtype
+        from inward_transformers._engine import best_device
+    except (ImportError, OSError) as error:
+        recovery = "Install torch and inward-transformers again."
+        return inward.Health("error", f"It cannot be imported: {error}", recovery=recovery)
+    return inward.Health("ok", f"computes on {best_device()} in {fastest_dtype()}")

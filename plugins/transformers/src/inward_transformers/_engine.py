@@ -28,9 +28,7 @@ class Engine:
 
     def __init__(self, model: inward.Model) -> None:
         self.name, self._path = model.name, str(model.path)
-        self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device(
-            "cpu"
-        )
+        self.device = best_device()
         with self._loading():
             self.config = transformers.AutoConfig.from_pretrained(self._path, **_LOCAL_AND_INERT)
             check_supported(self.config, self.name)
@@ -137,6 +135,11 @@ class Network:
             raise unsupported(self.config, self._name)
         logits: torch.Tensor = output.logits[0, -1]
         return logits
+
+
+def best_device() -> torch.device:
+    """A GPU if torch finds one."""
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def _window(config: Any) -> int | None:

@@ -12,7 +12,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 import inward
 from inward.internalize import ModelError
-from inward_models import BEHAVIOUR_PATTERNS, use
+from inward_models import BEHAVIOUR_PATTERNS, adopt_fetched
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
@@ -32,7 +32,7 @@ def resolve(name: str, context: inward.Context, progress: inward.Progress) -> in
     if cached and any(cached.glob("*.gguf")):
         return None  # there is nothing in such a repository for transformers
     if cached and any(cached.glob("model*.safetensors")):
-        return use(context.kernel, cached, name=name, progress=progress)
+        return adopt_fetched(context.kernel, cached, name=name, progress=progress)
     progress(f"Looking for {name}")
     try:
         folder = fetch(tqdm_class=_reporting_bar(f"Downloading {name}", progress))
@@ -46,7 +46,7 @@ def resolve(name: str, context: inward.Context, progress: inward.Progress) -> in
             recovery="Check the name and the network. A gated model needs `hf auth login`.",
             code="E_DOWNLOAD",
         ) from error
-    return use(context.kernel, Path(folder), name=name, progress=progress)
+    return adopt_fetched(context.kernel, Path(folder), name=name, progress=progress)
 
 
 def _reporting_bar(label: str, progress: inward.Progress) -> type[tqdm]:

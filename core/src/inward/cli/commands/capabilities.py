@@ -10,7 +10,7 @@ from inward._errors import UsageError
 from inward._values import Capability
 from inward.capabilities import Requirement, advertise, check, feature_file
 from inward.cli import Invocation, draw, whole_number
-from inward.storage import read_records
+from inward.storage import read_input_records
 
 if TYPE_CHECKING:
     from rich.panel import Panel
@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--expiry-seconds",
-        type=whole_number(1, 10**9),
+        type=whole_number(least=1, most=10**9),
         default=3600,
         metavar="N",
         help="how long the labels of --format nfd hold (default: %(default)s)",
@@ -47,7 +47,7 @@ def run(call: Invocation) -> int:
 def _require(call: Invocation) -> int:
     if call.output.format == "nfd":
         raise UsageError("A verdict is no feature file.", recovery="Use --format json or text.")
-    requirements = read_records(call.args.require, Requirement, exact=True)
+    requirements = read_input_records(call.args.require, Requirement, forbid_unknown=True)
     verdicts = check(requirements, advertise(call.kernel))
     satisfied = all(verdict.satisfied for verdict in verdicts)
     rows = (

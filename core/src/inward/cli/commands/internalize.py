@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
 from inward import internalize
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward.cli import Invocation, add_param_option, draw
 from inward.internalize._leases import DEFAULT_LEASE_SECONDS
 from inward.internalize._records import DEFAULT_TOOL, DEFAULT_TOOLS
@@ -63,8 +63,8 @@ def run_inspect(call: Invocation) -> None:
     result = internalize.inspect(call.kernel, call.args.id)
     call.output.show(result, lambda: _inspect_view(result))
     if call.output.format == "json":  # the format has no key for them
-        for fault in result.faults:
-            call.output.note(fault)
+        for problem in result.problems:
+            call.output.note(problem)
 
 
 def configure_detach(parser: ArgumentParser) -> None:
@@ -134,6 +134,6 @@ def _inspect_view(result: internalize.InspectResult) -> Panel:
         _facts(result.manifest),
         "",
         draw.text("   ").join(marks),
-        *(draw.text((fault, "red")) for fault in result.faults),
+        *(draw.text((problem, "red")) for problem in result.problems),
         subtitle=result.status,
     )

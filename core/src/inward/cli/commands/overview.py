@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from inward._declarations import HealthCheck, Profile
-from inward._errors import expect
+from inward._declarations import Profile
 from inward._kernel import Kernel
-from inward._values import Absent, Health
+from inward._values import Health
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
 from inward.cli._builtins import VERSION
-from inward.cli.commands import capabilities, plugins, sense, status
+from inward.cli.commands import capabilities, doctor, plugins, sense, status
 from inward.conditions import as_record
 from inward.conditions import sense as read_sensors
 
@@ -51,7 +50,7 @@ def run(call: Invocation) -> None:
         readings = pool.submit(read_sensors, kernel)
         offered = pool.submit(advertise, kernel)
         profiles = pool.submit(_profiles, kernel)
-        health = pool.submit(_health, kernel)
+        health = pool.submit(doctor.quick_checks, kernel)
     reports = plugins.gather(kernel)
 
     def view() -> RenderableType:
@@ -82,22 +81,6 @@ def _profiles(kernel: Kernel) -> list[ProfileSummary]:
         )
         for p in kernel.declared(Profile)
     ]
-
-
-def _health(kernel: Kernel) -> dict[str, Health]:
-    context = kernel.context()
-
-    def check(declaration: HealthCheck) -> Health | None:
-        verdict = declaration.run(context)
-        return None if verdict is None else expect(verdict, Health)
-
-    return {
-        declaration.name: Health("error", verdict.reason)
-        if isinstance(verdict, Absent)
-        else verdict
-        for declaration, verdict in kernel.consult(kernel.providers(HealthCheck), check)
-        if verdict
-    }
 
 
 def _banner(kernel: Kernel) -> RenderableType:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from attrs import frozen
 
-from inward._environment import install_command
 from inward._kernel import Kernel
+from inward._support.environment import install_command
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
 from inward.conditions import sense
@@ -34,15 +34,19 @@ class PluginReport:
 
 
 def run(call: Invocation) -> None:
-    kernel = call.kernel
-    with ThreadPoolExecutor() as pool:  # a provider's faults show only when it is asked
+    reports = examine(call.kernel)
+    hint = ("Add one with: ", "dim"), install_command("PACKAGE")
+    call.output.show(reports, lambda: draw.stack(view(reports, detailed=True), draw.text(*hint)))
+
+
+def examine(kernel: Kernel) -> list[PluginReport]:
+    """Ask every provider first, since its problems show only then."""
+    with ThreadPoolExecutor() as pool:
         pool.submit(sense, kernel)
         pool.submit(advertise, kernel)
         pool.submit(render, kernel, Situation(), worktree_seconds=0)
         pool.submit(gather, kernel)
-    reports = gather(kernel)
-    hint = ("Add one with: ", "dim"), install_command("PACKAGE")
-    call.output.show(reports, lambda: draw.stack(view(reports, detailed=True), draw.text(*hint)))
+    return gather(kernel)
 
 
 def gather(kernel: Kernel) -> list[PluginReport]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward._values import Absent
 from inward.cli import draw
 from inward.cli.commands.sense import show_number, show_value
@@ -105,7 +105,7 @@ def _chart(runs: list[RunRecord], title: str, width: int) -> list[Text]:
         bar = (
             draw.gauge(value / top, width=width, colour=colour)
             if width
-            else draw.bars([value / top], colour)
+            else draw.bars([value / top], colour=colour)
         )
         figure = (
             f"{value:.0%}" if title == "context" else show_number(value, "kB" * ("memory" in title))
@@ -123,7 +123,7 @@ def _histogram(spread: Spread, low: float, high: float, colour: str, unit: str) 
     fullest = max(bins.values())
     heights = (bins[index] / fullest if index in bins else None for index in range(_BINS))
     median = f" {show_number(spread.median, unit)}", "bold"
-    return draw.text(draw.bars(heights, colour), median, (f" ({spread.count:,})", "dim"))
+    return draw.text(draw.bars(heights, colour=colour), median, (f" ({spread.count:,})", "dim"))
 
 
 def _verdict(found: Comparison) -> Text:

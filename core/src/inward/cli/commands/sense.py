@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from inward._kernel import Kernel
-from inward._text import printable_json
+from inward._support.text import printable_json
 from inward._values import Absent
 from inward.cli import Invocation, draw, whole_number
 from inward.cli._options import seconds
@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="a live view, or in a pipe one line of JSON for each reading (default: every second)",
     )
-    add("--count", type=whole_number(1), metavar="N", help="end the watch after N readings")
+    add("--count", type=whole_number(least=1), metavar="N", help="end the watch after N readings")
 
 
 def run(call: Invocation) -> None:

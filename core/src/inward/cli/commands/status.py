@@ -39,7 +39,7 @@ def run(call: Invocation) -> None:
 
 
 def gather(kernel: Kernel, run_id: str | None = None) -> Status:
-    return render(kernel, evolve(current_situation(kernel, run_id), now=kernel.now()))
+    return render(kernel, evolve(current_situation(kernel, run_id=run_id), now=kernel.now()))
 
 
 def view(status: Status) -> Panel:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from inward import internalize
 from inward._declarations import Command
-from inward._text import timestamp
+from inward._support.text import timestamp
 from inward.cli import Invocation, draw
 from inward.cli._builtins import inward_commands
 from inward.cli._options import byte_size

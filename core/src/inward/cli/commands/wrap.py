@@ -53,7 +53,9 @@ def configure(parser: ArgumentParser) -> None:
             default=default,
             help=f"default: {default}",
         )
-    add("--ctx-limit", type=whole_number(1), metavar="N", help="the model's window, in tokens")
+    add(
+        "--ctx-limit", type=whole_number(least=1), metavar="N", help="the model's window, in tokens"
+    )
     add("--trust", help="default: unspecified")
     add("--write-domain", metavar="NAME", help="default: the worktree's name")
     add("--lock", action="append", default=[], metavar="PATH", help="may be repeated")

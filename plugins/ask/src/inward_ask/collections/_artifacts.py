@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from attrs import evolve
+
 import inward
 from inward import internalize
 from inward.internalize import Document, Message
@@ -54,7 +56,7 @@ def lease_part(
                     lease_source(kernel, document, recipe, session=session, progress=shown)
                 )
                 break
-        yield leased._replace(sources=(part.source,)) if part else None
+        yield evolve(leased, sources=(part.source,)) if part else None
 
 
 @contextmanager

@@ -65,15 +65,25 @@ def build(
     recipe = recipe_for(
         kernel, collection, profile=profile, model=model, params=params, progress=progress
     )
-    if profile or model or params:  # or the next question would pass all these parts by
-        remember(kernel, collection, recipe)
-    builder = _Builder(kernel, collection, recipe, on_estimate, progress)
+
+    def keep_recipe() -> None:
+        if profile or model or params:  # or the next question would pass all these parts by
+            remember(kernel, collection, recipe)
+
+    def confirm(estimate: Estimate) -> bool:
+        if goes_on := on_estimate(estimate):
+            keep_recipe()
+        return goes_on
+
+    builder = _Builder(kernel, collection, recipe, confirm, progress)
     with (
         internalize.blaming(f"profile {recipe.profile.name}"),
         loader_of(kernel, recipe.profile)(recipe.model),
     ):
         while not builder.run():  # the runtime keeps the model loaded from one part to the next
             pass
+    if not builder.estimate:  # every part was there
+        keep_recipe()
     return BuildResult(
         name=collection.name,
         parts=builder.parts,
@@ -158,7 +168,7 @@ class _Builder:
         )
 
     def _check_room(self, total: int) -> None:
-        cap, free = internalize.size_cap(self._kernel), disk_usage(self._kernel.home).free
+        cap, free = internalize.max_store_size(self._kernel), disk_usage(self._kernel.home).free
         if cap is not None and total > cap:
             lack = f"the store keeps at most {cap:,}, by max_size in [internalize] in config.toml"
         elif self.estimate and self.estimate.size_bytes > free:

@@ -14,8 +14,7 @@ from inward.internalize import find_profile
 from inward.storage import (
     DamagedRecordError,
     explaining_os_errors,
-    parse_record,
-    read_small_file,
+    read_record,
     write_record,
 )
 from inward_ask._choosing import Recipe
@@ -30,7 +29,12 @@ from inward_ask.collections._index import opened
 from inward_ask.collections._reading import contents, supersede
 from inward_ask.collections._splitting import hash_of
 
-Paths = Iterable[str | os.PathLike[str]]
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def as_paths(given: Paths) -> list[str | os.PathLike[str]]:
+    """One path is not taken for its characters."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 @explaining_os_errors("add the collection")
@@ -63,7 +67,7 @@ def add(
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     collection = evolve(
-        before, paths=_absolute([*before.paths, *paths]), automatic=automatic, **changes
+        before, paths=_absolute([*before.paths, *as_paths(paths)]), automatic=automatic, **changes
     )
     try:
         _refuse_if_empty(kernel, collection, progress)
@@ -132,16 +136,16 @@ def find(kernel: inward.Kernel, name: str) -> Collection:
 
 
 def list_collections(
-    kernel: inward.Kernel, *, faults: list[inward.InwardError] | None = None
+    kernel: inward.Kernel, *, problems: list[inward.InwardError] | None = None
 ) -> list[Collection]:
-    """Every collection, by name. One that cannot be read hides no other, and goes to `faults`."""
+    """Every collection, by name. One that cannot be read hides no other, and goes to `problems`."""
     found = []
     for path in sorted(collections_folder(kernel).glob("[!.]*.json")):
         try:
             found.append(find(kernel, path.stem))
         except inward.InwardError as error:
-            if faults is not None:
-                faults.append(error)
+            if problems is not None:
+                problems.append(error)
     return found
 
 
@@ -176,7 +180,7 @@ def _refuse_if_empty(
 
 def _absolute(paths: Paths) -> tuple[Path, ...]:
     """Links stay, since one such as `current` is meant to be followed anew each time."""
-    if "" in (given := list(paths)):
+    if "" in (given := as_paths(paths)):
         raise inward.UsageError("A path is empty.", recovery="Use . for the current folder.")
     return tuple(sorted({Path(os.path.abspath(os.path.expanduser(path))) for path in given}))
 
@@ -184,6 +188,5 @@ def _absolute(paths: Paths) -> tuple[Path, ...]:
 def _read(kernel: inward.Kernel, name: str) -> Collection | None:
     path, recovery = definition_path(kernel, name), "Remove the collection, and add it again."
     with explaining_os_errors(f"read the collection {name}"), suppress(FileNotFoundError):
-        content = read_small_file(path, recovery=recovery)
-        return evolve(parse_record(content, Collection, path=path, recovery=recovery), name=name)
+        return evolve(read_record(path, Collection, recovery=recovery), name=name)
     return None

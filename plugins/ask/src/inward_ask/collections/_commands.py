@@ -77,8 +77,8 @@ def run_show(call: Invocation) -> None:
 
 
 def run_list(call: Invocation) -> None:
-    faults: list[inward.InwardError] = []
-    found = collections.list_collections(call.kernel, faults=faults)
+    problems: list[inward.InwardError] = []
+    found = collections.list_collections(call.kernel, problems=problems)
     rows = (
         ((c.name, draw.ACCENT), draw.lines(draw.text(str(p)) for p in c.paths), c.model or "")
         for c in found
@@ -90,8 +90,8 @@ def run_list(call: Invocation) -> None:
     call.output.show(
         found, lambda: draw.panel("Collections", draw.table(rows, headers=headers, empty=empty))
     )
-    for fault in faults:
-        call.output.note(f"{fault.message}. {fault.recovery}", style="yellow")
+    for problem in problems:
+        call.output.note(f"{problem.message}. {problem.recovery}", style="yellow")
 
 
 def run_build(call: Invocation) -> None:

@@ -19,7 +19,10 @@ from inward_ask.collections._splitting import KEY_CHARACTERS, Earlier, hash_of, 
 from inward_ask.collections._words import searchable
 
 VERSION = 1
-"""Raise it when `searchable` or `paragraphs` changes: a row is deleted by giving its text again."""
+"""When `searchable` or `paragraphs` changes, raise it and give `index_path` another name.
+
+A row is deleted by giving its text again, so an old index cannot be updated.
+"""
 
 _PARAGRAPH_BYTES = 1000
 _ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus its own number

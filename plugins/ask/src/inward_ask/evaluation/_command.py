@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_param_option(parser, dest="line_up")
     add_model_option(parser)
-    add("--limit", type=whole_number(1), metavar="N", help="ask only the first N questions")
+    add("--limit", type=whole_number(least=1), metavar="N", help="ask only the first N questions")
     parser.epilog = "A --param is for the --profile before it, or for all if it stands first."
 
 

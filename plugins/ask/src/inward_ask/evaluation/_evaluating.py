@@ -1,7 +1,6 @@
 """Builds each document with each profile, asks the questions, and compares the answers."""
 
 import math
-import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from attrs import Factory, define, evolve, field, frozen
 import inward
 from inward import internalize
 from inward.internalize import Message, Options
+from inward.runs import new_run_id
 from inward.storage import OMIT
 from inward_ask._choosing import Recipe, choose
 from inward_ask._host import Host
@@ -120,7 +120,7 @@ class _Examiner:
         self, kernel: inward.Kernel, host: Host, progress: inward.Progress, total: int
     ) -> None:
         self._kernel, self._host, self._progress = kernel, host, progress
-        self._session = f"eval_{os.urandom(6).hex()}"
+        self._session = new_run_id()
         self._done, self._total = 0, total
 
     def warm_up(self, recipe: Recipe, quiz: Quiz) -> None:

@@ -8,15 +8,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def install_command(requirement: str) -> str:
-    """The shell command that adds a distribution here, under pip, pipx or uv."""
+def install_command(*arguments: str) -> str:
+    """The shell command that adds distributions here, under pip, pipx or uv."""
     if (Path(sys.prefix) / "pipx_metadata.json").exists():
         installer = ["pipx", "inject", Path(sys.prefix).name]
     elif find_spec("pip"):
         installer = [sys.executable, "-m", "pip", "install"]
     else:
         installer = ["uv", "pip", "install", "--python", sys.executable]
-    return shlex.join([*installer, requirement])
+    return shlex.join([*installer, *arguments])
 
 
 def extra_command(extra: str) -> str:

@@ -1,4 +1,4 @@
-"""The size of a worktree, within a time budget."""
+"""The size of a folder, within a time budget."""
 
 import os
 import time
@@ -18,7 +18,7 @@ class Size(NamedTuple):
     complete: bool
 
 
-def measure_worktree(root: Path, *, ignore: Iterable[Path] = (), seconds: float = 2.0) -> Size:
+def measure_folder(root: Path, *, ignore: Iterable[Path] = (), seconds: float = 2.0) -> Size:
     """Sum the regular files under `root`, leaving out links, `.inward` folders and `ignore`.
 
     A subfolder that cannot be read makes the sum incomplete. If `root` cannot, this raises.

@@ -1,2 +1,0 @@
-def build(request):
-    request.adapter.write_bytes(request.text.upper().encode())

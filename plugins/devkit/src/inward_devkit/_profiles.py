@@ -1,0 +1,115 @@
+"""The contracts of a profile: the lifecycle, the runtime protocol, and its claim of determinism."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+from attrs import evolve
+
+import inward
+from inward import internalize
+from inward.internalize import Artifact, Completion, Message, Mount, Options, Runtime
+from inward_devkit._findings import BreachError, Finding, require, trying
+from inward_devkit._processes import in_new_process
+
+_LIFECYCLE = "survives the lifecycle"
+_SESSION = "check"
+_DOCUMENT = (
+    "The ferry leaves the north pier at nine. Tickets cost four crowns.\n\n"
+    "In fog the café stays open, and the last boat waits for the evening train.\n"
+)
+
+
+def check_profile(
+    kernel: inward.Kernel,
+    profile: inward.Profile,
+    model_name: str | None,
+    folder: Path,
+    progress: inward.Progress,
+) -> Iterator[Finding]:
+    """A profile that needs a model is skipped if it has no default, and none is named."""
+    name = model_name or profile.default_model
+    if not name and (profile.accepts or profile.bind):
+        yield Finding(_LIFECYCLE, profile.name, "skipped", "it needs a --model")
+        return
+    model = internalize.model_for(kernel, profile, name or "none", progress=progress)
+    folder.mkdir()
+    (source := folder / "ferry.txt").write_text(_DOCUMENT, encoding="utf-8")
+    progress(f"Trying {profile.name}")
+    scratch = _scratch_kernel(kernel, profile, folder / "home")
+    yield (
+        lived := trying(_LIFECYCLE, profile.name, partial(_live, scratch, profile, model, source))
+    )
+    if lived.state == "ok" and profile.determinism == "deterministic":
+        twice = partial(_build_twice, kernel.home, profile.name, model, source)
+        yield trying("builds the same bytes twice", profile.name, twice)
+
+
+def _scratch_kernel(kernel: inward.Kernel, profile: inward.Profile, home: Path) -> inward.Kernel:
+    """With this very profile, which may have been declared from a file in the real home."""
+    holder = SimpleNamespace(
+        inward_internalizer_profiles=inward.hookimpl(
+            lambda: [evolve(profile, order=profile.order - 1)]
+        )
+    )
+    return inward.Kernel.load(home=home, config=kernel.config, extra=[holder])
+
+
+def _live(kernel: inward.Kernel, profile: inward.Profile, model: inward.Model, source: Path) -> str:
+    create = partial(internalize.create, kernel, source, model=model, profile=profile.name)
+    with ExitStack() as stack:
+        runtime = profile.load and stack.enter_context(profile.load(model))
+        artifact_id = create().artifact_id
+        require(
+            create().cache_hit, "the same request built again; does `bind` give the same values?"
+        )
+        found = internalize.inspect(kernel, artifact_id)
+        require(found.status == "valid", f"its artifact is {found.status}: {found.problems}")
+        with internalize.Lease(kernel, artifact_id, session=_SESSION) as lease:
+            artifact = lease.use()
+            internalize.profile_and_model_of(kernel, artifact, model=model)
+            if runtime:
+                _ask(runtime, artifact)
+            lease.use()  # answering must leave the adapter as it was
+    internalize.remove(kernel, artifact_id)
+    return f"created, leased, {'asked, ' * bool(runtime)}and removed"
+
+
+def _ask(runtime: Runtime, artifact: Artifact) -> None:
+    require(runtime.window is None or runtime.window > 0, "its window is neither a count nor None")
+    require(runtime.count_tokens(_DOCUMENT) > 0, "it counts no tokens in a text")
+    with runtime.mount(artifact) as mount:
+        require(isinstance(mount.size_bytes, int), "its mount's size_bytes is no whole number")
+        first = _answer(mount, "When does the ferry leave?")
+        _answer(mount, "What do tickets cost?")
+        require(
+            _answer(mount, "When does the ferry leave?") == first, "one question affects the next"
+        )
+
+
+def _answer(mount: Mount, question: str) -> list[object]:
+    options = Options(max_tokens=4)
+    items: list[object] = list(mount.generate([Message("user", question)], options))
+    ending = items.pop() if items else None
+    if not isinstance(ending, Completion) or not all(isinstance(item, str) for item in items):
+        raise BreachError("`generate` must yield text, and last one Completion")
+    require(ending.tokens_generated <= options.max_tokens, "it generates more than max_tokens")
+    return items
+
+
+def _build_twice(home: Path, name: str, model: inward.Model, source: Path) -> str:
+    """In two processes and two seconds, so that a set's order or a timestamp shows."""
+    first = _adapter_hash(home, name, model, source, "first")
+    time.sleep(1)
+    second = in_new_process(_adapter_hash, home, name, model, source, "second")
+    require(first == second, 'two builds differ; mend that, or say determinism="best_effort"')
+    return f"SHA-256 {first[:12]}"
+
+
+def _adapter_hash(home: Path, name: str, model: inward.Model, source: Path, label: str) -> str:
+    kernel = inward.Kernel.load(home=home)
+    scratch = _scratch_kernel(kernel, internalize.find_profile(kernel, name), source.parent / label)
+    return internalize.create(scratch, source, model=model, profile=name).manifest.adapter_hash
