@@ -13,15 +13,30 @@ from support.stores import write_ollama_store
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
-# A background job ignores Ctrl-C, and the commands under test would inherit that.
+# A background job ignores some signals, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in (signal.SIGHUP, signal.SIGQUIT):
+    signal.signal(number, signal.SIG_DFL)
+
+IMPORT_TORCH = ["plugins/transformers", "e2e/test_main_job.py", "e2e/test_serving.py"]
 
 
+def needs_torch(path):
+    return any(path.is_relative_to(ROOT / "tests" / place) for place in IMPORT_TORCH)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.option.markexpr == "not torch" and needs_torch(collection_path)) or None
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test that starts the command line or an installer is slow without saying so."""
     for item in items:
         if {"cli", "examples_site"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if needs_torch(item.path):
+            item.add_marker(pytest.mark.torch)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import sys
 import threading
 import types
@@ -9,6 +10,7 @@ import pytest
 import inward
 from inward import Sensor
 from inward.conditions import as_record, sense
+from inward.storage import NewerFormatError
 from support import plugin, problems
 
 
@@ -170,3 +172,23 @@ def test_a_config_saved_on_windows_is_read(make_kernel, configure):
 def test_the_data_folder_of_decapod_means_its_parent(tmp_path):
     assert inward.Kernel(home=tmp_path / ".decapod" / "data").home == tmp_path / ".decapod"
     assert inward.Kernel(home=tmp_path / "data").home == tmp_path / "data"
+
+
+def test_a_second_hook_for_one_kind_fails_its_plugin(make_kernel):
+    class Hooks:
+        @staticmethod
+        @inward.hookspec(Sensor)
+        def inward_more_sensors(): ...
+
+    kernel = make_kernel(GOOD, plugin("rival", hookspecs=[Hooks]))
+    assert "has a hook already" in problems(kernel)["rival"]
+    assert as_record(sense(kernel)) == {"fine": 1}
+
+
+@pytest.mark.parametrize(
+    "error",
+    [inward.InwardError("No.", recovery="Do.", code="E_X"), NewerFormatError("a.json", 2, 1)],
+)
+def test_an_error_can_leave_a_process_pool(error):
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), copy.as_data()) == (type(error), error.as_data())

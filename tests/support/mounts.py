@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import need
+from support import Cli, need
 
 
 class Mounts:
@@ -36,3 +36,15 @@ class Mounts:
         folder.mkdir(parents=True, exist_ok=True)
         self.run("mount", "-t", "tmpfs", "-o", f"size={size}", "disk", folder)
         return Path(f"/proc/{self._holder.pid}/root{folder}")
+
+
+class PlacedCli(Cli):
+    """Runs in an empty /srv, so that paths are the same on every machine. It is at `outside`."""
+
+    def __init__(self, mounts):
+        self.outside = mounts.tmpfs(place := Path("/srv"), "2G")
+        super().__init__(place / "home", place / "site")
+        self.command = [*mounts.prefix, f"--wdns={place}", *self.command]
+
+    def env(self, **extra):
+        return super().env(LOGNAME="agent", **extra)

@@ -28,9 +28,9 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def write_ollama_store(folder):
+def write_ollama_store(folder, model=None):
     need(shutil.which("ollama"), "ollama")
-    shutil.copytree(download(), folder / "source")
+    shutil.copytree(model or download(), folder / "source")
     (folder / "Modelfile").write_text("FROM ./source\nPARAMETER temperature 0\n")
     own = {"HOME": folder, "OLLAMA_MODELS": folder / "store", "OLLAMA_NO_CLOUD": 1}
     own["OLLAMA_HOST"] = f"127.0.0.1:{free_port()}"

@@ -169,7 +169,7 @@ def test_a_broken_sensor_or_ledger_never_fails_the_command(cli, configure):
     assert "load_avg_1m" in cli("runs", "list").json[0]["conditions"]
     (cli.home / "runs" / "ledger.sqlite").write_text("not a database, not at all")
     done = cli("run", "--", "sh", "-ec", f"{INWARD} runs observe --tokens 5; {INWARD} status")
-    assert (len(done.stdout.splitlines()), "Cannot use the run ledger" in done.stderr) == (13, True)
+    assert (len(done.stdout.splitlines()), "run ledger is unusable" in done.stderr) == (13, True)
 
 
 def test_32_processes_at_once_lose_no_record(cli, kernel):

@@ -321,8 +321,10 @@ def test_a_tiny_first_file_does_not_skew_the_estimate_and_a_build_sets_the_defau
     book = collections.add(
         kernel, "c", [write(tmp_path / "book", {"a.md": "Title", "b.md": chapters(20)})]
     )
-    result = collections.build(kernel, book, profile="quotes")
-    assert result.estimate.size_bytes == pytest.approx(result.size_bytes, rel=0.15)
+    first = collections.build(kernel, book, profile="quotes", on_estimate=lambda _: False)
+    assert collections.find(kernel, "c").profile is None  # an estimate decides nothing
+    whole = collections.build(kernel, book, profile="quotes").size_bytes
+    assert first.estimate.size_bytes + first.size_bytes == pytest.approx(whole, rel=0.15)
     assert collections.build(kernel, collections.find(kernel, "c")).reused == 21
 
 

@@ -58,3 +58,11 @@ def test_messages_before_the_end_are_answered_once_and_in_order_up_to_the_cap(ev
             session = session.answered(RoundResult(exchange=exchange))
     assert [exchange.message for exchange in session.history] == sent[:cap]
     assert session.disposition == ("round_cap" if len(sent) >= cap else "ended")
+
+
+def test_notices_add_up_until_the_operators_next_signal():
+    fixed = dict.fromkeys(["id", "content_hash", "workspace_path", "model", "briefing"], "x")
+    session = Session(**fixed, profile=None, max_rounds=9, max_reply_tokens=9, pending=("a",))
+    session = session.provisioned(notice="Skipped.").answered(RoundResult(notice="Left out."))
+    assert session.notice == "Skipped. Left out."
+    assert session.signalled(message="b").notice is None

@@ -9,7 +9,7 @@ import pytest
 import inward
 from inward.conditions import as_record, sense
 from inward.runs import current_situation, get_run
-from inward_assistant import Assistant, run_id_of
+from inward_assistant import Assistant, Catalog, run_id_of
 from support import snapshot, wait_until
 from support.serving import serving
 from support.stores import free_port
@@ -90,10 +90,8 @@ def test_the_descriptor_follows_other_processes_and_a_restart_undoes_no_rollback
     assert cli("assistant", "install").json["outcome"] == "deferred"
     assert assistant.describe()["residency"] == {"state": "loaded_not_routed", "routed_hash": other}
     cli("assistant", "route", shipped[:10])
-    assert (assistant.catalog(), assistant.describe()["workers"]) == (
-        ((shipped, other), shipped),
-        0,
-    )
+    assert assistant.catalog() == Catalog(versions=(shipped, other), routed=shipped)
+    assert assistant.describe()["workers"] == 0
     with pytest.raises(inward.InwardError, match="has 0 versions"):
         assistant.route("xyz")
 
@@ -191,8 +189,15 @@ def test_a_chat_can_be_left_and_resumed(assistant, cli):
     first = cli("assistant", "chat", input="one\n\ntwo\n")
     assert first.stdout == "one Brief.\ntwo Brief.|one|one Brief\n"
     resume = first.stderr.splitlines()[-1].split()[3:]
+    assert "keeps the folder, model" in cli(*resume, "--model=other", code=2).stderr
     again = cli(*resume, input="three\n/end\n")
     assert [line.split()[0] for line in again.stdout.splitlines()] == ["two", "three"]
     assert "settled (ended) after 3 rounds" in again.stderr
     assert cli("runs", "list").json[0]["state"] == "succeeded"
     assert "is settled" in cli(*resume, code=1).stderr
+
+
+def test_a_deployed_versions_document_can_be_read_back(assistant, edited, cli):
+    version = edited()
+    assert cli("assistant", "document", version.content_hash[:8]).stdout == version.text
+    assert "0 versions" in cli("assistant", "document", "nope", code=1).stderr

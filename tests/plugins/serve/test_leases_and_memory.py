@@ -47,7 +47,7 @@ def test_its_own_lease_lasts_for_weeks_and_is_given_back(kernel, source, clock):
         wait_until(lambda: [e.session_id for e in internalize.history(kernel)].count("serve") == 2)
         clock.advance(WEEK)
         assert is_served(server, name)
-        with server._renewing:  # as after a sleep, when gc may be the first to wake
+        with server._offers._renewing:  # as after a sleep, when gc may be the first to wake
             clock.advance(WEEK)
             assert internalize.gc(kernel).removed
         assert is_served(server, name)

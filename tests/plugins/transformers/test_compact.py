@@ -6,6 +6,7 @@ from inward.internalize import Message, Options
 from inward_ask import Host, ask, gather
 from inward_ask.evaluation import Contender, Question, Quiz, evaluate
 from support import HANDBOOK, SMALL_MODEL
+from support.serving import chat, serving_process
 
 pytestmark = pytest.mark.slow
 
@@ -159,3 +160,18 @@ def test_a_model_without_plain_full_attention_is_refused_by_name(
     with pytest.raises(internalize.ModelError, match=f"a {model_type} model") as refusal:
         leased(models.save_tiny_model(tmp_path / "model", model_type))
     assert refusal.value.recovery == "Use --profile kv."
+
+
+def test_the_server_and_the_assistant_answer_from_it(cli, source, tiny_model):
+    recipe = "--model", tiny_model, "--profile=kv-compact"
+    with serving_process(cli, "--source", source, *recipe) as server:
+        usage = chat(server, "When?", max_tokens=2).usage
+    assert usage.prompt_tokens_details.cached_tokens > 450
+
+    (repo := source.parent / "repo").mkdir()
+    (repo / "gate.md").write_text("The gate opens at nine.")
+    cli("assistant", "chat", "--repo", repo, *recipe, input="The gate?\n/end\n")
+    [session] = cli("assistant", "list").json
+    [exchange] = cli("assistant", "status", session["session_id"]).json["history"]
+    assert exchange["tokens_reused"] > 0
+    assert {a["internalizer_profile"] for a in cli("internalize", "list").json} == {"kv-compact"}

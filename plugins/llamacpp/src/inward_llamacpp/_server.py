@@ -25,6 +25,8 @@ _START_SECONDS = _SILENCE_SECONDS = 900  # a large model on a slow drive; one ba
 _LOG_TAIL_BYTES = 8192
 _MAX_LOG_BYTES = 1 << 20
 _ERROR_LINE = re.compile(r"\berror\b|failed|unknown|invalid", re.IGNORECASE)
+# How the server gives up on a text that has part of a character in it. The text then ends there.
+_BROKEN_CHARACTER = re.compile("Failed to parse input at pos|does not match the expected")
 _LOG_PREFIX = re.compile(r"^[\d.]+ [A-Z] ")
 
 
@@ -76,12 +78,16 @@ class Server:
         self.slot = None
         reporting = {"stream": True, "return_progress": True, "timings_per_token": True}
         body = {"prompt": prompt, "id_slot": 0, "cache_prompt": True, **reporting, **options}
+        counted = None
         with self._request("/completion", body) as response:
             for line in response:
                 if line.startswith((b"data:", b"error:")):
                     event = json.loads(line.partition(b":")[2].decode(errors="replace"))
                     if "content" not in event:
-                        raise self._refusal(event)
+                        if not counted or not _BROKEN_CHARACTER.search(str(event)):
+                            raise self._refusal(event)
+                        event = counted | {"content": "", "stop": True, "stop_type": "limit"}
+                    counted = event if "timings" in event else counted
                     yield event
                     if event["stop"]:
                         return

@@ -1,5 +1,4 @@
 import inward_vitals
-
 from inward.conditions import as_record, sense
 from inward.runs import Run, get_run
 

@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import pytest
+
+from support import flip_byte, snapshot
+
+WITHOUT_TORCH = {"INWARD_DISABLE_PLUGINS": "transformers"}
+
+
+def troubles(cli, code=0, **env):
+    rows = cli("doctor", code=code, env=WITHOUT_TORCH | env).json
+    found = {row["name"]: row for row in rows if row["state"] != "ok"}
+    assert all(row["recovery"] for row in found.values())
+    return {name: f"{row['detail']} {row['recovery']}" for name, row in found.items()}
+
+
+@pytest.mark.torch
+def test_a_sound_install_is_well_and_nothing_is_created(cli, home):
+    rows = {row["name"]: row for row in cli("doctor").json}
+    assert {"home", "plugins", "runtimes", "transformers", "torch", "llamacpp"} <= set(rows)
+    assert {row["state"] for row in rows.values()} == {"ok"}
+    assert not home.exists()
+
+
+def test_each_problem_comes_with_what_to_do_and_is_left_as_it_is(
+    cli, home, source, configure, tmp_path
+):
+    flip_byte(Path(cli.create(source, "--profile=noop").json["artifact_path"], "seal.json"), 0)
+    (weights := tmp_path / "weights.gguf").write_text("weights")
+    cli("models", "adopt", weights, "--name=m")
+    weights.unlink()
+    (home / "runs").mkdir()
+    (home / "runs" / "ledger.sqlite").write_text("no database, though it is long enough " * 9)
+    configure("[backlgo]")
+    home.chmod(0o777)
+    cli.install("broken", "raise SystemExit")
+    before = snapshot(home)
+
+    found = troubles(cli, code=1, PATH="")
+    expected = {
+        "home": "chmod go-w",
+        "config": "did you mean backlog?",
+        "artifacts": "inward internalize validate",
+        "ledger": "ledger.sqlite",
+        "models": "1 degraded",
+        "llamacpp": "llama-server",
+        "plugin broken": "INWARD_DISABLE_PLUGINS=broken",
+    }
+    assert {name: text for name, text in expected.items() if text in found[name]} == expected
+    assert snapshot(home) == before
+
+
+def test_a_config_that_stops_every_other_command_is_a_row(cli, configure):
+    configure("[plugins")
+    assert "config.toml" in troubles(cli, code=1)["config"]
+
+
+def test_without_a_runtime_it_gives_the_install_command(cli):
+    found = troubles(cli, INWARD_DISABLE_PLUGINS="transformers,llamacpp")
+    assert "plugins/transformers" in found["runtimes"]
+
+
+def test_a_check_that_fails_costs_only_its_row_and_only_doctor_runs_a_thorough_one(cli):
+    cli.install(
+        "checks",
+        """
+        @inward.hookimpl
+        def inward_health_checks():
+            yield inward.HealthCheck("quick", lambda context: 1 / 0)
+            yield inward.HealthCheck("long", lambda context: "nonsense", thorough=True)
+        """,
+    )
+    assert {"quick", "long"} <= set(found := troubles(cli, code=1))
+    assert "home" not in found
+    assert "long" not in cli().json["health"]

@@ -1,0 +1,52 @@
+"""What a user gets from `pip install .` in an empty environment."""
+
+import shlex
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def contributions(cli):
+    overview = cli("--strict").json
+    profiles = (profile["name"] for profile in overview["profiles"])
+    return {*overview["conditions"], *(c["id"] for c in overview["capabilities"]), *profiles}
+
+
+def test_without_the_extra_ask_names_a_folder_that_exists(from_a_clone, clone, source):
+    error = from_a_clone.cli("ask", "--source", source, "When?", "--format=json", code=1).error
+    *installer, place = shlex.split(error["recovery"].partition("install: ")[2])
+    assert installer[0] == str(from_a_clone.python)
+    assert place == (clone / "plugins" / "transformers").as_uri()
+
+
+@pytest.mark.parametrize("installer", ["pip_install", "uv_install"])
+def test_a_new_plugin_installs_without_looking_for_inward(from_a_clone, tmp_path, installer):
+    made = from_a_clone.cli("plugins", "new", installer, "--into", tmp_path).json
+    getattr(from_a_clone, installer)("--editable", made["path"])
+    assert from_a_clone.cli("plugins", "check", made["name"]).json["passed"]
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "kept"),
+    [
+        ("noop", {"noop"}, {"load_avg_1m", "store.tier.internal"}),
+        ("proc-sensors", {"load_avg_1m", "os.linux"}, {"noop", "store.tier.internal"}),
+        ("external-tier", {"store.tier.internal"}, {"noop", "load_avg_1m", "os.linux"}),
+    ],
+)
+def test_uninstalling_a_plugin_removes_just_its_contribution(from_a_clone, wheels, name, own, kept):
+    def provided():
+        return {plugin["name"]: plugin["provides"] for plugin in from_a_clone.cli("plugins").json}
+
+    before, everything = provided(), contributions(from_a_clone.cli)
+    uninstall = "-m", "pip", "uninstall", "--quiet", "--yes", f"inward-{name}"
+    subprocess.run([from_a_clone.python, *uninstall], check=True)
+    try:
+        assert provided() == {key: value for key, value in before.items() if key != name}
+        remaining = contributions(from_a_clone.cli)
+        assert own <= everything - remaining
+        assert kept <= remaining
+    finally:
+        from_a_clone.uv_install("--no-deps", wheels[f"inward-{name}"])

@@ -1,0 +1,35 @@
+"""The main job, with the real small model, from wheels and from a git URL."""
+
+import shlex
+
+import pytest
+
+from support import SMALL_MODEL
+
+pytestmark = pytest.mark.slow
+
+
+def ask(environment, source, **options):
+    flags = "--source", source, "--model", SMALL_MODEL, "--max-tokens=12", "--format=json"
+    return environment.cli("ask", *flags, "When does the gate open?", cwd=source.parent, **options)
+
+
+def test_from_wheels(environment, wheels, torch_wheel, source):
+    environment.uv_install(torch_wheel, *wheels.values())
+    assert "pluggy" in environment.asked
+    answer = ask(environment, source).json
+    assert ("nine" in answer["answer"], answer["tokens_reused"] > 0) == (True, True)
+
+
+def test_from_a_git_url_and_the_command_that_ask_suggests(environment, clone, torch_wheel, source):
+    environment.pip_install(f"git+{clone.as_uri()}")
+    assert "pluggy" in environment.asked
+    recovery = ask(environment, source, code=1).error["recovery"]
+    environment.uv_install(torch_wheel, "transformers")  # only since uv is quicker
+    environment.install(*shlex.split(recovery.partition("install: ")[2]))
+    assert "nine" in ask(environment, source).json["answer"]
+
+
+def test_uv_takes_a_git_url_with_an_extra(environment, clone):
+    environment.uv_install(f"inward[serve] @ git+{clone.as_uri()}")
+    assert "serve" in [plugin["name"] for plugin in environment.cli("plugins", "--strict").json]

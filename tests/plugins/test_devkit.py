@@ -1,0 +1,148 @@
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, SMALL_MODEL, snapshot
+
+FIRST_PARTY = sorted(path.name for path in ROOT.glob("plugins/*"))
+
+
+def failures(done):
+    return {f["rule"]: f["detail"] for f in done.json["findings"] if f["state"] != "ok"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule"),
+    [
+        ("sensor", "gives JSON or nothing"),
+        ("probe", "leaks no path"),
+        ("field", "is one line"),
+        ("profile", "builds the same bytes twice"),
+    ],
+)
+def test_a_new_plugin_installs_and_passes_its_tests_and_the_check(cli, tmp_path, kind, rule):
+    made = cli("plugins", "new", "Inward_My.Pack", "--kind", kind, cwd=tmp_path).json
+    assert (made["name"], made["path"]) == ("my-pack", str(tmp_path / "inward-my-pack"))
+    python = sys.executable, "-m"
+    options = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", cli.site
+    subprocess.run([*python, "pip", "install", *options, made["path"]], check=True)
+    subprocess.run([*python, "pytest", "-q"], cwd=made["path"], check=True)
+
+    done = cli("plugins", "check", "my-pack", "--strict")
+    assert not failures(done)
+    assert rule in [finding["rule"] for finding in done.json["findings"]]
+    assert (cli.site / "inward_my_pack" / "py.typed").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "reason"),
+    [
+        ("../up", 2, "cannot name"),
+        ("3d", 2, "cannot name"),
+        ("class", 2, "cannot name"),
+        ("café", 2, "cannot name"),
+        ("json", 1, "can import a module json"),
+        ("noop", 1, "is installed already"),
+        ("taken", 1, "exists already"),
+    ],
+)
+def test_a_name_that_cannot_work_is_refused_and_nothing_is_written(
+    cli, tmp_path, name, code, reason
+):
+    (tmp_path / "work" / "taken").mkdir(parents=True)
+    (tmp_path / "work" / "taken" / "README.md").write_text("mine")
+    before = snapshot(tmp_path)
+    assert reason in cli("plugins", "new", name, cwd=tmp_path / "work", code=code).error["message"]
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", sorted(set(FIRST_PARTY) - {"transformers", "llamacpp"}))
+def test_a_first_party_plugin_passes(cli, home, name):
+    assert not failures(cli("plugins", "check", name))
+    assert not home.exists()
+
+
+@pytest.mark.torch
+def test_the_transformers_plugin_passes(cli):
+    done = cli("plugins", "check", "transformers", "--model", SMALL_MODEL)
+    assert not failures(done)
+    assert {"kv", "kv-compact"} <= {finding["subject"] for finding in done.json["findings"]}
+
+
+def test_the_llamacpp_plugin_passes_once_it_has_a_model(cli, ollama_store):
+    assert failures(cli("plugins", "check", "llamacpp")) == {
+        "survives the lifecycle": "it needs a --model"
+    }
+    env = {"OLLAMA_MODELS": str(ollama_store)}
+    assert not failures(cli("plugins", "check", "llamacpp", "--model", "ollama:smol", env=env))
+
+
+@pytest.mark.parametrize("name", ["quotes", "inward-vitals"])
+def test_an_example_passes(with_examples, name):
+    assert not failures(with_examples("plugins", "check", name))
+
+
+def hook(name, declaration, before=""):
+    return f"{before}\n@inward.hookimpl\ndef inward_{name}():\n    yield inward.{declaration}\n"
+
+
+def sensor(arguments, before=""):
+    return hook("sensors", f"Sensor('s', {arguments})", before)
+
+
+def probe(value):
+    found = f"[inward.Capability('x.a', attrs={{'at': {value!r}}})]"
+    return hook("capability_probes", f"Probe('p', lambda context: {found})")
+
+
+def profile(content, more=""):
+    return hook(
+        "internalizer_profiles",
+        "Profile('p', version='1', adapter_format='x', determinism='deterministic',"
+        f" build=lambda request: request.adapter.write_text({content}), {more})",
+        "import contextlib, time, types",
+    )
+
+
+NO_COMPLETION = (
+    "load=lambda model: contextlib.nullcontext(types.SimpleNamespace("
+    "window=None, count_tokens=len, mount=lambda artifact: contextlib.nullcontext("
+    "types.SimpleNamespace(size_bytes=1, generate=lambda messages, options: ['text']))))"
+)
+BAD = {
+    "no-module": ("import no_such_module", "loads", "No module named"),
+    "wrong-string": (hook("commands", "Command('c', 'bad:missing')"), "loads", "missing"),
+    "slow-import": (
+        sensor("id", "import time; time.sleep(0.3)"),
+        "imports quickly",
+        "the limit is",
+    ),
+    "object": (sensor("lambda context: object()"), "gives JSON or nothing", "not JSON"),
+    "late-nan": (sensor("finish=lambda context: float('nan')"), "gives JSON or nothing", "range"),
+    "path": (probe("/home/someone/models"), "leaks no path", "/home/someone/models"),
+    "listed-path": (probe(["ok", "C:\\models"]), "leaks no path", "C:\\models"),
+    "two-lines": (
+        hook("status_fields", "StatusField('f', lambda situation: 'a\\nb')"),
+        "is one line",
+        "line break",
+    ),
+    "build-raises": (profile("1 / 0"), "survives the lifecycle", "division"),
+    "no-completion": (profile("'a'", NO_COMPLETION), "survives the lifecycle", "Completion"),
+    "timestamp": (profile("time.ctime()"), "builds the same bytes twice", "differ"),
+    "set-order": (profile("str(set(request.text))"), "builds the same bytes twice", "differ"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_plugin_fails_just_its_rule(cli, name):
+    code, rule, detail = BAD[name]
+    cli.install("bad", code)
+    found = failures(cli("plugins", "check", "bad", code=1, env={"PYTHONHASHSEED": "random"}))
+    assert list(found) == [rule]
+    assert detail in found[rule]
+
+
+def test_an_unknown_plugin_gets_the_choices(cli):
+    error = cli("plugins", "check", "nope", code=1).error
+    assert (error["code"], "proc-sensors" in error["recovery"]) == ("E_UNKNOWN_PLUGIN", True)

@@ -1,0 +1,72 @@
+"""The rules of the codebase."""
+
+import re
+import tomllib
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+from support.imports import imports_of
+
+LAYERS = {"cli": 4, "__main__": 4, "runs": 3, "storage": 1, "processes": 1, "testing": 4}
+LAYERS |= dict.fromkeys(["status", "conditions", "capabilities", "internalize"], 2)
+
+
+def own_imports_of(path):
+    return [found for found in imports_of(path) if found[0].startswith("inward")]
+
+
+def test_core_imports_point_one_way_and_at_no_plugin():
+    package, upward = ROOT / "core" / "src" / "inward", set()
+    for path in package.rglob("*.py"):
+        own = LAYERS.get(path.relative_to(package).with_suffix("").parts[0], 0)
+        for module, name in own_imports_of(path):
+            top, part, *_ = f"{module}.{name}".split(".")
+            if top != "inward" or LAYERS.get(part, 0) > own:
+                upward.add((path.name, module))
+    assert upward == {("_config.py", "inward.storage")}  # settings are read through cattrs
+
+
+@pytest.mark.parametrize(
+    "project", sorted(ROOT.glob("[pe]*/*/pyproject.toml")), ids=lambda path: path.parent.name
+)
+def test_a_plugin_imports_only_public_names_that_it_declares(project):
+    [own] = (project.parent / "src").glob("[a-z]*")
+    metadata = tomllib.loads(project.read_text())["project"]
+    declared = str([metadata["dependencies"], metadata.get("optional-dependencies")])
+    for path in own.rglob("*.py"):
+        for module, name in own_imports_of(path):
+            if (top := module.split(".")[0]) != own.name:
+                assert ("inward-core" if top == "inward" else top.replace("_", "-")) in declared
+                assert "._" not in module, path
+                if name and name not in import_module(module).__all__:
+                    assert import_module(f"{module}.{name}").__all__, path
+
+
+def test_the_root_installs_every_plugin_or_offers_it_as_an_extra():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    named = project["dependencies"] + project["optional-dependencies"]["all"]
+    folders = {requirement.partition("{root:uri}/")[2] for requirement in named}
+    assert folders == {"core", *(f"plugins/{path.name}" for path in ROOT.glob("plugins/*"))}
+
+
+def test_only_the_command_line_and_command_modules_draw_or_print():
+    def is_for_a_command(path):
+        return "cli" in path.parts or path.stem in ("_command", "_commands", "_chat")
+
+    sources = [*ROOT.glob("core/src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
+    drawing = [
+        path
+        for path in sources
+        for module, name in imports_of(path)
+        if module.split(".")[0] == "rich" or name in ("draw", "Invocation", "Output")
+    ]
+    assert [path for path in drawing if not is_for_a_command(path)] == []  # ruff bans `print`
+
+
+def test_core_knows_no_plugin_by_name():
+    core = "".join(map(Path.read_text, ROOT.glob("core/src/**/*.py")))
+    names = [f"inward-{path.name}" for path in ROOT.glob("plugins/*")]
+    assert [name for name in names if re.search(name.replace("-", "[-_]") + r"\b", core)] == []
