@@ -12,7 +12,10 @@ from support.imports import imports_of
 pytestmark = pytest.mark.slow
 
 FOLDERS = {"inward-core": ROOT / "core"} | {f"inward-{p.name}": p for p in ROOT.glob("plugins/*")}
-ONLY_WHEN_ASKED_FOR = {"pytest", "inward_serve", "inward_backlog"}  # a test's, an optional hook's
+OPTIONAL = {
+    "inward-core": {"pytest"},  # for inward.testing
+    "inward-assistant": {"inward_backlog", "inward_serve", "starlette"},  # for optional hooks
+}
 
 
 def with_siblings(name):
@@ -35,7 +38,7 @@ def test_it_installs_loads_and_finds_all_that_it_imports(environment, wheels, na
         "import importlib.util, json\n"
         f"print(json.dumps([n for n in {imported} if not importlib.util.find_spec(n)]))"
     )
-    assert set(missing) <= ONLY_WHEN_ASKED_FOR
+    assert set(missing) == OPTIONAL.get(name, set())
     assert any(file.endswith("/py.typed") for file in zipfile.ZipFile(wheels[name]).namelist())
     if name == "inward-core":
         environment.cli("run", "--", *environment.cli.command, "status")

@@ -9,9 +9,9 @@ from support import SMALL_MODEL
 pytestmark = pytest.mark.slow
 
 
-def ask(environment, source, **options):
+def ask(environment, source):
     flags = "--source", source, "--model", SMALL_MODEL, "--max-tokens=12", "--format=json"
-    return environment.cli("ask", *flags, "When does the gate open?", cwd=source.parent, **options)
+    return environment.cli("ask", *flags, "When does the gate open?", cwd=source.parent)
 
 
 def test_from_wheels(environment, wheels, torch_wheel, source):
@@ -24,12 +24,16 @@ def test_from_wheels(environment, wheels, torch_wheel, source):
 def test_from_a_git_url_and_the_command_that_ask_suggests(environment, clone, torch_wheel, source):
     environment.pip_install(f"git+{clone.as_uri()}")
     assert "pluggy" in environment.asked
-    recovery = ask(environment, source, code=1).error["recovery"]
+    refusal = environment.cli("ask", "--source", source, "When?", "--format=json", code=1).error
     environment.uv_install(torch_wheel, "transformers")  # only since uv is quicker
-    environment.install(*shlex.split(recovery.partition("install: ")[2]))
+    environment.install(*shlex.split(refusal["recovery"].partition("install: ")[2]))
     assert "nine" in ask(environment, source).json["answer"]
 
 
 def test_uv_takes_a_git_url_with_an_extra(environment, clone):
     environment.uv_install(f"inward[serve] @ git+{clone.as_uri()}")
     assert "serve" in [plugin["name"] for plugin in environment.cli("plugins", "--strict").json]
+    environment.uv_install(
+        environment.cli("plugins", "new", "pack", cwd=environment.folder).json["path"]
+    )
+    assert environment.cli("plugins", "check", "pack").json["passed"]

@@ -47,6 +47,18 @@ def test_with_nothing_dropped_it_answers_as_a_cold_run(
     assert ending.tokens_computed < 12
 
 
+def test_a_system_message_costs_only_its_own_tokens(kernel, leased, tiny_model):
+    messages = [Message("system", "Be brief."), Message("user", "When?")]
+    artifacts = leased(tiny_model, "kv"), leased(tiny_model, **LOSSLESS), leased(tiny_model)
+    with Host(kernel) as host:
+        exact, lossless, compact = (
+            gather(host.generate(artifact.id, messages, Options(max_tokens=8), session="s"))
+            for artifact in artifacts
+        )
+    assert lossless[0] == exact[0]
+    assert compact[1].tokens_reused == exact[1].tokens_reused > 450
+
+
 def test_the_real_model_still_knows_the_document_from_a_twentieth_of_the_bytes(kernel):
     facts = {
         "the red door": "4711",
@@ -128,7 +140,7 @@ def test_a_broken_seam_reads_the_document_again_and_says_so(
     from inward.internalize.prompting import document_tokens
 
     monkeypatch.setattr(
-        "inward_transformers._build.document_tokens", lambda *a: [*document_tokens(*a), 500]
+        "inward_transformers._build.document_tokens", lambda *a: document_tokens(*a) + [500] * 13
     )
     settings = {"params": {"dtype": "float32"}, "options": Options(max_tokens=6)}
     answer = ask(kernel, "When?", source=source, model=tiny_model, profile="kv-compact", **settings)

@@ -13,6 +13,7 @@ from attrs import asdict, frozen
 
 import inward
 from inward.storage import explaining_os_errors
+from inward_devkit._origin import uv_sources
 
 KINDS = ("sensor", "probe", "profile", "field")
 
@@ -59,6 +60,7 @@ def scaffold(kernel: inward.Kernel, folder: Path, names: Names, kind: str) -> li
         f"{package}/py.typed": None,
         f"tests/test_{names.module}.py": f"test_{kind}.py",
     }
+    values = asdict(names) | {"kind": kind, "uv_sources": uv_sources()}
     for name, template in templates.items():
         text = (
             (files(__package__) / "templates" / f"{template}.in").read_text("utf-8")
@@ -66,7 +68,7 @@ def scaffold(kernel: inward.Kernel, folder: Path, names: Names, kind: str) -> li
             else ""
         )
         (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(Template(text).substitute(asdict(names), kind=kind), encoding="utf-8")
+        path.write_text(Template(text).substitute(values), encoding="utf-8")
     return list(templates)
 
 

@@ -11,8 +11,8 @@ __all__: list[str] = []
 def inward_commands() -> Iterator[inward.Command]:
     yield inward.Command(
         "mcp",
-        f"{__name__}._server:run",
-        configure=f"{__name__}._server:configure",
+        f"{__name__}._command:run",
+        configure=f"{__name__}._command:configure",
         description="serve the status and more to an MCP host, over stdio",
         order=7,
         piped="text",

@@ -106,8 +106,8 @@ class KvMount:
     def _saved_for(self, answers: Sequence[Answer]) -> Saved | None:
         """What the tuned path can go on from. The last token is always computed, for its logits."""
         shared = min(shared_length(self._snapshot.tokens, a.tokens[:-1]) for a in answers)
-        if self._compact:  # merged entries cannot be cut short
-            return self._compact if shared == self._compact.length else None
+        if self._compact:
+            return self._compact.first(shared)
         return Exact(self._snapshot.state, shared) if shared and self._network.is_tuned else None
 
     def _restore(

@@ -10,7 +10,7 @@ from inward_transformers._cache import State
 from inward_transformers._compact._rehearsal import Rehearsal
 from inward_transformers._saved import logits
 
-_LAST_TOKENS = 12  # lead into every question, so they always stay
+LAST_TOKENS = 12  # lead into every question, so they always stay
 _TOKENS_PER_SUMMARY = 512
 _FEWEST_SUMMARIES = 2
 
@@ -27,7 +27,7 @@ class Entries(NamedTuple):
 def choose(worth: Tensor, keep: float) -> Tensor:
     """Which of `[layer, group, position]` stay. One threshold serves all heads and layers."""
     worth = worth.clone()
-    worth[..., 0] = worth[..., -_LAST_TOKENS:] = torch.inf  # the first is where idle heads look
+    worth[..., 0] = worth[..., -LAST_TOKENS:] = torch.inf  # the first is where idle heads look
     ranked = worth.flatten()
     return worth >= ranked.kthvalue(max(1, round(len(ranked) * (1 - keep)))).values
 
