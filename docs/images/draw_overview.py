@@ -11,7 +11,7 @@ from support import HANDBOOK
 from support.mounts import Mounts, PlacedCli
 from support.terminal import in_terminal
 
-COLUMNS = 132
+COLUMNS = 156
 # rich's own frame loads a font from the web.
 FRAME = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}">
 <style>

@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -26,6 +27,11 @@ def test_a_new_plugin_installs_without_looking_for_inward(from_a_clone, tmp_path
     made = from_a_clone.cli("plugins", "new", installer, "--into", tmp_path).json
     getattr(from_a_clone, installer)("--editable", made["path"])
     assert from_a_clone.cli("plugins", "check", made["name"]).json["passed"]
+
+
+def test_uv_can_work_in_a_new_plugins_folder(from_a_clone, tmp_path):
+    made = from_a_clone.cli("plugins", "new", "own", "--into", tmp_path).json
+    subprocess.run([sys.executable, "-m", "uv", "run", "pytest"], cwd=made["path"], check=True)
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,18 @@ BAD = {
         "line break",
     ),
     "build-raises": (profile("1 / 0"), "survives the lifecycle", "division"),
+    "field-raises": (
+        hook("status_fields", "StatusField('f', lambda situation: 1 / 0)"),
+        "is one line",
+        "(bad.py, line 5)",
+    ),
+    "wrong-keep": (sensor("id, keep='max'"), "loads", "ValueError: 'keep' must be in"),
+    "no-verdict": (hook("health_checks", "HealthCheck('h', bool)"), "gives a verdict", "no Health"),
+    "misspelt-optional": (
+        "@inward.hookimpl(optionalhook=True)\ndef inward_backlog_source(): ...",
+        "loads",
+        "did you mean inward_backlog_sources?",
+    ),
     "no-completion": (profile("'a'", NO_COMPLETION), "survives the lifecycle", "Completion"),
     "timestamp": (profile("time.ctime()"), "builds the same bytes twice", "differ"),
     "set-order": (profile("str(set(request.text))"), "builds the same bytes twice", "differ"),
@@ -141,6 +153,11 @@ def test_a_bad_plugin_fails_just_its_rule(cli, name):
     found = failures(cli("plugins", "check", "bad", code=1, env={"PYTHONHASHSEED": "random"}))
     assert list(found) == [rule]
     assert detail in found[rule]
+
+
+def test_a_profile_gets_its_parameters(cli):
+    cli.install("needy", profile("request.params['word']"))
+    assert not failures(cli("plugins", "check", "needy", "--param", "word=yes"))
 
 
 def test_an_unknown_plugin_gets_the_choices(cli):

@@ -2,6 +2,8 @@
 
 from typing import TypeVar
 
+from attrs import Attribute
+
 T = TypeVar("T")
 
 
@@ -39,7 +41,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, InwardError):
         return error.message
     try:
-        return f"{type(error).__name__}: {error}".removesuffix(": ")
+        # attrs' validators put their whole state into the arguments, after the message.
+        is_from_attrs = any(isinstance(argument, Attribute) for argument in error.args)
+        text = error.args[0] if is_from_attrs else error
+        return f"{type(error).__name__}: {text}".removesuffix(": ")
     except Exception:  # noqa: BLE001 - even its __str__ is a stranger's code
         return type(error).__name__
 

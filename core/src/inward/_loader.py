@@ -145,14 +145,20 @@ class Loader:
             for impl in (i for i in hook.get_hookimpls() if i.plugin is module):
                 if impl.wrapper or impl.hookwrapper:
                     return f"{hook.name} is a wrapper, but each plugin's hooks are called alone"
-                if not hook.has_spec() and not impl.optionalhook:
-                    from difflib import get_close_matches
-
-                    hints = (f"; did you mean {n}?" for n in get_close_matches(hook.name, known))
-                    return f"unknown hook {hook.name}{next(hints, '')}"
+                if not hook.has_spec() and (mistake := _unknown_hook(hook.name, impl, known)):
+                    return mistake
         if unmarked := set(known).intersection(dir(module)) - {hook.name for hook in hooks}:
             return f"{min(unmarked)} lacks the decorator @inward.hookimpl"
         return None if hooks else "it implements no hook"
+
+
+def _unknown_hook(name: str, impl: pluggy.HookImpl, known: list[str]) -> str | None:
+    """An optional hook may be a missing plugin's, unless it is a known one but for a letter."""
+    from difflib import get_close_matches
+
+    if close := get_close_matches(name, known, cutoff=0.95 if impl.optionalhook else 0.6):
+        return f"unknown hook {name}; did you mean {close[0]}?"
+    return None if impl.optionalhook else f"unknown hook {name}"
 
 
 def _import_with_hookspecs(candidate: Candidate) -> tuple[object, list[object]]:

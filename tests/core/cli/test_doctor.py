@@ -29,9 +29,10 @@ def test_each_problem_comes_with_what_to_do_and_is_left_as_it_is(
     (weights := tmp_path / "weights.gguf").write_text("weights")
     cli("models", "adopt", weights, "--name=m")
     weights.unlink()
+    (home / "models" / "node-key.json").write_text("")
     (home / "runs").mkdir()
     (home / "runs" / "ledger.sqlite").write_text("no database, though it is long enough " * 9)
-    configure("[backlgo]")
+    configure("[backlgo]\n[plugins]\ndisable = ['nop']")
     home.chmod(0o777)
     cli.install("broken", "raise SystemExit")
     before = snapshot(home)
@@ -39,7 +40,8 @@ def test_each_problem_comes_with_what_to_do_and_is_left_as_it_is(
     found = troubles(cli, code=1, PATH="")
     expected = {
         "home": "chmod go-w",
-        "config": "did you mean backlog?",
+        "config": '(did you mean backlog?), "nop" in disable (did you mean noop?)',
+        "node-key": "delete it to get a new key",
         "artifacts": "inward internalize validate",
         "ledger": "ledger.sqlite",
         "models": "1 degraded",
@@ -55,9 +57,14 @@ def test_a_config_that_stops_every_other_command_is_a_row(cli, configure):
     assert "config.toml" in troubles(cli, code=1)["config"]
 
 
-def test_without_a_runtime_it_gives_the_install_command(cli):
+def test_a_runtime_that_is_disabled_is_not_called_missing(cli):
     found = troubles(cli, INWARD_DISABLE_PLUGINS="transformers,llamacpp")
-    assert "plugins/transformers" in found["runtimes"]
+    assert "llamacpp is disabled" in found["runtimes"]
+
+
+def test_a_wrong_setting_is_named_once(cli, configure):
+    configure("[backlog]\nfoo = 1")
+    assert troubles(cli)["plugin backlog"].count("foo") == 1
 
 
 def test_a_check_that_fails_costs_only_its_row_and_only_doctor_runs_a_thorough_one(cli):

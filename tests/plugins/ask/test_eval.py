@@ -74,6 +74,7 @@ def test_the_interval_is_wilsons():
         "Question\tAnswer\nWhen does the gate open?\tnine\nOù, the key?\t1.50".encode("utf-16"),
         b"sep=;\n\n ANSWERS ;Question;\nnine;When does the gate open?\n;;\n"
         + "1.50;Où, the key?;;".encode(),
+        f'Questions, "spring"; first draft\n\n{CSV}'.encode(),
         JSONL.encode(),
         f"\n{JSONL}\n\n".replace("\n", "\r\n").replace('"nine"', '["nine"]').encode("utf-16"),
         f"[{','.join(JSONL.splitlines())}]".encode(),
@@ -88,10 +89,10 @@ def test_a_table_as_people_save_it_gives_the_same_questions(tmp_path, source, co
     ("content", "has_source", "cause"),
     [
         ("", True, "holds no questions"),
-        ("question,reply\nWhy?,so", True, "no column 'answer' on line 2, only question, reply"),
+        ("question,reply\nWhy?,so", True, "no column 'answer' on line 1, only question, reply"),
         ("question,answer\nWhy?,so\nHow?,", True, "'How\\?' on line 3 has no answer"),
         ("question,answer\nWhy, then?,so", True, "line 2 has more cells"),
-        ('question,answer\n"Why?,so', True, "unexpected end"),
+        ('question,answer\n"Why?,so', True, "quote after line 1 is not closed"),
         (f"{JSONL}{{", True, "line 3 is not one JSON object"),
         ("[1]", True, "no question in item 1"),
         ('{"data": []}', True, "no column 'question'"),

@@ -8,6 +8,7 @@ from shutil import disk_usage
 
 from inward import internalize
 from inward._config import CONFIG, PluginSettings, read_config, read_table
+from inward._loader import normalize
 from inward._values import Context, Health
 from inward.cli import draw
 from inward.runs import list_runs
@@ -54,13 +55,12 @@ def check_config(context: Context) -> Health | None:
     internalize.max_store_size(kernel)
     owners = {"plugins", "internalize", *(plugin.name for plugin in kernel.plugins)}
     kinds = {kind.kind for kind in kernel.kinds}
+    names = {normalize(name) for p in kernel.plugins for name in (p.name, p.distribution)}
+    settings = read_table(context.home, config, "plugins", PluginSettings)
     strays = [
-        *_strays(context.config, owners),
-        *_strays(
-            read_table(context.home, config, "plugins", PluginSettings).prefer,
-            kinds,
-            "plugins.prefer.",
-        ),
+        *_strays(context.config, owners, "[{}]"),
+        *_strays(settings.prefer, kinds, "[plugins.prefer.{}]"),
+        *_strays(list(map(normalize, settings.disable)), names, '"{}" in disable'),
     ]
     if strays:
         detail = f"No plugin is named for {', '.join(strays)}."
@@ -68,8 +68,8 @@ def check_config(context: Context) -> Health | None:
     return Health("ok", CONFIG) if context.config else None
 
 
-def _strays(names: Collection[str], known: Collection[str], prefix: str = "") -> Iterator[str]:
+def _strays(names: Collection[str], known: Collection[str], spelling: str) -> Iterator[str]:
     for name in names:
         if name not in known:
             hint = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, known, n=1))
-            yield f"[{prefix}{name}]{hint}"
+            yield spelling.format(name) + hint

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from attrs import field, frozen
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, in_, le
 
 from inward._values import OMIT
 from inward.internalize._records import Manifest
@@ -63,7 +63,7 @@ class Completion:
     The prompt is `tokens_reused` from the adapter plus `tokens_computed` now.
     """
 
-    stop_reason: Literal["stop", "length"]
+    stop_reason: Literal["stop", "length"] = field(validator=in_(("stop", "length")))
     tokens_reused: int
     tokens_computed: int
     tokens_generated: int

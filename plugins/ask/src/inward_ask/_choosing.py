@@ -131,5 +131,8 @@ def _alternatives(kernel: inward.Kernel) -> str:
     askable = [profile for profile in kernel.declared(inward.Profile) if profile.load]
     advice = [f"Use --profile {' or '.join(p.name for p in askable)}."] if askable else []
     if not any(profile.accepts for profile in askable):
-        advice.append(f"To run a model, install: {extra_command('transformers')}")
+        if idle := [p for p in kernel.plugins if p.name in _EXTRAS.values()]:
+            advice.append(f"The plugin {idle[0].name} is {idle[0].state}; see `inward plugins`.")
+        else:
+            advice.append(f"To run a model, install: {extra_command('transformers')}")
     return " ".join(advice)

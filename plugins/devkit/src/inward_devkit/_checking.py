@@ -1,10 +1,11 @@
 """Tries an installed plugin against the contracts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import inward
 from inward_devkit import _providers
@@ -34,7 +35,12 @@ def find_plugin(kernel: inward.Kernel, name: str) -> inward.Plugin:
 
 
 def check(
-    kernel: inward.Kernel, plugin: inward.Plugin, *, model: str | None, progress: inward.Progress
+    kernel: inward.Kernel,
+    plugin: inward.Plugin,
+    *,
+    model: str | None,
+    params: Mapping[str, Any],
+    progress: inward.Progress,
 ) -> Iterator[Finding]:
     """Whatever has to write does so in a scratch home."""
     if plugin.state != "loaded":
@@ -53,9 +59,11 @@ def check(
                     yield _providers.check_probe(kernel, provider)
                 case inward.StatusField():
                     yield _providers.check_field(kernel, provider)
+                case inward.HealthCheck():
+                    yield _providers.check_health(kernel, provider)
                 case inward.Profile() as profile:
                     yield from check_profile(
-                        kernel, profile, model, Path(folder, str(number)), progress
+                        kernel, profile, model, params, Path(folder, str(number)), progress
                     )
 
 

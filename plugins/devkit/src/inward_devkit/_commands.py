@@ -8,7 +8,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inward.cli import Invocation, draw, install_command
+from inward.cli import Invocation, add_param_option, draw, install_command
 from inward_devkit._checking import check, find_plugin
 from inward_devkit._findings import Finding
 from inward_devkit._scaffold import KINDS, Names, scaffold
@@ -48,12 +48,21 @@ def run_new(call: Invocation) -> None:
 def configure_check(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="a plugin or its distribution")
     parser.add_argument("--model", help="for a profile that needs one (default: the profile's own)")
+    add_param_option(parser)
 
 
 def run_check(call: Invocation) -> int:
     plugin = find_plugin(call.kernel, call.args.name)
     with call.output.progress() as progress:
-        findings = list(check(call.kernel, plugin, model=call.args.model, progress=progress))
+        findings = list(
+            check(
+                call.kernel,
+                plugin,
+                model=call.args.model,
+                params=dict(call.args.param),
+                progress=progress,
+            )
+        )
     passed = all(finding.state != "failed" for finding in findings)
     result = {"name": plugin.name, "passed": passed, "findings": findings}
     call.output.show(result, lambda: _view(plugin.name, findings, passed=passed))

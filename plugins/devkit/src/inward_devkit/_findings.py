@@ -1,6 +1,8 @@
 """What trying one rule on one declaration comes to."""
 
 from collections.abc import Callable
+from pathlib import Path
+from traceback import extract_tb
 from typing import Literal
 
 from attrs import frozen
@@ -35,4 +37,11 @@ def trying(rule: str, subject: str, attempt: Callable[[], str]) -> Finding:
     except (BreachError, inward.InwardError) as error:
         return Finding(rule, subject, "failed", str(error))
     except (Exception, SystemExit) as error:  # noqa: BLE001 - any failure of the plugin is a finding
-        return Finding(rule, subject, "failed", f"{type(error).__name__}: {error}")
+        return Finding(rule, subject, "failed", f"{type(error).__name__}: {error}{_place(error)}")
+
+
+def _place(error: BaseException) -> str:
+    """The last line that it passed, unless that is the check's own."""
+    last = extract_tb(error.__traceback__)[-1]
+    path = Path(last.filename)
+    return "" if path.parent == Path(__file__).parent else f" ({path.name}, line {last.lineno})"

@@ -1,11 +1,12 @@
 """The contracts of a profile: the lifecycle, the runtime protocol, and its claim of determinism."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
@@ -23,10 +24,21 @@ _DOCUMENT = (
 )
 
 
+class _Request(NamedTuple):
+    source: Path
+    model: inward.Model
+    profile: str
+    params: Mapping[str, Any]
+
+    def create(self, kernel: inward.Kernel) -> internalize.CreateResult:
+        return internalize.create(kernel, **self._asdict())
+
+
 def check_profile(
     kernel: inward.Kernel,
     profile: inward.Profile,
     model_name: str | None,
+    params: Mapping[str, Any],
     folder: Path,
     progress: inward.Progress,
 ) -> Iterator[Finding]:
@@ -40,11 +52,10 @@ def check_profile(
     (source := folder / "ferry.txt").write_text(_DOCUMENT, encoding="utf-8")
     progress(f"Trying {profile.name}")
     scratch = _scratch_kernel(kernel, profile, folder / "home")
-    yield (
-        lived := trying(_LIFECYCLE, profile.name, partial(_live, scratch, profile, model, source))
-    )
+    request = _Request(source, model, profile.name, params)
+    yield (lived := trying(_LIFECYCLE, profile.name, partial(_live, scratch, profile, request)))
     if lived.state == "ok" and profile.determinism == "deterministic":
-        twice = partial(_build_twice, kernel.home, profile.name, model, source)
+        twice = partial(_build_twice, kernel.home, request)
         yield trying("builds the same bytes twice", profile.name, twice)
 
 
@@ -58,8 +69,8 @@ def _scratch_kernel(kernel: inward.Kernel, profile: inward.Profile, home: Path) 
     return inward.Kernel.load(home=home, config=kernel.config, extra=[holder])
 
 
-def _live(kernel: inward.Kernel, profile: inward.Profile, model: inward.Model, source: Path) -> str:
-    create = partial(internalize.create, kernel, source, model=model, profile=profile.name)
+def _live(kernel: inward.Kernel, profile: inward.Profile, request: _Request) -> str:
+    create, model = partial(request.create, kernel), request.model
     with ExitStack() as stack:
         runtime = profile.load and stack.enter_context(profile.load(model))
         artifact_id = create().artifact_id
@@ -100,16 +111,18 @@ def _answer(mount: Mount, question: str) -> list[object]:
     return items
 
 
-def _build_twice(home: Path, name: str, model: inward.Model, source: Path) -> str:
+def _build_twice(home: Path, request: _Request) -> str:
     """In two processes and two seconds, so that a set's order or a timestamp shows."""
-    first = _adapter_hash(home, name, model, source, "first")
+    first = _adapter_hash(home, request, "first")
     time.sleep(1)
-    second = in_new_process(_adapter_hash, home, name, model, source, "second")
+    second = in_new_process(_adapter_hash, home, request, "second")
     require(first == second, 'two builds differ; mend that, or say determinism="best_effort"')
     return f"SHA-256 {first[:12]}"
 
 
-def _adapter_hash(home: Path, name: str, model: inward.Model, source: Path, label: str) -> str:
+def _adapter_hash(home: Path, request: _Request, label: str) -> str:
     kernel = inward.Kernel.load(home=home)
-    scratch = _scratch_kernel(kernel, internalize.find_profile(kernel, name), source.parent / label)
-    return internalize.create(scratch, source, model=model, profile=name).manifest.adapter_hash
+    profile = internalize.find_profile(kernel, request.profile)
+    return request.create(
+        _scratch_kernel(kernel, profile, request.source.parent / label)
+    ).adapter_hash

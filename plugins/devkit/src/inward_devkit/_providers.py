@@ -1,4 +1,4 @@
-"""The contracts of sensors, probes and status fields."""
+"""The contracts of sensors, probes, status fields and health checks."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -46,6 +46,9 @@ def check_probe(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
 
     def ask(probe: inward.Probe) -> str:
         given = probe.run(kernel.context())
+        require(
+            not isinstance(given, inward.Capability), "it must yield a Capability, not return it"
+        )
         found = [] if isinstance(given, inward.Absent) else list(given or ())
         for capability in found:
             require(
@@ -79,6 +82,26 @@ def check_field(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
     return _consulting("is one line", kernel, provider, ask)
 
 
+def check_health(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
+    """Any verdict will do. One that is thorough has no deadline."""
+
+    def ask(check: inward.HealthCheck) -> str:
+        try:
+            verdict = check.run(kernel.context())
+        except inward.InwardError as error:
+            return error.message
+        require(
+            isinstance(verdict, inward.Health | inward.Absent | None),
+            f"{verdict!r:.60} is no Health",
+        )
+        return verdict.state if isinstance(verdict, inward.Health) else _shown(verdict)
+
+    rule, check = "gives a verdict", provider.declaration
+    if check.thorough:
+        return trying(rule, check.name, partial(ask, check))
+    return _consulting(rule, kernel, provider, ask)
+
+
 def _consulting(
     rule: str, kernel: inward.Kernel, provider: AnyProvider, ask: Callable[[Any], str]
 ) -> Finding:
@@ -94,4 +117,6 @@ def _consulting(
 
 
 def _shown(value: object) -> str:
+    if value is None:
+        return "gives nothing here"
     return f"absent: {value.reason}" if isinstance(value, inward.Absent) else f"{value!s:.60}"

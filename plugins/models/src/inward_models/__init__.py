@@ -89,3 +89,6 @@ def inward_capability_probes() -> Iterator[inward.Probe]:
 @inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("models", f"{__name__}._advertising:health", order=5)
+    yield inward.HealthCheck(
+        "node-key", f"{__name__}._trust:check_node_key", order=6, thorough=True
+    )

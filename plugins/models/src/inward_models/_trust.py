@@ -20,6 +20,8 @@ from inward.storage import (
 )
 from inward_models._manifest import HASH, MARKER, Attestation, Manifest
 
+_KEY_FILE = "node-key.json"
+
 T = TypeVar("T")
 
 _PURPOSE = b"inward model manifest 1\0"  # so that a signature can serve no other
@@ -92,12 +94,10 @@ def parse_hash(text: str) -> str:
 def sign(kernel: inward.Kernel, manifest: Manifest, *, redistributable: bool) -> tuple[str, str]:
     """This node's public key and signature. A key is made and pinned if there is no good one."""
     with locked(_path(kernel, "trust.lock")):
-        known, path = read_trust(kernel), _path(kernel, "node-key.json")
-        secret = _read(path, _Secret, "Restore it, or delete it to get a new key.")
-        key = secret and Ed25519PrivateKey.from_private_bytes(bytes.fromhex(secret.ed25519))
+        known, key = read_trust(kernel), read_node_key(kernel)
         if not key or _public(key) in known.revoked:
             key = Ed25519PrivateKey.generate()
-            write_record(path, _Secret(ed25519=key.private_bytes_raw().hex()))
+            write_record(_path(kernel, _KEY_FILE), _Secret(ed25519=key.private_bytes_raw().hex()))
         if (public := _public(key)) != known.node_key or public not in known.pinned:
             _save(kernel, evolve(known, node_key=public, pinned=_with(known.pinned, public)))
     return public, key.sign(_statement(manifest, redistributable)).hex()
@@ -116,6 +116,15 @@ def is_authentic(signed: Attestation) -> bool:
 
 def _statement(manifest: Manifest, redistributable: bool) -> bytes:
     return _PURPOSE + canonical_json({"manifest": manifest, "redistributable": redistributable})
+
+
+def read_node_key(kernel: inward.Kernel) -> Ed25519PrivateKey | None:
+    secret = _read(_path(kernel, _KEY_FILE), _Secret, "Restore it, or delete it to get a new key.")
+    return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(secret.ed25519)) if secret else None
+
+
+def check_node_key(context: inward.Context) -> inward.Health | None:
+    return inward.Health("ok", "readable") if read_node_key(context.kernel) else None
 
 
 def _public(key: Ed25519PrivateKey) -> str:

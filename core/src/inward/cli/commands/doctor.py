@@ -57,14 +57,16 @@ def _plugin_checks(kernel: Kernel) -> dict[str, Health]:
         f"plugin {report.name}": Health(
             "error" if report.state == "failed" else "warning",
             report.error,
-            recovery=f"Upgrade or uninstall {report.distribution}, or skip it with "
-            f"INWARD_DISABLE_PLUGINS={report.name}.",
+            recovery="If that names a file or setting of yours, mend it. Otherwise upgrade "
+            f"{report.distribution}, or skip it with INWARD_DISABLE_PLUGINS={report.name}.",
         )
         for report in reports
         if report.error
     }
     loaded = sum(report.state == "loaded" for report in reports)
-    return {"plugins": Health("ok", f"{loaded} of {len(reports)} in order"), **troubled}
+    disabled = ", ".join(report.name for report in reports if report.state == "disabled")
+    detail = f"{loaded} of {len(reports)} in order" + f"; disabled: {disabled}" * bool(disabled)
+    return {"plugins": Health("ok", detail), **troubled}
 
 
 def _verdict(context: Context, check: HealthCheck) -> Health | None:

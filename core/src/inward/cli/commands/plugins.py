@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
@@ -63,10 +64,20 @@ def gather(kernel: Kernel) -> list[PluginReport]:
             state="degraded" if plugin.state == "loaded" and plugin in problems else plugin.state,
             provides=provides[plugin.key],
             load_seconds=plugin.load_seconds,
-            error=plugin.error or "; ".join(problems.get(plugin, ())) or None,
+            error=plugin.error or _joined(problems.get(plugin, ())),
         )
         for plugin in kernel.plugins
     ]
+
+
+def _joined(problems: Sequence[str]) -> str | None:
+    """Each cause once, with all that it struck, as a wrong setting strikes every sensor."""
+    struck: dict[str, list[str]] = {}
+    for problem in problems:
+        activity, _, cause = problem.partition(": ")
+        struck.setdefault(cause, []).append(activity)
+    lines = (f"{', '.join(names)}: {cause}".removesuffix(": ") for cause, names in struck.items())
+    return "; ".join(lines) or None
 
 
 def view(reports: list[PluginReport], *, detailed: bool = False) -> Panel:

@@ -106,13 +106,12 @@ def _list_view(artifacts: list[internalize.ArtifactSummary]) -> Panel:
             draw.state(a.state, a.artifact_id),
             PurePath(a.source_path or "").name,
             a.internalizer_profile or "",
-            (f"{a.created_at:%Y-%m-%d %H:%M}" if a.created_at else "", "dim"),
             "" if a.size_bytes is None else draw.size(a.size_bytes),
             draw.text(", ".join(a.sessions), (f" {a.state}" * (a.state != "present"), "yellow")),
         )
         for a in artifacts
     ]
-    headers = "artifact", "source", "profile", "created (UTC)", ">size", "leased to"
+    headers = "artifact", "source", "profile", ">size", "leased to"
     total = draw.size(sum(artifact.size_bytes or 0 for artifact in artifacts))
     errors = (draw.text((artifact.error, "red")) for artifact in artifacts if artifact.error)
     return draw.panel("Artifacts", draw.table(rows, headers=headers), *errors, subtitle=total)

@@ -73,13 +73,13 @@ def _view(scores: list[Score]) -> Panel:
     legend = (
         "95%: the range of the share correct. "
         f"kept: of the {first.correct} that {first.profile} got right. "
-        f"agree: answers equal to {first.profile}'s."
+        f"agree: answers equal to those of {first.profile}."
     )
     panel = draw.panel(
         "Evaluation",
         draw.table(map(_row, scores), headers=_HEADERS),
         draw.text((legend, "dim")),
-        subtitle=f"{first.questions:,} questions, {first.model}",
+        subtitle=f"{first.questions:,} questions, model {first.model}",
     )
     panel.expand = False
     return panel

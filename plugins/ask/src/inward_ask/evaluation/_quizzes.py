@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ from inward.storage import from_data, read_input
 from inward_ask.evaluation._grading import normalize
 
 _SHAPES = (
-    "Give SQuAD v1.1 JSON; or, with --source, JSON Lines or CSV with a question and an answer "
-    "column."
+    "Mend the file. It may be SQuAD v1.1 JSON or, with --source, JSON Lines or CSV with a "
+    "question and an answer column."
 )
 
 
@@ -70,6 +71,8 @@ def read_quizzes(
     path: str | os.PathLike[str], *, source: str | os.PathLike[str] | None = None
 ) -> list[Quiz]:
     """A quiz for each article of a SQuAD file, or one quiz about `source` from a table."""
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise inward.UsageError(f"{path} is a spreadsheet.", recovery="Save it as CSV.")
     text = decode_text(read_input(path), Path(path)).replace("\r\n", "\n").replace("\r", "\n")
     try:
         if source is None:
@@ -80,7 +83,7 @@ def read_quizzes(
             quizzes = [Quiz(Path(source).name, Path(source), questions)]
         if not (quizzes := [quiz for quiz in quizzes if quiz.questions]):
             raise ValueError("it holds no questions")
-    except (ValueError, RecursionError, csv.Error) as error:
+    except (ValueError, RecursionError) as error:
         raise inward.UsageError(f"Cannot use {path}: {error}.", recovery=_SHAPES) from None
     return quizzes
 
@@ -114,29 +117,48 @@ def _json_rows(text: str) -> Iterator[tuple[str, object]]:
 
 
 def _csv_rows(text: str) -> Iterator[tuple[str, object]]:
-    """The header says which of the usual delimiters a spreadsheet chose."""
-    header = next((line for line in text.split("\n") if "question" in line.lower()), "")
+    """The header may stand below a title, and says which delimiter a spreadsheet chose."""
+    lines = text.split("\n")
+    start = next((number for number, line in enumerate(lines) if _is_header(line)), 0)
     reader = csv.reader(
-        io.StringIO(text),
-        delimiter=max(",;\t", key=header.count),
+        io.StringIO("\n".join([""] * start + lines[start:])),
+        delimiter=max(",;\t", key=lines[start].count),
         skipinitialspace=True,
         strict=True,
     )
-    rows = (row for row in reader if "".join(row).strip() and not row[0].startswith("sep="))
-    names = next(rows, [])
-    for row in rows:
-        if "".join(row[len(names) :]).strip():
-            raise ValueError(f"line {reader.line_num} has more cells than the header; quote them")
-        yield f"on line {reader.line_num}", dict(zip(names, row + [""] * len(names), strict=False))
+    rows = (row for row in reader if "".join(row).strip())
+    line = 0
+    try:
+        if names := next(rows, []):
+            _check_columns(f"on line {(line := reader.line_num)}", names)
+        for row in rows:
+            line = reader.line_num
+            if "".join(row[len(names) :]).strip():
+                raise ValueError(f"line {line} has more cells than the header; quote them")
+            yield f"on line {line}", dict(zip(names, row + [""] * len(names), strict=False))
+    except csv.Error as error:
+        raise ValueError(f"a quote after line {line} is not closed properly ({error})") from None
+
+
+def _is_header(line: str) -> bool:
+    return {"question", "answer"} <= {_column(cell) for cell in re.split(r'[,;\t"]', line)}
+
+
+def _check_columns(place: str, names: list[str]) -> None:
+    for name in ("question", "answer"):
+        if name not in map(_column, names):
+            raise ValueError(f"there is no column {name!r} {place}, only {', '.join(names):.200}")
+
+
+def _column(name: str) -> str:
+    return name.strip().lower().removesuffix("s")
 
 
 def _from_row(place: str, row: object) -> Question:
     if not isinstance(row, Mapping):
         raise ValueError(f"there is no question {place}")
-    cells = {name.strip().lower().removesuffix("s"): value for name, value in row.items()}
-    for name in ("question", "answer"):
-        if name not in cells:
-            raise ValueError(f"there is no column {name!r} {place}, only {', '.join(row):.200}")
+    cells = {_column(name): value for name, value in row.items()}
+    _check_columns(place, list(row))
     answers = cells["answer"]
     return _question(place, cells["question"], answers if isinstance(answers, list) else [answers])
 
