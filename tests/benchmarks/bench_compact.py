@@ -1,6 +1,6 @@
 """`kv-compact` against `kv`, with the default model on the SQuAD-format file in `SQUAD_FILE`.
 
-It takes most of an hour on two cores. `PARTS` names some of whole, curve, long and speed.
+It takes over an hour on two cores. `PARTS` names some of whole, curve, long and speed.
 """
 
 import multiprocessing
@@ -26,7 +26,7 @@ EXACT, COMPACT = (
     Contender("kv-compact", params={"dtype": "float32"}),
 )
 CURVE_ARTICLES = slice(10, 14)  # none of them had a say in the method or its defaults
-CURVE = [(0.5, 4), (0.18, 2.5), (0.12, 2), (0.07, 2)]
+CURVE = [(0.5, 4), (0.22, 2.75), (0.12, 2), (0.07, 2)]
 CUTS = [4, 8, 30]
 LONG_CHARACTERS = 33_000  # about 7,000 tokens
 LONG_QUESTIONS = 100

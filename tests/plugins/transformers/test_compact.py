@@ -59,7 +59,7 @@ def test_a_system_message_costs_only_its_own_tokens(kernel, leased, tiny_model):
     assert compact[1].tokens_reused == exact[1].tokens_reused > 450
 
 
-def test_the_real_model_still_knows_the_document_from_a_twentieth_of_the_bytes(kernel):
+def test_the_real_model_still_knows_the_document_from_a_fifteenth_of_the_bytes(kernel):
     facts = {
         "the red door": "4711",
         "the blue safe": "9035",
@@ -75,7 +75,7 @@ def test_the_real_model_still_knows_the_document_from_a_twentieth_of_the_bytes(k
         kernel, [Quiz("codes", text, questions)], contenders, model=SMALL_MODEL
     )
     assert (exact.correct >= 3, compact.correct >= 3, blind.correct) == (True, True, 0)
-    assert compact.adapter_bytes < exact.adapter_bytes / 2 / 20
+    assert compact.adapter_bytes < exact.adapter_bytes / 2 / 15
 
 
 def test_keep_and_bits_decide_the_size_on_disk_and_keep_that_in_memory(kernel, leased, tiny_model):

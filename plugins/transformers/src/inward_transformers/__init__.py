@@ -35,7 +35,7 @@ def inward_internalizer_profiles() -> Iterator[inward.Profile]:
         description="the part of that state that matters, at a few bits",
         order=11,
         adapter_format="kv-compact-safetensors",
-        params={"keep": 0.18, "bits": 2.5},
+        params={"keep": 0.22, "bits": 2.75},
         bind=f"{__name__}._binding:bind_compact",
         build=f"{__name__}._compact._profile:build",
         load=f"{__name__}._compact._profile:load",
