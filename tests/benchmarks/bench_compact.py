@@ -38,8 +38,8 @@ def score(home, quizzes, *contenders):
 
 
 def times_smaller(exact, other):
-    """Than the exact state in bfloat16, which is half of that in float32."""
-    return exact.adapter_bytes / 2 / other.adapter_bytes
+    """With every exact state in bfloat16, which is half of that in float32."""
+    return exact.adapter_bytes / other.adapter_bytes / (1 if other.profile == exact.profile else 2)
 
 
 def compare(quizzes, exact, compact):
