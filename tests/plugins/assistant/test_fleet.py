@@ -4,6 +4,8 @@ import asyncio
 import os
 import random
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from temporalio.worker import Replayer
 import inward
 import inward_models
 from inward.runs import list_runs
+from inward_assistant import Assistant
 from inward_temporal._cluster import Cluster
 from inward_temporal._workflow import AssistantWorkflow
 from support import wait_until
@@ -94,3 +97,20 @@ def test_the_stored_histories_replay():
     for path in paths:
         history = WorkflowHistory.from_json("mine", path.read_text())
         asyncio.run(Replayer(workflows=[AssistantWorkflow]).replay_workflow(history))
+
+
+@on_temporal
+def test_many_clients_read_the_catalog_while_it_changes(kernel, assistant, edited):
+    """The cluster turns away queries of a deployment that is busy."""
+
+    def read(_):
+        reader = Assistant(kernel)
+        while not deploying.done():
+            assert reader.catalog().routed
+            time.sleep(0.1)
+
+    with ThreadPoolExecutor(5) as pool:
+        deploying = pool.submit(assistant.engine.deploy, newer := edited(briefing="New."))
+        list(pool.map(read, range(4)))
+    deploying.result()
+    assert assistant.catalog().routed == newer.content_hash

@@ -13,7 +13,7 @@ from temporalio.api.workflowservice import v1 as api
 from temporalio.client import Client
 
 from inward_assistant import Catalog
-from inward_temporal._cluster import unless_missing
+from inward_temporal._cluster import patiently, unless_missing
 
 BRIEF_POLLER = "inward-deploy"
 _DOCUMENT = "document"
@@ -31,9 +31,8 @@ class Deployment(NamedTuple):
 
 async def describe(client: Client, name: str) -> Deployment:
     request = api.DescribeWorkerDeploymentRequest(namespace=client.namespace, deployment_name=name)
-    if not (
-        reply := await unless_missing(client.workflow_service.describe_worker_deployment(request))
-    ):
+    asking = patiently(client.workflow_service.describe_worker_deployment, request)
+    if not (reply := await unless_missing(asking)):
         return Deployment(Catalog())
     info = reply.worker_deployment_info
     summaries = sorted(info.version_summaries, key=lambda s: s.create_time.ToNanoseconds())
@@ -59,7 +58,7 @@ async def set_current(client: Client, name: str, build_id: str, token: bytes = b
         conflict_token=token,
         identity=client.identity,
     )
-    await client.workflow_service.set_worker_deployment_current_version(request)
+    await patiently(client.workflow_service.set_worker_deployment_current_version, request)
 
 
 async def store_document(client: Client, name: str, build_id: str, text: str) -> None:
@@ -69,7 +68,7 @@ async def store_document(client: Client, name: str, build_id: str, text: str) ->
         deployment_version=WorkerDeploymentVersion(deployment_name=name, build_id=build_id),
         upsert_entries={_DOCUMENT: payload},
     )
-    await client.workflow_service.update_worker_deployment_version_metadata(request)
+    await patiently(client.workflow_service.update_worker_deployment_version_metadata, request)
 
 
 async def read_document(client: Client, name: str, build_id: str) -> str:
@@ -85,7 +84,9 @@ async def _version(
     request = api.DescribeWorkerDeploymentVersionRequest(
         namespace=client.namespace, deployment_version=version
     )
-    return await unless_missing(client.workflow_service.describe_worker_deployment_version(request))
+    return await unless_missing(
+        patiently(client.workflow_service.describe_worker_deployment_version, request)
+    )
 
 
 async def count_workers(client: Client, queue: str) -> int:
@@ -94,6 +95,6 @@ async def count_workers(client: Client, queue: str) -> int:
         task_queue=TaskQueue(name=queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
     )
-    pollers = (await client.workflow_service.describe_task_queue(request)).pollers
+    pollers = (await patiently(client.workflow_service.describe_task_queue, request)).pollers
     recent = (p for p in pollers if time.time() - p.last_access_time.ToSeconds() < _POLLER_SECONDS)
     return len({poller.identity for poller in recent} - {BRIEF_POLLER})

@@ -10,10 +10,13 @@ from temporalio.service import RPCError, RPCStatusCode
 
 import inward
 
+R = TypeVar("R")
 T = TypeVar("T")
 
 DEFAULT_ADDRESS = "localhost:7233"
-QUICK_SECONDS = 2.5  # within the deadline of the overview
+_CONNECT_SECONDS = 2.5  # within the deadline of the overview
+_EXCHANGE_SECONDS = 10  # a busy deployment holds a request for a second or two
+_BUSY_ATTEMPTS = 25
 
 
 class Cluster:
@@ -24,12 +27,12 @@ class Cluster:
         self._address = DEFAULT_ADDRESS
 
     def call(
-        self, action: Callable[[Client], Awaitable[T]], seconds: float | None = QUICK_SECONDS
+        self, action: Callable[[Client], Awaitable[T]], seconds: float | None = _EXCHANGE_SECONDS
     ) -> T:
         """Run one exchange with the cluster to its end."""
 
         async def run() -> T:
-            async with asyncio.timeout(QUICK_SECONDS):
+            async with asyncio.timeout(_CONNECT_SECONDS):
                 client = self._client = self._client or await self._connect()
             async with asyncio.timeout(seconds):
                 return await action(client)
@@ -48,6 +51,21 @@ class Cluster:
         config = ClientConfig.load_client_connect_config()
         self._address = config["target_host"] = config.get("target_host") or DEFAULT_ADDRESS
         return await Client.connect(**config)
+
+
+async def patiently(method: Callable[[R], Awaitable[T]], request: R) -> T:
+    """A deployment that is being changed turns requests away for a moment.
+
+    The SDK's own retries would start with a second's wait, which is most of a round.
+    """
+    for attempt in range(1, _BUSY_ATTEMPTS):
+        try:
+            return await method(request)
+        except RPCError as error:
+            if error.status != RPCStatusCode.RESOURCE_EXHAUSTED:
+                raise
+        await asyncio.sleep(0.02 * attempt)
+    return await method(request)
 
 
 async def unless_missing(request: Awaitable[T]) -> T | None:

@@ -36,9 +36,7 @@ class TemporalEngine:
         return self._call(lambda client: catalog.describe(client, workflow_type)).catalog
 
     def document(self, workflow_type: str, content_hash: str) -> str:
-        return self._call(
-            lambda client: catalog.read_document(client, workflow_type, content_hash), 10
-        )
+        return self._call(lambda client: catalog.read_document(client, workflow_type, content_hash))
 
     def deploy(self, definition: Definition, *, only_if_first: bool = False) -> None:
         self._route(
