@@ -91,10 +91,10 @@ class TemporalEngine:
                 await asyncio.sleep(0.02)
             return evolve(before, notice="The signal is sent, and no worker has taken it yet.")
 
-        return self._call(send, 10)
+        return self._call(send)
 
     def session(self, session_id: str) -> Session | None:
-        return self._call(lambda client: read_session(client, session_id), 10)
+        return self._call(lambda client: read_session(client, session_id))
 
     def sessions(self, workflow_type: str, limit: int) -> list[Session]:
         async def listed(client: Client) -> list[Session]:
