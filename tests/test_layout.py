@@ -54,7 +54,7 @@ def test_the_root_installs_every_plugin_or_offers_it_as_an_extra():
 
 def test_only_the_command_line_and_command_modules_draw_or_print():
     def is_for_a_command(path):
-        return "cli" in path.parts or path.stem in ("_command", "_commands", "_chat")
+        return "cli" in path.parts or path.stem.endswith(("_command", "_commands", "_chat"))
 
     sources = [*ROOT.glob("core/src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
     drawing = [

@@ -123,7 +123,8 @@ class Profile(Declaration):
 
     A profile with `accepts` or `bind` works on a real model, which is resolved for it. Any other
     gets only the model's name, so that nothing is downloaded for it. `params` are defaults.
-    Without `program`, the program is the Python package that holds `build`.
+    Without `program`, the program is the Python package that holds `build`. If nobody names a
+    profile, one whose `uses_gpu` says so goes before the others.
     """
 
     kind = "profile"
@@ -148,6 +149,9 @@ class Profile(Declaration):
     )
     params: Mapping[str, Any] = field(factory=dict, validator=instance_of(dict), kw_only=True)
     default_model: str | None = field(default=None, kw_only=True)
+    uses_gpu: Callable[[], bool] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
 
 
 @frozen

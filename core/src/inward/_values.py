@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
@@ -11,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, get_args
 
 from attrs import field, frozen
 from attrs.validators import in_, instance_of, matches_re
+
+from inward._errors import InwardError
 
 if TYPE_CHECKING:
     from inward._kernel import Kernel
@@ -102,7 +106,8 @@ class Model:
     """A model as it was named and, if a resolver knew it, as it lies on disk.
 
     `id` depends on the content of `files` alone. `path` is what a runtime opens, and `format`
-    says how: `safetensors` (a folder) or `gguf` (a file).
+    says how: `safetensors` (a folder) or `gguf` (a file). `stamps` has the files' sizes and times
+    from when the record was made, which a resolver does once it has verified them.
     """
 
     name: str
@@ -110,14 +115,65 @@ class Model:
     format: str | None = field(default=None, kw_only=True)
     path: Path | None = field(default=None, kw_only=True)
     files: tuple[Path, ...] = field(default=(), kw_only=True)
+    stamps: tuple[object, ...] = field(init=False, repr=False, metadata=OMIT)
+
+    @stamps.default
+    def _stamps_now(self) -> tuple[object, ...]:
+        return tuple(map(_stamp_of, self.files))
+
+    def check_unchanged(self) -> None:
+        """Raise an `InwardError` if one of the files was written to since this record was made."""
+        for file, then in zip(self.files, self.stamps, strict=True):
+            if _stamp_of(file) != then:
+                raise InwardError(
+                    f"The model {self.name} changed while it was in use: {file}.",
+                    recovery="Try again once nothing writes to it.",
+                    code="E_MODEL_CHANGED",
+                )
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Check after the block, also if it fails: the change is then the failure's real cause."""
+        try:
+            yield
+        except Exception:
+            self.check_unchanged()
+            raise
+        self.check_unchanged()
+
+
+def _stamp_of(file: Path) -> tuple[int, ...] | None:
+    try:
+        found = os.stat(file)
+    except OSError:
+        return None
+    return found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
 
 
 @frozen
 class Program:
-    """What builds a profile's adapters, and its SHA-256. Another hash means a rebuild."""
+    """What builds a profile's adapters, and its SHA-256. Another hash means a rebuild.
+
+    `earlier` has the hashes of programs whose adapters are as good as this one's.
+    """
 
     name: str = field(validator=instance_of(str))
     hash: str = field(validator=instance_of(str))
+    earlier: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @classmethod
+    def of_recipe(cls, name: str, *, earlier: tuple[str, ...] = ()) -> Program:
+        """A program that is known by a name such as `"kv recipe 1"`, and not by its code.
+
+        Artifacts then outlive every upgrade, until the name changes.
+        """
+        from hashlib import sha256
+
+        return cls(name, sha256(name.encode()).hexdigest(), earlier=earlier)
+
+    def stands_for(self, binary_hash: str) -> bool:
+        """Whether an artifact with that `binary_hash` needs no rebuild."""
+        return binary_hash == self.hash or binary_hash in self.earlier
 
 
 class Progress(Protocol):

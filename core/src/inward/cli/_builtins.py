@@ -9,7 +9,7 @@ from inward._hookspecs import hookimpl
 from inward._lazy import subcommands
 from inward._loader import Candidate, Plugin
 
-VERSION = "0.1.0"
+VERSION = "0.1.1"
 CORE = Candidate(Plugin("core", "inward-core", VERSION), lambda: sys.modules[__name__])
 OVERVIEW = Command(
     "inward",

@@ -1,5 +1,6 @@
 """The process: its streams, signals, errors and exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -45,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])
         last_resort.daemon = True
         last_resort.start()
+    gc.freeze()  # or Python would search every object for cycles on its way out
     sys.exit(code)
 
 

@@ -3,6 +3,7 @@
 from inward.internalize._build import BuildRequest
 from inward.internalize._cap import max_store_size
 from inward.internalize._cleanup import GcResult, RemoveResult, gc, remove
+from inward.internalize._conversions import Conversion
 from inward.internalize._create import create
 from inward.internalize._documents import Document, decode_text
 from inward.internalize._errors import (
@@ -47,6 +48,7 @@ from inward.internalize._runtime import (
     Artifact,
     BatchMount,
     Completion,
+    EagerRuntime,
     Message,
     Mount,
     Options,
@@ -67,10 +69,12 @@ __all__ = [
     "BuildRequest",
     "Completion",
     "ContextLengthError",
+    "Conversion",
     "CreateResult",
     "DetachResult",
     "Document",
     "DocumentError",
+    "EagerRuntime",
     "Event",
     "GcResult",
     "InconsistentManifestError",

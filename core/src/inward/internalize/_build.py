@@ -64,7 +64,7 @@ class BuildRequest:
         """
         layout = Layout(self.context.home)
         wanted = str(self.source), self._profile.name, self._profile.version, self.model.name
-        earlier, program = [], program_of(self._profile).hash
+        earlier, program = [], program_of(self._profile)
         name = to_json(self.source.name)[1:].encode()
         for artifact_id in layout.ids():
             with suppress(InwardError, OSError):
@@ -77,7 +77,7 @@ class BuildRequest:
                     m.internalizer_version,
                     m.base_model_id,
                 )
-                if made == wanted and m.binary_hash == program:
+                if made == wanted and program.stands_for(m.binary_hash):
                     earlier.append((m.created_at, artifact_id, m.source_hash))
         for _, artifact_id, source_hash in sorted(earlier, reverse=True):
             with suppress(InwardError, OSError):
@@ -102,7 +102,7 @@ class BuildRequest:
 def run_build(profile: Profile, request: BuildRequest, document: Document) -> dict[str, Any] | None:
     """Build the adapter, and flush it to disk. Gives what the build reported, if anything."""
     request.progress(f"Building with {profile.name}")
-    with blaming(f"profile {profile.name}"):
+    with request.model.unchanged(), blaming(f"profile {profile.name}"):
         result = profile.build(request)
         report = json.loads(canonical_json(dict(result))) if isinstance(result, Mapping) else None
     found = request.adapter.lstat() if os.path.lexists(request.adapter) else None

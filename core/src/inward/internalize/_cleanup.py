@@ -6,13 +6,20 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
 from inward._support.run_ids import RUN_ID
+from inward._values import OMIT_IF_EMPTY
+from inward.internalize._conversions import (
+    FoundConversion,
+    discard_conversion,
+    find_conversions,
+    is_conversion,
+)
 from inward.internalize._errors import ArtifactInUseError
 from inward.internalize._history import append
 from inward.internalize._layout import Layout, delete, is_id, names_in
@@ -31,10 +38,14 @@ Reason = Literal["expired-lease", "expired", "half-built", "superseded", "least-
 
 @frozen(kw_only=True)
 class Removal:
-    """An artifact that went or, if there is a `session_id`, a lease on it."""
+    """An artifact that went or, if there is a `session_id`, a lease on it.
+
+    The id of a converted `model` starts with `cnv_`.
+    """
 
     artifact_id: str
     session_id: str | None = None
+    model: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     reason: Reason
     size_bytes: int = 0
 
@@ -84,19 +95,27 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
 
 
 def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) -> GcResult:
-    """Delete expired leases, and expired and half-built artifacts.
+    """Delete expired leases, expired and half-built artifacts, and conversions of former models.
 
-    Then delete those that an edit has superseded, and the least recently used, until at most
-    `max_size` bytes are left. Nothing under a live lease goes, and nothing in a newer format.
+    Then delete the artifacts that an edit has superseded, and the least recently used artifacts
+    and conversions, until at most `max_size` bytes are left. Nothing in use goes, and nothing in
+    a newer format.
     """
     if max_size is not None and max_size < 0:
         raise UsageError(f"The size {max_size} is negative.", recovery="Give 0 or more.")
-    return collect(kernel, max_size=max_size, dry_run=dry_run)
+    return collect(kernel, max_size=max_size, dry_run=dry_run, with_conversions=True)
 
 
 @explaining_os_errors("collect garbage")
-def collect(kernel: Kernel, *, max_size: int | None, dry_run: bool, spare: str = "") -> GcResult:
-    """`gc`, which can also `spare` one artifact."""
+def collect(
+    kernel: Kernel,
+    *,
+    max_size: int | None,
+    dry_run: bool,
+    spare: str = "",
+    with_conversions: bool = False,
+) -> GcResult:
+    """`gc`, which can also `spare` one artifact, and leave converted models out of account."""
     layout, now = Layout(kernel.home), kernel.now()
     acts = not dry_run and layout.sessions.parent.exists()
     abandoned = list(_sweep_workshops(layout, acts=acts))
@@ -104,7 +123,10 @@ def collect(kernel: Kernel, *, max_size: int | None, dry_run: bool, spare: str =
         leases = list(find_leases(layout))
         artifacts = summarize(layout, leases, now)
         superseded = _superseded(artifacts, kernel.home) if max_size is not None else set()
-        removed = list(_choose(artifacts, max_size, superseded, spare))
+        conversions = list(find_conversions(layout)) if with_conversions else []
+        total = sum(a.size_bytes or 0 for a in artifacts) + sum(c.size_bytes for c in conversions)
+        candidates = [*_removable(artifacts, superseded, spare), *_removable_of(conversions)]
+        removed = list(_choose(candidates, total, max_size))
         expired = [
             Removal(artifact_id=lease.artifact_id, session_id=lease.session, reason="expired-lease")
             for lease in leases
@@ -112,14 +134,12 @@ def collect(kernel: Kernel, *, max_size: int | None, dry_run: bool, spare: str =
         ]
         if acts:
             # Artifacts first: on a full disk, the history needs the room that they leave.
-            for removal in removed:
-                layout.discard(layout.artifact(removal.artifact_id))
+            removed = [removal for removal in removed if _discard(layout, removal)]
             if expired:
                 layout.empty_trash()
             for removal in expired:
                 _drop_lease(layout, str(removal.session_id), removal.artifact_id, now)
             _sweep_sessions(layout, {lease.session for lease in leases})
-    total = sum(artifact.size_bytes or 0 for artifact in artifacts)
     freed = sum(removal.size_bytes for removal in removed)
     return GcResult(
         dry_run=dry_run,
@@ -144,37 +164,60 @@ def _superseded(artifacts: list[ArtifactSummary], home: Path) -> set[str]:
     }
 
 
-def _choose(
-    artifacts: list[ArtifactSummary], max_size: int | None, superseded: set[str], spare: str
-) -> Iterator[Removal]:
-    total = sum(artifact.size_bytes or 0 for artifact in artifacts)
-    # What has no size is a link, or unreadable: not ours to delete.
-    free = [
-        a
-        for a in artifacts
-        if not a.sessions
-        and a.state != "newer-format"
-        and a.size_bytes is not None
-        and a.artifact_id != spare
-    ]
-    free.sort(
-        key=lambda a: (
-            a.state not in ("expired", "half-built"),
-            a.artifact_id not in superseded,
-            a.last_used_at,
-        )
-    )
-    for artifact in free:
-        size = artifact.size_bytes or 0
-        reason: Reason
-        if artifact.state in ("expired", "half-built"):
-            reason = artifact.state
-        elif max_size is not None and total > max_size:
-            reason = "superseded" if artifact.artifact_id in superseded else "least-recently-used"
-        else:
+class _Candidate(NamedTuple):
+    """Something that may go. What `is_useless` goes even if there is room."""
+
+    removal: Removal
+    last_used_at: datetime | None
+    is_useless: bool
+
+
+def _removable(
+    artifacts: list[ArtifactSummary], superseded: set[str], spare: str
+) -> Iterator[_Candidate]:
+    for a in artifacts:
+        # What has no size is a link, or unreadable: not ours to delete.
+        if (
+            a.sessions
+            or a.state == "newer-format"
+            or a.size_bytes is None
+            or a.artifact_id == spare
+        ):
+            continue
+        reason: Reason = "superseded" if a.artifact_id in superseded else "least-recently-used"
+        if a.state in ("expired", "half-built"):
+            reason = a.state
+        removal = Removal(artifact_id=a.artifact_id, reason=reason, size_bytes=a.size_bytes)
+        yield _Candidate(removal, a.last_used_at, is_useless=reason == a.state)
+
+
+def _removable_of(conversions: list[FoundConversion]) -> Iterator[_Candidate]:
+    for c in conversions:
+        if c.state != "kept":
+            reason: Reason = "least-recently-used" if c.state == "present" else c.state
+            removal = Removal(
+                artifact_id=c.id, model=c.model, reason=reason, size_bytes=c.size_bytes
+            )
+            yield _Candidate(removal, c.last_used_at, is_useless=c.state != "present")
+
+
+def _choose(candidates: list[_Candidate], total: int, max_size: int | None) -> Iterator[Removal]:
+    def turn(candidate: _Candidate) -> tuple[object, ...]:
+        is_superseded = candidate.removal.reason == "superseded"
+        return not candidate.is_useless, not is_superseded, candidate.last_used_at
+
+    for candidate in sorted(candidates, key=turn):
+        if not candidate.is_useless and (max_size is None or total <= max_size):
             return
-        total -= size
-        yield Removal(artifact_id=artifact.artifact_id, reason=reason, size_bytes=size)
+        total -= candidate.removal.size_bytes
+        yield candidate.removal
+
+
+def _discard(layout: Layout, removal: Removal) -> bool:
+    if is_conversion(removal.artifact_id):
+        return discard_conversion(layout, removal.artifact_id)
+    layout.discard(layout.artifact(removal.artifact_id))
+    return True
 
 
 def _sweep_workshops(layout: Layout, *, acts: bool) -> Iterator[Removal]:

@@ -89,11 +89,11 @@ def create(
     draft = evolve(draft, id=artifact_id_of(draft, going_in))
 
     layout = Layout(kernel.home)
-    if isinstance(found := _reuse(layout, draft, kernel.now()), CreateResult):
+    if isinstance(found := _reuse(layout, draft, program, kernel.now()), CreateResult):
         return found
     progress("Waiting for its turn to build")
     with layout.workshop(draft.id) as workshop:
-        if isinstance(found := _reuse(layout, draft, kernel.now()), CreateResult):
+        if isinstance(found := _reuse(layout, draft, program, kernel.now()), CreateResult):
             return found  # another process built it while we waited
         request = BuildRequest(
             kernel,
@@ -201,7 +201,9 @@ def _draft(
     )
 
 
-def _reuse(layout: Layout, draft: Manifest, now: datetime) -> CreateResult | str | None:
+def _reuse(
+    layout: Layout, draft: Manifest, program: Program, now: datetime
+) -> CreateResult | str | None:
     """The cache hit; else why the existing artifact will not do; else `None`, as there is none."""
     try:
         findings = examine(layout, draft.id, now, source_hash=draft.source_hash)
@@ -214,7 +216,7 @@ def _reuse(layout: Layout, draft: Manifest, now: datetime) -> CreateResult | str
         raise stored.unusable
     if findings.problems:
         return findings.problems[0].message
-    if stored.manifest.binary_hash != draft.binary_hash:
+    if not program.stands_for(stored.manifest.binary_hash):
         return f"The program of the profile {draft.internalizer_profile} has changed."
     if _request_of(stored.manifest) != _request_of(draft):
         return f"The manifest of {draft.id} describes another request."

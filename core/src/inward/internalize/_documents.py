@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -144,6 +144,9 @@ def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
     """
     if data in _NOTHING_BUT_A_MARK:  # which the library would misread, or warn about
         return ""
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # importing the library takes a tenth of an answer
+            return data.decode("utf-8-sig")
     # It tries encodings in order. Statistical detectors misread short or unusual texts.
     from bs4.dammit import UnicodeDammit
 

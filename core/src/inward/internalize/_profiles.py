@@ -82,7 +82,7 @@ def model_for(
         raise ModelError(
             f"There is no model {model.name!r}.",
             recovery="Give an adopted name, a folder, a GGUF file, a Hugging Face id such as "
-            "OWNER/NAME, or ollama:NAME:TAG.",
+            "OWNER/NAME or OWNER/NAME:Q4_K_M, or ollama:NAME:TAG.",
             code="E_UNKNOWN_MODEL",
         )
     raise ModelError(

@@ -65,5 +65,5 @@ def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress
         artifact_id=artifact_id,
         expected_hash=manifest.adapter_hash,
         actual_hash=actual,
-        same_program=program_of(profile).hash == manifest.binary_hash,
+        same_program=program_of(profile).stands_for(manifest.binary_hash),
     )

@@ -60,13 +60,15 @@ class Options:
 class Completion:
     """How a generation ended, and what the runtime really did.
 
-    The prompt is `tokens_reused` from the adapter plus `tokens_computed` now.
+    The prompt is `tokens_reused` from the adapter plus `tokens_computed` now. `warnings` are
+    sentences for the user, about what may have made the answer worse.
     """
 
     stop_reason: Literal["stop", "length"] = field(validator=in_(("stop", "length")))
     tokens_reused: int
     tokens_computed: int
     tokens_generated: int
+    warnings: tuple[str, ...] = ()
 
 
 class Mount(Protocol):
@@ -107,3 +109,11 @@ class Runtime(Protocol):
 
     def mount(self, artifact: Artifact) -> AbstractContextManager[Mount]:
         """Make one verified adapter ready, until the context ends."""
+
+
+@runtime_checkable
+class EagerRuntime(Protocol):
+    """What a runtime may also offer, if its model can load while the artifact is verified."""
+
+    def expect(self, params: Mapping[str, Any], text_bytes: int) -> None:
+        """Begin to load for a document of about that size, and return at once."""

@@ -5,36 +5,25 @@ from shutil import disk_usage
 
 from inward._errors import InwardError
 from inward.internalize._build import BuildRequest
+from inward.internalize._chat_templates import ChatTemplate, frame, no_template, plain_prompt
 from inward.internalize._errors import ContextLengthError
 from inward.internalize._runtime import Message
 
 __all__ = [
+    "ChatTemplate",
     "answer_limit",
     "check_room",
     "continues",
     "document_tokens",
     "frame",
+    "no_template",
+    "plain_prompt",
     "shared_length",
 ]
 
-# The document opens the first user turn: some templates have no system role, and some move it to
-# the last turn, where it could not be a saved prefix.
-# Of the wordings that were tried on XQuAD, small models answered best to this one.
-_OPENING = "Document:\n{document}\n\n{instructions}According to the document: "
 _PROBE_QUESTIONS = ("What", "1", " a", "\nb", "?", "<")
 _ANSWER_ROOM = 256  # tokens left free for a question and its answer
 _SAMPLE_CHARACTERS_PER_TOKEN = 16  # far above real text, so a sample this long overfills a window
-
-
-def frame(document: str, messages: Sequence[Message]) -> list[dict[str, str]]:
-    """The turns for a chat template. System messages follow the document, which so stays first."""
-    instructions = "".join(f"{m.content}\n\n" for m in messages if m.role == "system")
-    turns = [{"role": m.role, "content": m.content} for m in messages if m.role != "system"]
-    if not turns or turns[0]["role"] != "user":
-        turns.insert(0, {"role": "user", "content": ""})
-    opening = _OPENING.format(document=document, instructions=instructions)
-    turns[0]["content"] = opening + turns[0]["content"]
-    return turns
 
 
 def document_tokens(

@@ -9,7 +9,7 @@ import inward
 
 if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
-    from inward_ask._choosing import Recipe
+    from inward_ask._choosing import Recipe, default_profile
     from inward_ask._host import Host
     from inward_ask._leasing import Leased
     from inward_ask._options import add_recipe_options
@@ -27,6 +27,7 @@ __all__ = [
     "Subject",
     "add_recipe_options",
     "ask",
+    "default_profile",
     "find_subject",
     "gather",
     "lease_subject",
@@ -82,6 +83,13 @@ def inward_commands() -> Iterator[inward.Command]:
         configure=f"{__name__}.evaluation._command:configure",
         description="measure what each profile's adapter still knows",
         order=9,
+    )
+    yield inward.Command(
+        "models default",
+        f"{__name__}._default_command:run",
+        configure=f"{__name__}._default_command:configure",
+        description="show or set the model that answers unless one is named",
+        order=-1,
     )
     yield inward.Command("collections", description="whole books and folders, by name", order=8)
     commands = {

@@ -83,7 +83,7 @@ def ask(
         host, server = stack.enter_context(Host(kernel)), _find_server(kernel)
         if not server:
             progress("Loading the runtime")
-            host.load(recipe.profile, recipe.model)
+            host.load_for(subject)
         situation = Situation(provider_mode="local_only")
         run = stack.enter_context(Run(kernel, "ask", situation=situation, sample_seconds=1))
         leased, searched = stack.enter_context(
@@ -109,6 +109,7 @@ def ask(
         leased
         and not ending.tokens_reused
         and "Nothing was reused: the runtime read the document again.",
+        *ending.warnings,
         run.error and f"The run is not on record: {run.error.message}",
     ]
     return Answer(

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 import inward
 from inward import internalize
 from inward.cli import extra_command
+from inward_ask._defaults import Settings
 
-_EXTRAS = {"safetensors": "transformers", "gguf": "llamacpp"}
+_ENGINES = ("llamacpp", "transformers")
+# With these a profile says that another may well take the request.
+_DECLINING = ("E_INVALID_ARGS", "E_UNSUPPORTED_MODEL", "E_NO_RUNTIME")
 
-
-@frozen
-class Settings:
-    """The `[ask]` table: defaults for `--model` and `--profile`."""
-
-    model: str | None = None
-    profile: str | None = None
+FORMER_DEFAULT = "kv"
+"""What release 0.1.0 took for a collection or conversation that names no profile."""
 
 
 @frozen
@@ -49,43 +48,106 @@ def choose(
     profile: str | None = None,
     model: str | None = None,
     params: Mapping[str, Any] | None = None,
+    prefer: str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> Recipe:
-    """Settle what was left open, by the config and the installed profiles."""
-    return Recipe(*_profile_and_model(kernel, profile, model, progress), params or {})
+    """Settle what was left open, by the config and the installed profiles.
 
-
-def _profile_and_model(
-    kernel: inward.Kernel, profile: str | None, model: str | None, progress: inward.Progress
-) -> tuple[inward.Profile, inward.Model]:
-    """The named profile, or else the first that can answer and accepts the model."""
-    settings = kernel.settings("ask", Settings)
+    If no profile is named, the first that takes the model and the parameters is chosen, and the
+    one to `prefer` is tried before the others.
+    """
+    settings, params = kernel.settings("ask", Settings), params or {}
+    defaults = {} if model else settings.params
     model = model or settings.model
     if profile := profile or settings.profile:
         named = internalize.find_profile(kernel, profile)
         loader_of(kernel, named)
         # A profile that needs no model still has to put a name in the manifest.
         name = model or named.default_model or (None if named.accepts or named.bind else "none")
-        return named, internalize.model_for(kernel, named, name, progress=progress)
+        resolved = internalize.model_for(kernel, named, name, progress=progress)
+        return _with_defaults(Recipe(named, resolved, params), defaults)
 
-    candidates = [p for p in kernel.declared(inward.Profile) if p.load and p.accepts]
-    if not model:
-        if not candidates:
-            raise _no_runtime(kernel)
+    if not (candidates := _candidates(kernel, prefer)):
+        raise _no_runtime(kernel)
+    if model:
+        resolved = internalize.resolve_model(kernel, model, progress=progress)
+    else:
         first = next((p for p in candidates if p.default_model), candidates[0])
-        return first, internalize.model_for(kernel, first, None, progress=progress)
-    resolved = internalize.resolve_model(kernel, model, progress=progress)
-    chosen = next((p for p in candidates if _accepts(p, resolved)), None)
-    if not chosen and (extra := _EXTRAS.get(str(resolved.format))):
+        resolved = internalize.model_for(kernel, first, None, progress=progress)
+        candidates = [p for p in candidates if p.default_model == first.default_model]
+    taker = _first_taker(kernel, candidates, resolved, params)
+    return _with_defaults(Recipe(taker, resolved, params), defaults)
+
+
+def default_profile(kernel: inward.Kernel) -> str | None:
+    """The name of the profile that is tried first today, if any can answer."""
+    return next((profile.name for profile in _candidates(kernel, None)), None)
+
+
+def default_model(kernel: inward.Kernel) -> str:
+    """The model that the profiles bring, for a home whose config names none."""
+    for profile in _candidates(kernel, kernel.settings("ask", Settings).profile):
+        if profile.default_model:
+            return profile.default_model
+    raise _no_runtime(kernel)
+
+
+def _candidates(kernel: inward.Kernel, prefer: str | None) -> list[inward.Profile]:
+    found = [p for p in kernel.declared(inward.Profile) if p.load and p.accepts]
+    return sorted(found, key=lambda p: (p.name != prefer, not _says_yes(p, p.uses_gpu)))
+
+
+def _first_taker(
+    kernel: inward.Kernel,
+    candidates: list[inward.Profile],
+    model: inward.Model,
+    params: Mapping[str, Any],
+) -> inward.Profile:
+    refusals: list[inward.InwardError] = []
+    for profile in (p for p in candidates if _says_yes(p, p.accepts, model)):
+        if not (refusal := _refusal_of(Recipe(profile, model, params))):
+            return profile
+        refusals.append(refusal)
+    if refusals:
+        raise _combined(kernel, refusals)
+    if model.format in ("safetensors", "gguf"):
         raise internalize.ProfileError(
-            f"No installed profile runs {resolved.name}, a {resolved.format} model.",
-            recovery=f"Install one: {extra_command(extra)}",
+            f"No installed profile runs {model.name}, a {model.format} model.",
+            recovery=f"Install one: {extra_command('llamacpp')}",
             code="E_NO_RUNTIME",
         )
-    if not candidates:
-        raise _no_runtime(kernel)
-    chosen = chosen or candidates[0]  # whose refusal is then the one to show
-    return chosen, internalize.model_for(kernel, chosen, resolved)
+    internalize.model_for(kernel, candidates[0], model)  # its refusal is the one to show
+    return candidates[0]
+
+
+def _with_defaults(recipe: Recipe, defaults: Mapping[str, Any]) -> Recipe:
+    """The default model's parameters are left out for a profile that does not know them."""
+    merged = evolve(recipe, params={**defaults, **recipe.params})
+    return merged if defaults and recipe.profile.bind and not _refusal_of(merged) else recipe
+
+
+def _refusal_of(recipe: Recipe) -> inward.InwardError | None:
+    profile = recipe.profile
+    try:
+        with internalize.blaming(f"profile {profile.name}"):
+            if profile.bind:
+                profile.bind(recipe.model, deepcopy({**profile.params, **recipe.params}))
+    except inward.InwardError as error:
+        if error.code not in _DECLINING:
+            raise
+        return error
+    return None
+
+
+def _combined(kernel: inward.Kernel, refusals: list[inward.InwardError]) -> inward.InwardError:
+    """The first refusal, with the reasons of all."""
+    first = refusals[0]
+    first.message = "\n".join(dict.fromkeys(refusal.message for refusal in refusals))
+    first.args = (first.message,)
+    has_torch = any(plugin.name == "transformers" for plugin in kernel.plugins)
+    if first.code == "E_UNSUPPORTED_MODEL" and not has_torch:
+        first.recovery += f" The profile kv runs more kinds: {extra_command('transformers')}"
+    return first
 
 
 def loader_of(
@@ -119,10 +181,12 @@ def _no_runtime(kernel: inward.Kernel) -> internalize.ProfileError:
     )
 
 
-def _accepts(profile: inward.Profile, model: inward.Model) -> bool:
+def _says_yes(
+    profile: inward.Profile, question: Callable[..., bool] | None, *arguments: object
+) -> bool:
     try:
         with internalize.blaming(f"profile {profile.name}"):
-            return bool(profile.accepts and profile.accepts(model))
+            return bool(question and question(*arguments))
     except inward.InwardError:  # one broken profile must not stand in the way of the next
         return False
 
@@ -131,8 +195,8 @@ def _alternatives(kernel: inward.Kernel) -> str:
     askable = [profile for profile in kernel.declared(inward.Profile) if profile.load]
     advice = [f"Use --profile {' or '.join(p.name for p in askable)}."] if askable else []
     if not any(profile.accepts for profile in askable):
-        if idle := [p for p in kernel.plugins if p.name in _EXTRAS.values()]:
+        if idle := [p for p in kernel.plugins if p.name in _ENGINES]:
             advice.append(f"The plugin {idle[0].name} is {idle[0].state}; see `inward plugins`.")
         else:
-            advice.append(f"To run a model, install: {extra_command('transformers')}")
+            advice.append(f"To run a model, install: {extra_command('llamacpp')}")
     return " ".join(advice)

@@ -10,14 +10,25 @@ from attrs import define, evolve
 
 import inward
 from inward import internalize
-from inward.internalize import Artifact, BatchMount, Message, Mount, Options, Runtime
+from inward.internalize import (
+    Artifact,
+    BatchMount,
+    Document,
+    EagerRuntime,
+    Message,
+    Mount,
+    Options,
+    Runtime,
+)
 from inward_ask._choosing import loader_of
 from inward_ask._streams import UNANSWERED, Ending, follow, gather
 from inward_ask._subjects import Subject, lease_subject, nothing_matches
+from inward_ask._thoughts import without_thoughts
 
 
 @define(eq=False)
 class _Loaded:
+    model: inward.Model
     runtime: Runtime
     resources: ExitStack
     last_used: datetime
@@ -65,6 +76,19 @@ class Host:
         """The runtime. Loading it before a build lets the two share the weights."""
         return self._loaded(profile, model).runtime
 
+    def load_for(self, subject: Subject) -> None:
+        """Load the subject's runtime, and tell it what is coming if it wants to know."""
+        what, recipe = subject.what, subject.recipe
+        runtime = self.load(recipe.profile, recipe.model)
+        if isinstance(runtime, EagerRuntime) and not isinstance(what, str):
+            size = (
+                len(what.text.encode(errors="replace"))
+                if isinstance(what, Document)
+                else what.part_bytes
+            )
+            with internalize.blaming(f"profile {recipe.profile.name}"):
+                runtime.expect({**recipe.profile.params, **recipe.params}, size)
+
     def prepare(self, artifact_id: str, *, session: str) -> None:
         """Load and mount ahead of the first request."""
         with self._using(artifact_id, session):
@@ -85,6 +109,7 @@ class Host:
             closing(follow(mounted.mount, messages, options, mounted.window)) as stream,
         ):
             for item in stream:
+                mounted.owner.model.check_unchanged()  # or the text may be of other weights
                 mounted.owner.last_used = self._kernel.now()
                 yield item
 
@@ -103,7 +128,7 @@ class Host:
                 streams = (follow(mount, each, options, mounted.window) for each in conversations)
                 return [gather(stream)[0] for stream in streams]
             answers = zip(conversations, mount.generate_batch(conversations, options), strict=True)
-            return ["".join(text) for _, (text, _) in answers]
+            return [without_thoughts(text) for _, (text, _) in answers]
 
     def generate_from(
         self,
@@ -145,10 +170,12 @@ class Host:
         profile, resolved = internalize.profile_and_model_of(self._kernel, artifact, model=model)
         loaded = self._loaded(profile, resolved)
         try:
-            with internalize.blaming(f"profile {profile.name}"):
+            with resolved.unchanged(), internalize.blaming(f"profile {profile.name}"):
                 yield self._mount(loaded, artifact)
-        except internalize.ProfileError:  # whatever state it is in now, the next gets a fresh one
-            self._unload(lambda other: other is loaded)
+        except inward.InwardError as error:
+            # Whatever state the runtime is in now, the next request gets a fresh one.
+            if isinstance(error, internalize.ProfileError) or error.code == "E_MODEL_CHANGED":
+                self._unload(lambda other: other is loaded)
             raise
 
     def _loaded(self, profile: inward.Profile, model: inward.Model) -> _Loaded:
@@ -160,9 +187,8 @@ class Host:
                 gc.collect()
             load, resources = loader_of(self._kernel, profile), ExitStack()
             with internalize.blaming(f"profile {profile.name}"):
-                loaded = _Loaded(
-                    resources.enter_context(load(model)), resources, self._kernel.now()
-                )
+                runtime = resources.enter_context(load(model))
+            loaded = _Loaded(model, runtime, resources, self._kernel.now())
         self._models[profile.name, model], loaded.last_used = loaded, self._kernel.now()
         return loaded
 

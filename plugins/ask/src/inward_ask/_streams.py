@@ -9,6 +9,7 @@ from attrs import asdict, evolve, frozen
 
 from inward.internalize import Completion, Message, Mount, Options
 from inward_ask._stopping import StopFilter
+from inward_ask._thoughts import UNFINISHED, ThoughtFilter
 from inward_ask.collections import Source
 
 
@@ -65,16 +66,21 @@ def follow(
 ) -> Generator[str | Ending, None, None]:
     """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
     cut, started, waited = StopFilter(options.stop), time.perf_counter(), None
+    thoughts = ThoughtFilter()
     asked = evolve(options, should_stop=lambda: cut.has_stopped or options.should_stop())
     with closing(mount.generate(messages, asked)) as stream:
         for item in stream:
             waited = waited or time.perf_counter() - started
             if isinstance(item, Completion):
-                yield from filter(None, [cut.held])
-                counts = asdict(evolve(item, stop_reason="stop") if cut.has_stopped else item)
+                yield from filter(None, [cut.feed(thoughts.flush()) + cut.held])
+                counts = asdict(item, recurse=False)
+                if cut.has_stopped:
+                    counts["stop_reason"] = "stop"
+                if thoughts.is_thinking:
+                    counts["warnings"] = (*item.warnings, UNFINISHED)
                 yield Ending(**counts, window=window, seconds_from_mount=round(waited, 4))
                 return
             if not isinstance(item, str):
                 raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
-            yield from filter(None, [cut.feed(item)])
+            yield from filter(None, [cut.feed(thoughts.feed(item))])
     raise TypeError("its runtime ended without a Completion")

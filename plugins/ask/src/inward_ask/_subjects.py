@@ -34,9 +34,13 @@ def find_subject(
     profile: str | None = None,
     model: str | None = None,
     params: Mapping[str, Any] | None = None,
+    prefer: str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> Subject:
-    """Settle what is asked. A bad source or artifact is refused before any model is fetched."""
+    """Settle what is asked. A bad source or artifact is refused before any model is fetched.
+
+    If no profile is named, the one to `prefer` is tried first.
+    """
     sources = as_paths(source or ())
     if [sources or None, collection, artifact_id].count(None) != 2:
         raise inward.UsageError(
@@ -52,6 +56,7 @@ def find_subject(
         "profile": profile,
         "model": model,
         "params": params,
+        "prefer": prefer,
         "progress": progress,
     }
     if collection is not None:

@@ -12,6 +12,7 @@ from attrs import field, frozen
 import inward
 from inward.cli import extra_command
 from inward.internalize import NotPermittedError
+from inward_ask import default_profile
 from inward_assistant import AssistantEngine
 from inward_assistant._definition import FILENAME, Definition
 from inward_assistant._engine import Catalog
@@ -124,6 +125,7 @@ class Assistant:
             if model and os.path.exists(model)
             else model or content.model,
             profile=profile or content.profile,
+            preferred_profile=default_profile(self._kernel),
             briefing=content.briefing,
             max_rounds=content.max_rounds,
             max_reply_tokens=content.max_reply_tokens,

@@ -134,6 +134,7 @@ class Rounds:
         wishes: dict[str, Any] = {
             "model": session.model,
             "profile": session.profile,
+            "prefer": session.preferred_profile,
             "progress": self._progress,
         }
         collection = self._collection(folder) if folder else None

@@ -56,6 +56,7 @@ class Session:
     """A session's whole state. `notice` is for the operator, and lasts until their next signal.
 
     `history` has the rounds that still fit the window, and `pending` the unanswered messages.
+    Without a `profile`, `preferred_profile` is tried first: it was the default at the start.
     """
 
     schema_version: int = 1
@@ -64,6 +65,7 @@ class Session:
     workspace_path: str
     model: str
     profile: str | None
+    preferred_profile: str | None = "kv"  # for a session of release 0.1.0, which has no such key
     briefing: str
     max_rounds: int
     max_reply_tokens: int

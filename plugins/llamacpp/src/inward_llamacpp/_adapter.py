@@ -1,6 +1,6 @@
-"""The adapter's file: llama-server's slot, then our notes as JSON, then their length.
+"""The adapter's file: llama.cpp's slot, then our notes as JSON, then their length.
 
-llama-server reads no further than its own part, so it restores the adapter where it lies.
+llama.cpp reads no further than its own part, so it restores the adapter where it lies.
 """
 
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _LENGTH_BYTES = 8
+_FRAME_TOKENS = 64
 
 
 class Notes(NamedTuple):
@@ -16,6 +17,7 @@ class Notes(NamedTuple):
 
     document: str
     head: str
+    tokens: int
 
 
 def append_notes(path: Path, notes: Notes) -> None:
@@ -28,4 +30,7 @@ def read_notes(path: Path) -> Notes:
     with path.open("rb") as file:
         end = file.seek(-_LENGTH_BYTES, os.SEEK_END)
         start = file.seek(end - int.from_bytes(file.read(), "little"))
-        return Notes(**json.loads(file.read(end - start)))
+        notes = json.loads(file.read(end - start))
+    # Release 0.1.0 left out the count. No token is shorter than a byte.
+    most = len(f"{notes['head']}{notes['document']}".encode()) + _FRAME_TOKENS
+    return Notes(**{"tokens": most} | notes)

@@ -1,51 +1,123 @@
-"""What a slot is bound to. llama-server itself would restore one that anything else had made."""
+"""What a slot is bound to. llama.cpp itself would restore one that anything else had made."""
 
+import platform
 import re
+import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import inward
 from inward.internalize import ModelError
-from inward_llamacpp._program import find_program
+from inward_llamacpp._conversion._blueprint import blueprint_of, cannot_convert
+from inward_llamacpp._programs import BUNDLED, find_program
 
-CACHE_TYPES = ("f16", "bf16", "f32", "q8_0", "q5_0", "q5_1", "q4_0", "q4_1")
-DEFAULT_MAX_WINDOW = 32_768  # llama-server takes the memory for a whole window at its start
-_HEADER_BYTES = 1 << 16
-# A GGUF key, its type (4 is a 32-bit number), and its value.
+_CHOICES = {
+    "quantization": ("Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0", "F16", "BF16", "F32"),
+    "cache_type": ("f16", "bf16", "f32", "q8_0", "q5_0", "q5_1", "q4_0", "q4_1"),
+    "template": ("plain", "chatml"),
+}
+_PARAMETERS = (*_CHOICES, "window", "flash_attention")
+_DEFAULT_MAX_WINDOW = 32_768  # a longer file is quicker to ask as a collection
+_SETTINGS_BYTES, _HEADER_BYTES = 1 << 16, 1 << 25  # a GGUF file's start; with its vocabulary
+# A GGUF key, its type (4 is a 32-bit number, 8 a string), and its value.
 _CONTEXT_LENGTH = re.compile(rb"\.context_length\x04\0\0\0(....)", re.DOTALL)
+_CHAT_TEMPLATE = b"tokenizer.chat_template\x08\0\0\0"
 
 
-def bind(model: inward.Model, params: Mapping[str, Any]) -> dict[str, Any]:
-    if unknown := params.keys() - {"cache_type", "window", "model_id", "build"}:
+def bind(kernel: inward.Kernel, model: inward.Model, params: Mapping[str, Any]) -> dict[str, Any]:
+    bound: dict[str, Any] = {"model_id": model.id, "cache_type": "f16"} | _checked(params)
+    bound.setdefault("window", min(own_window(model) or _DEFAULT_MAX_WINDOW, _DEFAULT_MAX_WINDOW))
+    if model.format == "gguf":
+        _check_gguf(model, bound)
+    else:
+        bound.setdefault("quantization", "Q8_0")
+        _check_attention(model, bound["window"])
+    program = find_program(kernel, model, build=params.get("build"))
+    if "build" not in params:  # an artifact keeps the defaults that it was made with
+        if not _has_template(model):
+            bound.setdefault("template", "plain")
+        # On a CPU, flash attention halves the speed of a long document's answers.
+        has_metal = (sys.platform, platform.machine()) == ("darwin", "arm64")
+        if program.name == BUNDLED and not has_metal:
+            bound.setdefault("flash_attention", bound["cache_type"].startswith("q"))
+    return bound | {"build": program.build}
+
+
+@lru_cache(maxsize=8)
+def own_window(model: inward.Model) -> int | None:
+    """The length that the model was trained for, if it says."""
+    if model.format != "gguf":
+        return blueprint_of(model).config.max_position_embeddings
+    match = _CONTEXT_LENGTH.search(_start_of(Path(str(model.path)), _SETTINGS_BYTES))
+    return int.from_bytes(match[1], "little") if match else None
+
+
+def _checked(params: Mapping[str, Any]) -> dict[str, Any]:
+    if unknown := params.keys() - {*_PARAMETERS, "model_id", "build"}:
         raise inward.UsageError(
             f"The profile llamacpp has no parameter {min(unknown)!r}.",
-            recovery="It takes cache_type and window.",
+            recovery=f"It takes {', '.join(_PARAMETERS)}.",
         )
-    if (cache_type := params.get("cache_type", CACHE_TYPES[0])) not in CACHE_TYPES:
+    checked: dict[str, Any] = {}
+    for name in params.keys() & _CHOICES:
+        spellings = {choice.lower(): choice for choice in _CHOICES[name]}
+        if (given := str(params[name]).lower()) not in spellings:
+            raise _wrong(name, params[name], f"Use {', '.join(_CHOICES[name])}.")
+        checked[name] = spellings[given]
+    if window := params.get("window"):
+        if type(window) is not int or not 0 < window < 1 << 31:
+            raise _wrong("window", window, "Give a number of tokens.")
+        checked["window"] = window
+    if (flash := params.get("flash_attention")) is not None:
+        if type(flash) is not bool:
+            raise _wrong("flash_attention", flash, "Give true or false.")
+        if not flash and checked.get("cache_type", "").startswith("q"):
+            raise _wrong("flash_attention", flash, "A quantized cache_type needs it.")
+        checked["flash_attention"] = flash
+    return checked
+
+
+def _wrong(name: str, value: object, recovery: str) -> inward.UsageError:
+    message = f"The profile llamacpp cannot take {name}={value!s:.80}."
+    return inward.UsageError(message, recovery=recovery)
+
+
+def _check_gguf(model: inward.Model, params: Mapping[str, Any]) -> None:
+    if "quantization" in params:
         raise inward.UsageError(
-            f"{cache_type!r} is no cache type.", recovery=f"Use {', '.join(CACHE_TYPES)}."
+            f"{model.name} is a GGUF file, so its quantization is fixed.",
+            recovery="Leave out that parameter, which is for safetensors models.",
         )
-    window = params.get("window") or _default_window(Path(str(model.path)))
-    if type(window) is not int or not 0 < window < 1 << 31:
-        raise inward.UsageError(f"{window!r} is no window.", recovery="Give a number of tokens.")
-    if any(file != model.path and b"adapter.type" in _header(file) for file in model.files):
+    others = (file for file in model.files if file != model.path)
+    if any(b"adapter.type" in _start_of(file, _SETTINGS_BYTES) for file in others):
         raise ModelError(
             f"{model.name} has a LoRA adapter, which the profile llamacpp would not apply.",
             recovery="Merge the adapter into the weights.",
             code="E_UNSUPPORTED_MODEL",
         )
-    build = find_program().build
-    return {"model_id": model.id, "build": build, "cache_type": cache_type, "window": window}
 
 
-def _default_window(weights: Path) -> int:
-    match = _CONTEXT_LENGTH.search(_header(weights))
-    return (
-        min(int.from_bytes(match[1], "little"), DEFAULT_MAX_WINDOW) if match else DEFAULT_MAX_WINDOW
-    )
+def _check_attention(model: inward.Model, window: int) -> None:
+    """llama.cpp gives these models full attention, which is the same within their window."""
+    config = blueprint_of(model).config
+    if config.use_sliding_window and (reach := config.sliding_window) and reach < window:
+        raise cannot_convert(
+            model,
+            f"it attends to only the last {reach} tokens, and llama.cpp would attend to all",
+            f"Give --param window={reach}.",
+        )
 
 
-def _header(path: Path) -> bytes:
+@lru_cache(maxsize=8)
+def _has_template(model: inward.Model) -> bool:
+    """For a GGUF file without one, llama.cpp would assume ChatML and say nothing."""
+    if model.format != "gguf":
+        return bool(blueprint_of(model).template)
+    return _CHAT_TEMPLATE in _start_of(Path(str(model.path)), _HEADER_BYTES)
+
+
+def _start_of(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
-        return file.read(_HEADER_BYTES)
+        return file.read(size)

@@ -1,50 +1,53 @@
-"""Shares servers between the builds and the runtimes of this process, and stops each in time."""
+"""Shares engines between the builds and the runtimes of this process, and stops each in time."""
 
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from attrs import define
 
 import inward
-from inward_llamacpp._server import Server
+from inward_llamacpp._engine import Engine
 
 
 @define
-class _Running:
-    model: inward.Model
-    params: Mapping[str, Any]
-    server: Server
+class _Shared:
+    home: Path
+    engine: Engine
     holders: int = 0
 
 
-_running: list[_Running] = []
+_shared: list[_Shared] = []
 _kept = Counter[inward.Model]()
 _lock = threading.Lock()
 
 
 @contextmanager
-def shared_server(model: inward.Model, params: Mapping[str, Any]) -> Iterator[Server]:
-    """The server for these bound parameters."""
+def shared_engine(
+    kernel: inward.Kernel, model: inward.Model, params: Mapping[str, Any]
+) -> Iterator[Engine]:
+    """The engine for these bound parameters."""
     with _lock:
-        fitting = (r for r in _running if (r.model, r.params) == (model, params))
-        if not (running := next((r for r in fitting if not r.server.has_died), None)):
+        wanted = kernel.home, model, params
+        fitting = (s for s in _shared if (s.home, s.engine.model, s.engine.params) == wanted)
+        if not (shared := next(fitting, None)):
             _stop_unneeded(making_way_for=model)
-            _running.append(running := _Running(model, params, Server(model, params)))
-        running.holders += 1
+            _shared.append(shared := _Shared(kernel.home, Engine(kernel, model, params)))
+        shared.holders += 1
     try:
-        yield running.server
+        yield shared.engine
     finally:
         with _lock:
-            running.holders -= 1
+            shared.holders -= 1
             _stop_unneeded()
 
 
 @contextmanager
 def keeping(model: inward.Model) -> Iterator[None]:
-    """Leave a model's server running between its uses."""
+    """Leave a model's engine running between its uses."""
     with _lock:
         _kept[model] += 1
     try:
@@ -56,7 +59,8 @@ def keeping(model: inward.Model) -> Iterator[None]:
 
 
 def _stop_unneeded(making_way_for: inward.Model | None = None) -> None:
-    for running in list(_running):
-        if not running.holders and (not _kept[running.model] or running.model == making_way_for):
-            _running.remove(running)
-            running.server.stop()
+    for shared in list(_shared):
+        model = shared.engine.model
+        if not shared.holders and (not _kept[model] or model == making_way_for):
+            _shared.remove(shared)
+            shared.engine.stop()

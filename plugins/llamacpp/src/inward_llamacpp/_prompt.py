@@ -3,20 +3,22 @@
 import re
 import secrets
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cached_property
 from typing import Any
 
+from attrs import evolve
+
 from inward.internalize import Message
-from inward.internalize.prompting import frame
-from inward_llamacpp._server import Server
+from inward.internalize.prompting import ChatTemplate, plain_prompt
+from inward_llamacpp._engine import Engine
+from inward_llamacpp._tokenizers import Tokenizer
 
-# Nobody can write these, and a template passes them through.
-_DOCUMENT, _BREAK = (f"{name}{secrets.token_hex(12)}" for name in ("document", "break"))
+_BREAK = f"break{secrets.token_hex(12)}"  # nobody can write it, and a template passes it through
 
 
-def count(server: Server, text: str) -> int:
+def count(tokenizer: Tokenizer, text: str) -> int:
     """How many tokens plain text takes."""
-    return len(_tokenize(server, text, parse_special=False))
+    return sum(len(tokenizer.encode(part)) for part in _defuse(tokenizer, text).split(_BREAK))
 
 
 class Prompter:
@@ -26,41 +28,42 @@ class Prompter:
     template that tells today's date would otherwise spoil the saved state overnight.
     """
 
-    def __init__(self, server: Server, document: str, head: str | None = None) -> None:
-        self._server = server
-        self._document = cache(partial(self._defuse, document))  # a huge one is refused first
-        self.head = self._render([Message("user", "?")])[0] if head is None else head
+    def __init__(self, engine: Engine, document: str, head: str | None = None) -> None:
+        self._engine, self._text = engine, document
+        self._server_facts = engine.call("/props")
+        source = self._server_facts["chat_template"]
+        self._template = ChatTemplate(engine.model.name, source, self._render)
+        self.head = self._template.around([Message("user", "?")])[0] if head is None else head
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
         """The whole prompt."""
-        first, *others = f"{self.head}{self._document()}{self._render(messages)[1]}".split(_BREAK)
-        tokens = _tokenize(self._server, first, add_special=True)
-        return tokens + [token for part in others for token in _tokenize(self._server, part)]
+        tokenizer = self._engine.tokenizer
+        defused = [evolve(m, content=_defuse(tokenizer, m.content)) for m in messages]
+        rest = self._template.around(defused)[1] + self._template.ending
+        first, *others = f"{self.head}{self._document}{rest}".split(_BREAK)
+        tokens = tokenizer.encode(first, is_start=True)
+        return tokens + [token for part in others for token in tokenizer.encode(part)]
 
-    def _render(self, messages: Sequence[Message]) -> tuple[str, str]:
-        turns = [t | {"content": self._defuse(t["content"])} for t in frame(_DOCUMENT, messages)]
+    @cached_property
+    def _document(self) -> str:
+        """Not before it is needed, since a huge one is refused first."""
+        return _defuse(self._engine.tokenizer, self._text)
+
+    def _render(self, turns: list[dict[str, Any]]) -> str:
+        template = self._engine.params.get("template")
+        if template == "plain":
+            is_added = self._engine.model.format == "gguf"  # by the server's tokenizer
+            return ("" if is_added else self._server_facts["bos_token"]) + plain_prompt(turns)
+        if template == "chatml":
+            said = (f"<|im_start|>{t['role']}\n{t['content']}<|im_end|>\n" for t in turns)
+            return f"{''.join(said)}<|im_start|>assistant\n"
         body = {"messages": turns, "chat_template_kwargs": {"enable_thinking": False}}
-        head, rest = self._server.call("/apply-template", body)["prompt"].split(_DOCUMENT)
-        return head, rest
-
-    def _defuse(self, text: str) -> str:
-        """Put a break inside each control token's spelling. No token is made across a break."""
-        plain = set(_tokenize(self._server, text, parse_special=False))
-        parsed = _tokenize(self._server, text, with_pieces=True)
-        suspects = {
-            t["piece"] for t in parsed if t["id"] not in plain and isinstance(t["piece"], str)
-        }
-        controls = [
-            piece
-            for piece in suspects
-            if _tokenize(self._server, piece) != _tokenize(self._server, piece, parse_special=False)
-        ]
-        if not controls:
-            return text
-        starts = "|".join(map(re.escape, controls))
-        return re.sub(f"(?={starts}).", lambda match: match[0] + _BREAK, text, flags=re.DOTALL)
+        return str(self._engine.call("/apply-template", body)["prompt"])
 
 
-def _tokenize(server: Server, text: str, **options: bool) -> list[Any]:
-    tokens: list[Any] = server.call("/tokenize", {"content": text, **options})["tokens"]
-    return tokens
+def _defuse(tokenizer: Tokenizer, text: str) -> str:
+    """Put a break inside each control token's spelling. No token is made across a break."""
+    if not (controls := tokenizer.controls_in(text)):
+        return text
+    starts = "|".join(map(re.escape, controls))
+    return re.sub(f"(?={starts}).", lambda match: match[0] + _BREAK, text, flags=re.DOTALL)

@@ -1,83 +1,82 @@
-"""A llama-server of our own on loopback, with one slot."""
+"""A llama.cpp server of our own on loopback, and the requests that we make of it."""
 
 import json
 import os
 import re
 import secrets
+import shutil
 import socket
-import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from subprocess import TimeoutExpired
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 import inward
-from inward.internalize import ModelError, ProfileError
+from inward.internalize import ProfileError
 from inward.processes import contained
-from inward_llamacpp._program import NAME, find_program
+from inward.storage import locked, make_folder, refuse_link
+from inward_llamacpp._failures import complaints, ending_of, load_failure
+from inward_llamacpp._programs import Launch, Program
 
 _HOST = "127.0.0.1"
 _START_SECONDS = _SILENCE_SECONDS = 900  # a large model on a slow drive; one batch on a slow CPU
-_LOG_TAIL_BYTES = 8192
+_POLL_SECONDS = 0.004
+# By default a waiting thread spins for milliseconds. Two servers on the same cores then starve
+# each other, and each answers ten times slower.
+_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000"}
 _MAX_LOG_BYTES = 1 << 20
-_ERROR_LINE = re.compile(r"\berror\b|failed|unknown|invalid", re.IGNORECASE)
 # How the server gives up on a text that has part of a character in it. The text then ends there.
 _BROKEN_CHARACTER = re.compile("Failed to parse input at pos|does not match the expected")
-_LOG_PREFIX = re.compile(r"^[\d.]+ [A-Z] ")
 
 
 class Server:
-    """Hold `lock` while you rely on the slot. `slot` is a note of what it holds, or `None`."""
+    """Loads the model from the moment that it is made. `await_start` waits until it has.
 
-    def __init__(self, model: inward.Model, params: Mapping[str, Any]) -> None:
-        self.lock = threading.Lock()
-        self.slot: object = None
+    `launch` is given the port and the folder for slots.
+    """
+
+    def __init__(self, home: Path, program: Program, launch: Callable[..., Launch]) -> None:
+        self._name = program.name
         self._key = secrets.token_urlsafe()  # loopback is open to every user of the machine
         with socket.create_server((_HOST, 0)) as placeholder:
-            self._port = placeholder.getsockname()[1]
+            port = placeholder.getsockname()[1]
         with ExitStack() as stack:
-            self._links = Path(stack.enter_context(TemporaryDirectory(prefix="inward-slots-")))
+            self.launch = launch(port=port, slot_folder=stack.enter_context(_slot_folder(home)))
             self._log = stack.enter_context(TemporaryFile("a+b", buffering=0))
-            options = {
-                "--model": model.path,
-                "--host": _HOST,
-                "--port": self._port,
-                "--parallel": 1,
-                "--ctx-size": params["window"],
-                "--cache-type-k": params["cache_type"],
-                "--cache-type-v": params["cache_type"],
-                "--cache-ram": 0,  # its own cache of prompts would bring back unverified state
-                "--slot-save-path": self._links,
-            }
-            words = [str(word) for pair in options.items() for word in pair]
-            # Without --swa-full, a sliding-window model restores a slot and then reuses none of it.
-            command = [find_program().path, *words, "--jinja", "--swa-full"]
-            env = os.environ | {"LLAMA_API_KEY": self._key}
+            env = {**_BRIEF_SPINNING, **os.environ, "LLAMA_API_KEY": self._key}
             self._process = stack.enter_context(
-                contained(command, stdout=self._log, stderr=self._log, env=env)
+                contained(program.command(self.launch), stdout=self._log, stderr=self._log, env=env)
             )
-            self._await_start(model)
-            self.window: int = self.call("/props")["default_generation_settings"]["n_ctx"]
             self.stop = stack.pop_all().close
 
     @property
     def has_died(self) -> bool:
         return self._process.poll() is not None
 
+    def await_start(self, model: inward.Model) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not self.has_died and time.monotonic() < deadline:
+            with suppress(OSError, HTTPException), self._open("/health", None) as response:
+                if response.status == 200:
+                    return
+            time.sleep(_POLL_SECONDS)
+        raise load_failure(self._name, model, self._process.poll(), complaints(self._log))
+
     def call(self, route: str, body: Mapping[str, Any] | None = None) -> Any:
         """One request, and its JSON result."""
         with self._request(route, body) as response:
             return json.load(response)
 
-    def complete(self, prompt: list[int], **options: Any) -> Generator[dict[str, Any], None, None]:
+    def complete(
+        self, slot: int, prompt: list[int], **options: Any
+    ) -> Generator[dict[str, Any], None, None]:
         """The events of a completion. Each has the server's counters, and closing it cancels."""
-        self.slot = None
         reporting = {"stream": True, "return_progress": True, "timings_per_token": True}
-        body = {"prompt": prompt, "id_slot": 0, "cache_prompt": True, **reporting, **options}
+        body = {"prompt": prompt, "id_slot": slot, "cache_prompt": True, **reporting, **options}
         counted = None
         with self._request("/completion", body) as response:
             for line in response:
@@ -93,14 +92,33 @@ class Server:
                         return
             raise ConnectionResetError("its answer broke off")
 
-    def transfer(self, action: str, path: Path) -> Any:
-        """`save` or `restore` the slot. The server takes only names in its folder, hence a link."""
-        self.slot, link = None, self._links / "slot"
-        link.symlink_to(path)
+    def erase(self, slot: int) -> None:
+        self.call(f"/slots/{slot}?action=erase", {})
+
+    def save(self, slot: int, path: Path) -> None:
+        """Write a slot's state to a file."""
+        with self._own_file(slot) as own:
+            self.call(f"/slots/{slot}?action=save", {"filename": own.name})
+            shutil.move(own, path)
+
+    def restore(self, slot: int, path: Path) -> int:
+        """Read a slot's state from a file, and give how many tokens it had."""
+        with self._own_file(slot) as own:
+            try:
+                own.symlink_to(path)
+            except OSError:  # Windows lets few users make a link
+                shutil.copyfile(path, own)
+            result = self.call(f"/slots/{slot}?action=restore", {"filename": own.name})
+        return int(result["n_restored"])
+
+    @contextmanager
+    def _own_file(self, slot: int) -> Iterator[Path]:
+        """The server takes only names in its own folder."""
+        path = self.launch.slot_folder / f"slot-{slot}"
         try:
-            return self.call(f"/slots/0?action={action}", {"filename": link.name})
+            yield path
         finally:
-            link.unlink()
+            path.unlink(missing_ok=True)
 
     @contextmanager
     def _request(self, route: str, body: Mapping[str, Any] | None) -> Iterator[HTTPResponse]:
@@ -114,8 +132,9 @@ class Server:
         except (OSError, HTTPException, json.JSONDecodeError) as error:
             with suppress(TimeoutExpired):
                 self._process.wait(1)
+            ending = ending_of(self._process.poll()) or f"does not answer: {error}"
             raise ProfileError(
-                f"{NAME} {self._ending() or f'does not answer: {error}'}.{self._complaints()}",
+                f"{self._name} {ending}.{complaints(self._log)}",
                 recovery="Try again: it is started anew. If it was killed, check the free memory.",
                 code="E_RUNTIME",
             ) from error
@@ -123,42 +142,32 @@ class Server:
     @contextmanager
     def _open(self, route: str, body: Mapping[str, Any] | None) -> Iterator[HTTPResponse]:
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        with closing(HTTPConnection(_HOST, self._port, timeout=_SILENCE_SECONDS)) as connection:
+        connection = HTTPConnection(_HOST, self.launch.port, timeout=_SILENCE_SECONDS)
+        with closing(connection):
             method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
             connection.request(method, route, content, headers)
             with connection.getresponse() as response:
                 yield response
 
-    def _await_start(self, model: inward.Model) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while not self.has_died and time.monotonic() < deadline:
-            with suppress(OSError, HTTPException), self._open("/health", None) as response:
-                if response.status == 200:
-                    return
-            time.sleep(0.02)
-        raise ModelError(
-            f"{NAME} cannot load {model.name}: it {self._ending() or 'never got ready'}."
-            + self._complaints(),
-            recovery="Try a newer llama.cpp or, to need less memory, --param window=N.",
-        )
-
-    def _ending(self) -> str | None:
-        if (code := self._process.poll()) is None:
-            return None
-        return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-
-    def _complaints(self) -> str:
-        """The first errors near the end of its log, since the later ones only follow from them."""
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
-        lines = self._log.read().decode(errors="replace").splitlines()
-        errors = [_LOG_PREFIX.sub("", line) for line in lines if " E " in line[:20]]
-        errors = errors or [line for line in lines if _ERROR_LINE.search(line)]
-        return "".join(f"\n{line:.300}" for line in list(dict.fromkeys(errors))[:5])
-
-    @staticmethod
-    def _refusal(reply: Mapping[str, Any]) -> inward.InwardError:
+    def _refusal(self, reply: Mapping[str, Any]) -> inward.InwardError:
         return inward.InwardError(
-            f"{NAME} refused the request: {reply.get('error', reply).get('message')}",
-            recovery="Check that the model has a chat template that takes these turns.",
+            f"{self._name} refused the request: {reply.get('error', reply).get('message')}",
+            recovery="Check the free disk space, or try another build of llama.cpp.",
             code="E_RUNTIME",
         )
+
+
+@contextmanager
+def _slot_folder(home: Path) -> Iterator[Path]:
+    """A folder on the store's own disk. Those that killed processes left are deleted first."""
+    parent = make_folder(refuse_link(home / "llamacpp"))
+    for name in {path.stem for path in parent.glob("slots-*")}:
+        with locked(parent / f"{name}.lock", wait=False) as is_abandoned:
+            if is_abandoned:
+                shutil.rmtree(parent / name, ignore_errors=True)
+    folder = parent / f"slots-{secrets.token_hex(8)}"
+    with locked(folder.with_suffix(".lock")):
+        try:
+            yield make_folder(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BEHAVIOUR_PATTERNS",
+    "DEFAULT_MODEL",
     "Discovery",
     "Export",
     "ModelFile",
@@ -50,6 +51,9 @@ _MODULES = (
 )
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+"""Small enough to download and run on any machine."""
+
 _COMMANDS = {
     "discover": "the models in the Hugging Face cache and the Ollama store",
     "adopt": "hash and sign a model where it lies",
@@ -77,6 +81,7 @@ def inward_commands() -> Iterator[inward.Command]:
 @inward.hookimpl
 def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
     yield inward.ModelResolver("registry", f"{__name__}._using:resolve", order=10)
+    yield inward.ModelResolver("huggingface", f"{__name__}._hub:resolve", order=50)
     # Late, so that a resolver that can download may first complete the snapshot.
     yield inward.ModelResolver("huggingface-cache", f"{__name__}._using:resolve_cached", order=90)
 

@@ -14,6 +14,7 @@ from inward_models import _registry as registry
 from inward_models._checking import Checker, ModelReport
 from inward_models._folders import Location, locate_path
 from inward_models._hashing import Digest, hash_files
+from inward_models._headers import check_weights
 from inward_models._manifest import Export, Manifest, ModelFile
 from inward_models._registry import Drive, Entry
 from inward_models._stores import OLLAMA, locate, locate_cached, repository_folder
@@ -113,6 +114,9 @@ def attest(
     digests = hash_files(paths.values(), f"Hashing {name}", progress, sha256=promised)
     for path, digest in digests.items():
         _check_download(path, digest, promised.get(path))
+    for file in location.files.values():
+        if file.role == "weights":
+            check_weights(location.root / file.stored_as, location.format)
     files = tuple(
         ModelFile(
             path=path,

@@ -45,6 +45,7 @@ _INDEXES = {"safetensors": "*.safetensors.index.json", "pickle": "pytorch_model.
 _UNFINISHED = (".incomplete", ".partial", "-partial", ".part", ".crdownload", ".tmp", ".lock", "~")
 _TEMPLATES = "additional_chat_templates"
 _SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})(\.\w+)")
+_TAG = re.compile(r"(?:^|[-._])((?:UD-)?(?:I?Q|TQ|B?F|FP|MXFP)\d\w*)$", re.IGNORECASE)
 GGUF_NAME = "model"
 
 
@@ -125,7 +126,30 @@ def weights_among(names: Iterable[str]) -> tuple[str, list[str]] | None:
 
 def first_parts(names: Iterable[str]) -> list[str]:
     """One name for each GGUF model among the files. A vision projector is no model."""
-    return sorted({_parts(name)[0] for name in names if not name.lower().startswith("mmproj")})
+    weights = (n for n in names if n.lower().endswith(".gguf") and "mmproj" not in n.lower())
+    return sorted({parts_of(name)[0] for name in weights})
+
+
+def tagged(names: Iterable[str], tag: str) -> list[str]:
+    """The first part of each GGUF model whose name ends in a tag such as `Q4_K_M`, in any case.
+
+    A file of just that tag wins over one of `UD-Q4_K_M`.
+    """
+    ending = re.compile(rf"(^|[-._]){re.escape(tag)}(\.gguf)?$", re.IGNORECASE)
+    firsts = first_parts(names)
+    found = [name for name in firsts if ending.search(_stem(name)) or ending.search(name)]
+    return [name for name in found if tag_of(name).lower() == tag.lower()] or found
+
+
+def tag_of(name: str) -> str:
+    """The quantization that a GGUF file is named for, or else its whole name."""
+    match = _TAG.search(_stem(name))
+    return match[1] if match else _stem(name)
+
+
+def _stem(name: str) -> str:
+    name = name.rpartition("/")[2]
+    return split[1] if (split := _SHARD.fullmatch(name)) else Path(name).stem
 
 
 def _locate_folder(root: Path) -> Location:
@@ -149,7 +173,7 @@ def _locate_folder(root: Path) -> Location:
     roles: dict[str, Role] = {name: role for name in names if (role := role_of(name))}
     roles = {name: role for name, role in roles.items() if not (root / name).is_dir()}
     roles |= dict.fromkeys(indexes, "config")
-    roles |= {part: "weights" for shard in shards for part in _parts(shard)}
+    roles |= {part: "weights" for shard in shards for part in parts_of(shard)}
     roles |= {shard: "weights" for index in indexes for shard in _shards_named_by(root / index)}
     files = {name: found_file(root, name, role) for name, role in roles.items()}
     return Location(root.name or GGUF_NAME, root, kind, files)
@@ -157,13 +181,15 @@ def _locate_folder(root: Path) -> Location:
 
 def _locate_gguf(root: Path, name: str) -> Location:
     """A GGUF file is whole in itself, so its name is no part of the model."""
-    stem = split[1] if (split := _SHARD.fullmatch(name)) else Path(name).stem
-    neutral = _parts(f"{GGUF_NAME}-{split[2]}-of-{split[3]}.gguf" if split else f"{GGUF_NAME}.gguf")
-    found = (found_file(root, part, "weights") for part in _parts(name))
-    return Location(stem, root, "gguf", dict(zip(neutral, found, strict=True)))
+    split = _SHARD.fullmatch(name)
+    neutral = parts_of(
+        f"{GGUF_NAME}-{split[2]}-of-{split[3]}.gguf" if split else f"{GGUF_NAME}.gguf"
+    )
+    found = (found_file(root, part, "weights") for part in parts_of(name))
+    return Location(_stem(name), root, "gguf", dict(zip(neutral, found, strict=True)))
 
 
-def _parts(name: str) -> list[str]:
+def parts_of(name: str) -> list[str]:
     """All the shards that a name such as `x-00002-of-00003.gguf` implies."""
     if not (match := _SHARD.fullmatch(name)) or int(match[2]) > int(match[3]):
         return [name]

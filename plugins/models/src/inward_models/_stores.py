@@ -21,6 +21,7 @@ from inward_models._folders import (
     found_file,
     locate_path,
     names_in,
+    tagged,
     weights_among,
 )
 from inward_models._manifest import HASH, Role
@@ -104,14 +105,21 @@ def locate(what: str) -> Location | None:
 
 
 def locate_cached(hub_id: str) -> Location | None:
-    """The cached snapshot of a Hugging Face id, if there is one."""
-    snapshot = _snapshot(hub_id)
-    return locate_path(snapshot)._replace(name=hub_id) if snapshot else None
+    """The cached snapshot of a Hugging Face id, or with `:TAG` its GGUF file, if there is one."""
+    repository, _, tag = hub_id.partition(":")
+    if not (path := _snapshot(repository)):
+        return None
+    if tag:
+        files = tagged((file.relative_to(path).as_posix() for file in path.rglob("*")), tag)
+        if len(files) != 1:
+            return None
+        path /= files[0]
+    return locate_path(path)._replace(name=hub_id)
 
 
 def repository_folder(hub_id: str) -> str:
     """The name of an id's folder in the cache."""
-    return f"models--{hub_id.replace('/', '--')}"
+    return f"models--{hub_id.partition(':')[0].replace('/', '--')}"
 
 
 def _hub_cache() -> Path:

@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
 from attrs import evolve
 
 import inward
+from inward_models import DEFAULT_MODEL
 
 __all__ = ["DEFAULT_MODEL"]
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+# Release 0.1.0 was known by the hash of its code: with either kind of line end, and as it stood
+# when the stored home was written.
+_RELEASE_0_1_0 = (
+    "d9bea7f66fd6b76ee6f2b8a07aa7b07eee26cfd6c6760b7eb7372d81e8fdea3f",
+    "723986964893075b2aa837403a76cf8df4b93d53fc3fb9f51bbffbd3c2a58532",
+    "e077a90501beccf4428ab02336796bc6c9d7fc3739d24d2b1172711ecbdc5217",
+)
 
 
 @inward.hookimpl
@@ -27,6 +35,9 @@ def inward_internalizer_profiles() -> Iterator[inward.Profile]:
         bind=f"{__name__}._binding:bind",
         build=f"{__name__}._build:build",
         load=f"{__name__}._runtime:load",
+        # A new number reads every document again. It is due when an old adapter answers otherwise.
+        program=partial(inward.Program.of_recipe, "kv recipe 1", earlier=_RELEASE_0_1_0),
+        uses_gpu=f"{__name__}._hardware:has_gpu",
     )
     yield exact
     yield evolve(
@@ -39,12 +50,8 @@ def inward_internalizer_profiles() -> Iterator[inward.Profile]:
         bind=f"{__name__}._binding:bind_compact",
         build=f"{__name__}._compact._profile:build",
         load=f"{__name__}._compact._profile:load",
+        program=partial(inward.Program.of_recipe, "kv-compact recipe 1", earlier=_RELEASE_0_1_0),
     )
-
-
-@inward.hookimpl
-def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
-    yield inward.ModelResolver("huggingface", f"{__name__}._hub:resolve", order=50)
 
 
 @inward.hookimpl
@@ -78,8 +85,8 @@ def _check_libraries(_context: inward.Context) -> inward.Health:
 
 def _check_imports(_context: inward.Context) -> inward.Health:
     try:
-        from inward_transformers._binding import fastest_dtype
         from inward_transformers._engine import best_device
+        from inward_transformers._hardware import fastest_dtype
     except (ImportError, OSError) as error:
         recovery = "Install torch and inward-transformers again."
         return inward.Health("error", f"It cannot be imported: {error}", recovery=recovery)

@@ -22,6 +22,7 @@ class Answer:
         )
         self._asked, self._should_stop, self._has_ended = len(prompt), options.should_stop, False
         self._ends = network.end_tokens | {engine.tokenizer.eos_token_id}
+        self._warnings = engine.prompter.warnings
         self._tokenizer = engine.tokenizer.backend_tokenizer
         self._stream, self._sample = DecodeStream(skip_special_tokens=True), Sampler(options)
 
@@ -49,4 +50,5 @@ class Answer:
             tokens_reused=self.reused,
             tokens_computed=min(self.done, self._asked) - self.reused,
             tokens_generated=len(self.tokens) - self._asked,
+            warnings=self._warnings,
         )

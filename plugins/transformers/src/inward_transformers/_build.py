@@ -1,9 +1,13 @@
 """Builds a `kv` adapter, after making sure that it will fit."""
 
+import math
 from functools import partial
+from pathlib import Path
 
 import torch
+from safetensors import safe_open
 
+import inward
 from inward.capabilities import advertise
 from inward.internalize import BuildRequest
 from inward.internalize.prompting import check_room, document_tokens, shared_length
@@ -63,6 +67,22 @@ def _free_memory(request: BuildRequest, engine: Engine) -> int | None:
     else:
         found = (c for c in advertise(request.context.kernel) if c.id == "mem.system")
         free = next((capability.attrs.get("free") for capability in found), None)
-    if free is None or engine.is_loaded(request.params["dtype"]):
+    if free is None or engine.is_loaded(dtype := request.params["dtype"]):
         return free
-    return max(0, free - sum(file.stat().st_size for file in request.model.files))
+    shards = [file for file in request.model.files if file.suffix == ".safetensors"]
+    weights = sum(map(_count_numbers, shards)) * getattr(torch, dtype).itemsize
+    # While they load, the files are in memory too.
+    files = 0 if engine.device.type == "cuda" else sum(file.stat().st_size for file in shards)
+    if weights + files > free:
+        raise inward.InwardError(
+            f"Loading {engine.name} in {dtype} needs {weights + files:,} bytes of memory, and only "
+            f"{free:,} are free.",
+            recovery="Free some memory, or use a smaller model or --profile llamacpp.",
+            code="E_NO_ROOM",
+        )
+    return int(free - weights)
+
+
+def _count_numbers(shard: Path) -> int:
+    with safe_open(shard, framework="pt") as file:
+        return sum(math.prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+import transformers
 from transformers import DynamicCache, PreTrainedConfig
 from transformers.cache_utils import (
     DummyLayer,
@@ -67,8 +68,17 @@ def check_supported(config: PreTrainedConfig, name: str) -> None:
         is_supported = {type(layer) for layer in DynamicCache(config=config).layers} <= allowed
     except (KeyError, AttributeError):
         is_supported = False
-    if config.is_encoder_decoder or not is_supported:
+    if config.is_encoder_decoder or not is_supported or not loader_for(config):
         raise unsupported(config, name)
+
+
+def loader_for(config: PreTrainedConfig) -> Any:
+    """The class that loads it, if any. A model that also sees pictures is asked in text alone."""
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return None
 
 
 def unsupported(config: PreTrainedConfig, name: str) -> ModelError:
@@ -83,14 +93,16 @@ def unsupported(config: PreTrainedConfig, name: str) -> ModelError:
 
 def estimate_bytes(config: PreTrainedConfig, tokens: int, dtype: torch.dtype) -> int:
     """The size of the keys and values of that many tokens. Recurrent states are small beside it."""
-    text: Any = config.get_text_config(decoder=True)
-    heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
-    width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-    layers = [
-        layer for layer in DynamicCache(config=config).layers if isinstance(layer, DynamicLayer)
-    ]
-    kept = sum(min(tokens, getattr(layer, "sliding_window", tokens)) for layer in layers)
-    return int(2 * kept * heads * width * dtype.itemsize)
+    layers = DynamicCache(config=config).layers
+    numbers = 0
+    for layer, own in zip(
+        layers, config.get_text_config(decoder=True).per_layer_config, strict=False
+    ):
+        if isinstance(layer, DynamicLayer):
+            heads = getattr(own, "num_key_value_heads", None) or own.num_attention_heads
+            width = getattr(own, "head_dim", None) or own.hidden_size // own.num_attention_heads
+            numbers += 2 * heads * width * min(tokens, getattr(layer, "sliding_window", tokens))
+    return numbers * dtype.itemsize
 
 
 def export(cache: DynamicCache) -> dict[str, torch.Tensor]:

@@ -13,7 +13,7 @@ import transformers
 import inward
 from inward.internalize import ModelError
 from inward_transformers import _attention
-from inward_transformers._cache import check_supported, unsupported
+from inward_transformers._cache import check_supported, loader_for, unsupported
 from inward_transformers._decoder import Decoder, covers
 from inward_transformers._prompt import Prompter
 
@@ -24,10 +24,10 @@ _LOCAL_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code
 class Engine:
     """Use `Engine.of(model)`, so that a build and a runtime share one copy of the weights."""
 
-    _in_use: ClassVar[WeakValueDictionary[str | None, Any]] = WeakValueDictionary()
+    _in_use: ClassVar[WeakValueDictionary[object, Any]] = WeakValueDictionary()
 
     def __init__(self, model: inward.Model) -> None:
-        self.name, self._path = model.name, str(model.path)
+        self.name, self._path, self._model = model.name, str(model.path), model
         self.device = best_device()
         with self._loading():
             self.config = transformers.AutoConfig.from_pretrained(self._path, **_LOCAL_AND_INERT)
@@ -35,7 +35,7 @@ class Engine:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
                 self._path, **_LOCAL_AND_INERT
             )
-            self.prompter = Prompter(self.tokenizer)
+            self.prompter = Prompter(self.tokenizer, self.name)
             if not self.prompter.count("text"):
                 raise ValueError("it has no tokenizer")
         self.window = _window(self.config.get_text_config(decoder=True))
@@ -45,7 +45,8 @@ class Engine:
     @classmethod
     def of(cls, model: inward.Model) -> Self:
         """The engine that someone holds for this content already, or a new one."""
-        engine: Self = cls._in_use.get(model.id) or cls._in_use.setdefault(model.id, cls(model))
+        key = model.id, model.stamps
+        engine: Self = cls._in_use.get(key) or cls._in_use.setdefault(key, cls(model))
         return engine
 
     def is_loaded(self, dtype: str) -> bool:
@@ -61,11 +62,11 @@ class Engine:
 
     def _load_weights(self, dtype: str) -> Any:
         with self._loading():
-            loader: Any = transformers.AutoModelForCausalLM
-            module, report = loader.from_pretrained(
+            module, report = loader_for(self.config).from_pretrained(
                 self._path,
                 dtype=getattr(torch, dtype),
                 use_safetensors=True,
+                disable_mmap=True,  # a mapped file that shrinks would kill this process
                 output_loading_info=True,
                 **_LOCAL_AND_INERT,
             )
@@ -84,7 +85,8 @@ class Engine:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         try:
-            yield
+            with self._model.unchanged():
+                yield
         except inward.InwardError:
             raise
         except Exception as error:

@@ -63,7 +63,7 @@ def run_gc(call: Invocation) -> None:
     result = internalize.gc(call.kernel, max_size=cap, dry_run=call.args.dry_run)
     call.output.show(result, lambda: _gc_view(result))
     if cap is not None and result.kept_bytes > cap:
-        call.output.note("The store stays above that size: what is left is leased or unreadable.")
+        call.output.note("The store stays above that size: what is left is in use or unreadable.")
 
 
 def run_history(call: Invocation) -> None:
@@ -128,7 +128,11 @@ def _validate_view(result: internalize.ValidateResult) -> Panel:
 
 def _gc_view(result: internalize.GcResult) -> Panel:
     rows = [
-        ((r.artifact_id, draw.ACCENT), r.reason, r.session_id or draw.size(r.size_bytes))
+        (
+            (f"{r.model}, converted" if r.model else r.artifact_id, draw.ACCENT),
+            r.reason,
+            r.session_id or draw.size(r.size_bytes),
+        )
         for r in result.removed
     ]
     return draw.panel(

@@ -27,13 +27,19 @@ def recipe_for(
     profile: str | None = None,
     model: str | None = None,
     params: Mapping[str, Any] | None = None,
+    prefer: str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> Recipe:
     """What is asked for now; or if nothing is, what the collection was added with."""
     if not (profile or model):
         profile, params = collection.profile, {**collection.params, **(params or {})}
     return choose(
-        kernel, profile=profile, model=model or collection.model, params=params, progress=progress
+        kernel,
+        profile=profile,
+        model=model or collection.model,
+        params=params,
+        prefer=prefer or collection.preferred_profile,
+        progress=progress,
     )
 
 

@@ -17,7 +17,7 @@ from inward.storage import (
     read_record,
     write_record,
 )
-from inward_ask._choosing import Recipe
+from inward_ask._choosing import Recipe, default_profile
 from inward_ask.collections._definition import (
     Collection,
     CollectionError,
@@ -54,7 +54,7 @@ def add(
     if name.startswith(("int_", ".")):
         raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
     former = _read(kernel, name)
-    before = former or Collection(name=name, paths=())
+    before = former or Collection(name=name, paths=(), preferred_profile=default_profile(kernel))
     if profile:
         find_profile(kernel, profile)
     if model and os.path.exists(model):  # it must work from any folder

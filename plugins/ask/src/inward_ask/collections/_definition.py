@@ -9,6 +9,7 @@ from attrs.validators import ge, le
 import inward
 from inward.internalize import check_name
 from inward.storage import refuse_link
+from inward_ask._choosing import FORMER_DEFAULT
 
 DEFAULT_PART_BYTES = 2400
 _NAME = "a collection's name"
@@ -25,7 +26,9 @@ class Collection:
     """A name for files and folders. `model`, `profile` and `params` are its defaults for asking.
 
     An `automatic` one was made for a `--source`, and is offered only by a server that names it.
-    `too_long_for` names the models for which `ask` found its one file too long.
+    `too_long_for` names the models for which `ask` found its one file too long. Without a
+    `profile`, `preferred_profile` is tried first: it was the default when the collection was made,
+    so that a newly installed engine does not read every part again.
     """
 
     schema_version: int = 1
@@ -37,6 +40,7 @@ class Collection:
     params: dict[str, Any] = field(factory=dict)
     automatic: bool = False
     too_long_for: tuple[str, ...] = ()
+    preferred_profile: str | None = FORMER_DEFAULT
 
 
 def collections_folder(kernel: inward.Kernel) -> Path:
