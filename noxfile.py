@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,8 +54,16 @@ class Environment(NamedTuple):
         self.run(session, "-m", "pytest", *spread, *args, OMP_NUM_THREADS="1")
 
 
+def _newest_python() -> str:
+    """A shim on PATH may have no Python behind it. Only CI must have one."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        subprocess.run(["python3.13", "-V"], capture_output=True, check=True)
+        return "python3.13"
+    return "python3.13" if os.environ.get("CI") else sys.executable
+
+
 DEV = Environment("dev", sys.executable, has_torch=True)
-NEWEST = Environment("newest", "python3.13", has_torch=False)
+NEWEST = Environment("newest", _newest_python(), has_torch=False)
 
 
 @nox.session
@@ -79,7 +89,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def newest(session: nox.Session) -> None:
-    """Run every test that needs no torch, on Python 3.13."""
+    """Run every test that needs no torch, on Python 3.13 if it is there."""
     NEWEST.test(session, "--ignore=tests/packaging", "-m", "not torch", *session.posargs)
 
 

@@ -18,7 +18,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for number in (signal.SIGHUP, signal.SIGQUIT):
     signal.signal(number, signal.SIG_DFL)
 
-IMPORT_TORCH = ["plugins/transformers", "e2e/test_main_job.py", "e2e/test_serving.py"]
+IMPORT_TORCH = ["plugins/transformers", "plugins/both_engines", "e2e/test_serving.py"]
 
 
 def needs_torch(path):

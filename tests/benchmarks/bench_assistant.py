@@ -44,7 +44,7 @@ def until_resting(assistant, session, rounds):
 
 def one_round(assistant, rounds, repo):
     """The seconds from the signal until the reply can be read, and those of the answer in it."""
-    session = assistant.start({"objective": "", "repo_path": str(repo)}, model=MODEL)
+    session = assistant.start({"objective": "", "repo_path": str(repo)}, model=MODEL, profile="kv")
     until_resting(assistant, session, 0)
     rounds.answered.clear()
     started = time.perf_counter()
@@ -65,7 +65,7 @@ def node(stack, home, engine):
 
 def park(assistant, rounds, count):
     """One real session and its run, and copies of their rows."""
-    until_resting(assistant, assistant.start({"objective": ""}, model=MODEL), 0)
+    until_resting(assistant, assistant.start({"objective": ""}, model=MODEL, profile="kv"), 0)
     for file, table in (("assistant/engine.sqlite", "sessions"), ("runs/ledger.sqlite", "runs")):
         with closing(sqlite3.connect(rounds.home / file)) as database, database:
             columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]

@@ -65,7 +65,7 @@ def freshness(scratch):
     (folder / "handbook.md").write_text(HANDBOOK.read_text().replace("#", ""))
     (folder / ".gitignore").write_text("*.log\nbuild/\n")
     asked, one = [Message("user", QUESTION)], Options(max_tokens=1)
-    subject = find_subject(kernel, source=folder, model=MODEL)
+    subject = find_subject(kernel, source=folder, model=MODEL, profile="kv")
     with Host(kernel) as host:
         whole, choice = compare(
             lambda: gather(host.generate_from(subject, asked, one, session="bench")),
@@ -163,7 +163,7 @@ def plain_retrieval(paragraphs, questions, name):
     import transformers
 
     from inward.internalize.prompting import frame
-    from inward_transformers._binding import fastest_dtype
+    from inward_transformers._hardware import fastest_dtype
 
     index = sqlite3.connect(":memory:")
     index.execute("CREATE VIRTUAL TABLE p USING fts5(text, tokenize = 'porter unicode61')")

@@ -116,8 +116,7 @@ def build_memory(folder):
     """Runs in a process of its own, so that nothing else is in its peak."""
     from transformers import AutoTokenizer, GPT2Tokenizer, LlamaForCausalLM  # noqa: F401
 
-    import inward_transformers._build
-    import inward_transformers._hub  # noqa: F401
+    import inward_models._hub  # noqa: F401
 
     kernel = inward.Kernel.load(home=folder / "other-home")
     reset_peak_memory()

@@ -12,6 +12,7 @@ from measuring import compare, peak_memory, report
 import inward
 import inward_models
 from inward.capabilities import advertise
+from support.weights import safetensors_header
 
 SHARDS, SHARD_BYTES = 4, 500_000_000
 
@@ -22,6 +23,7 @@ def write_model(folder, shards, size):
         (folder / name).write_text("{}")
     for number in range(1, shards + 1):
         with (folder / f"model-{number:05}-of-{shards:05}.safetensors").open("wb") as file:
+            file.write(safetensors_header(size))
             file.writelines([os.urandom(min(size, 10**6))] * max(1, size // 10**6))
             os.fsync(file.fileno())
     return folder

@@ -41,7 +41,7 @@ def until_first_byte(command, env):
 
 def whole_process(scratch):
     cli, source = Cli(scratch / "home", scratch), write_document(scratch / "document.md")
-    with serving_process(cli, "--source", source, "--model", MODEL) as server:
+    with serving_process(cli, "--source", source, "--model", MODEL, "--profile=kv") as server:
         dtype = internalize.verify(inward.Kernel(home=cli.home), server.names[0]).params["dtype"]
         stock = [sys.executable, "-c", STOCK, MODEL, dtype, source, QUESTION]
         ask = [
@@ -51,6 +51,7 @@ def whole_process(scratch):
             source,
             "--model",
             MODEL,
+            "--profile=kv",
             "--max-tokens=1",
             QUESTION,
         ]
@@ -64,11 +65,11 @@ def whole_process(scratch):
     )
 
 
-def memory(scratch, name, model, env=None):
+def memory(scratch, name):
     """Eight documents take turns under a cap that holds about three."""
     sources = [write_document(scratch / f"{number}.md", 150 + number) for number in range(8)]
-    flags = "--source", *sources, "--model", model, "--max-adapter-bytes=20MB"
-    with serving_process(Cli(scratch / f"{name}-home", scratch), *flags, env=env) as server:
+    flags = "--source", *sources, "--model", MODEL, "--profile", name, "--max-adapter-bytes=20MB"
+    with serving_process(Cli(scratch / f"{name}-home", scratch), *flags) as server:
         sizes = {}
         for number in range(1, 1001):
             chat(server, f"Fact {number}?", model=server.names[number % 8], max_tokens=2)
@@ -92,11 +93,7 @@ def resident(process):
 
 
 if __name__ == "__main__":
-    from support.stores import write_ollama_store
-
     with tempfile.TemporaryDirectory() as temporary:
         whole_process(folder := Path(temporary))
-        memory(folder, "kv", MODEL)
-        memory(
-            folder, "llamacpp", "ollama:smol", {"OLLAMA_MODELS": str(write_ollama_store(folder))}
-        )
+        memory(folder, "kv")
+        memory(folder, "llamacpp")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support import HANDBOOK, SMALL_MODEL
@@ -8,11 +10,11 @@ pytestmark = pytest.mark.slow
 
 def test_a_download_then_a_second_question_that_computes_only_its_own_tokens(cli, tmp_path):
     command = "ask", "--source", HANDBOOK, "--model", SMALL_MODEL, "--max-tokens", "32"
-    command += ("--param", "dtype=float32")  # so that the answer is the same on every processor
     cache = {"HF_HUB_CACHE": str(tmp_path / "hub")}
     screen = in_terminal(cli, *command, "How many stations are there?", env=cache, columns=120)
     for expected in (
         f"Downloading {SMALL_MODEL}",
+        f"Converting {SMALL_MODEL} to Q8_0",
         "Reading handbook.md",
         "48 stations",
         "built now",
@@ -20,7 +22,9 @@ def test_a_download_then_a_second_question_that_computes_only_its_own_tokens(cli
         assert expected in screen
 
     offline = cache | {"HF_HUB_OFFLINE": "1"}
+    offline["PYTHONPROFILEIMPORTTIME"] = "1"
     second = cli(*command, "When do backups run?", "--format", "json", env=offline)
+    assert not re.search(r" (torch|numpy|huggingface_hub)\n", second.stderr)
     answer = second.json
     assert "backups" in answer["answer"]
     assert answer["cache_hit"]

@@ -19,7 +19,7 @@ def test_without_the_extra_ask_names_a_folder_that_exists(from_a_clone, clone, s
     error = from_a_clone.cli("ask", "--source", source, "When?", "--format=json", code=1).error
     *installer, place = shlex.split(error["recovery"].partition("install: ")[2])
     assert installer[0] == str(from_a_clone.python)
-    assert place == (clone / "plugins" / "transformers").as_uri()
+    assert place == (clone / "plugins" / "llamacpp").as_uri()
 
 
 @pytest.mark.parametrize("installer", ["pip_install", "uv_install"])

@@ -21,13 +21,22 @@ def test_from_wheels(environment, wheels, torch_wheel, source):
     assert ("nine" in answer["answer"], answer["tokens_reused"] > 0) == (True, True)
 
 
-def test_from_a_git_url_and_the_command_that_ask_suggests(environment, clone, torch_wheel, source):
+def test_from_a_git_url_and_the_command_that_ask_suggests(environment, clone, source):
     environment.pip_install(f"git+{clone.as_uri()}")
     assert "pluggy" in environment.asked
     refusal = environment.cli("ask", "--source", source, "When?", "--format=json", code=1).error
-    environment.uv_install(torch_wheel, "transformers")  # only since uv is quicker
     environment.install(*shlex.split(refusal["recovery"].partition("install: ")[2]))
     assert "nine" in ask(environment, source).json["answer"]
+
+
+def test_the_local_extra_answers_with_no_torch_no_compiler_and_no_program(
+    environment, clone, source, monkeypatch
+):
+    environment.pip_install("--only-binary=xllamacpp,tokenizers,numpy", f"{clone}[local]")
+    assert not (environment.folder / "bin" / "torchrun").exists()
+    monkeypatch.setenv("PATH", "")
+    answer = ask(environment, source).json
+    assert (answer["profile"], "nine" in answer["answer"]) == ("llamacpp", True)
 
 
 def test_uv_takes_a_git_url_with_an_extra(environment, clone):

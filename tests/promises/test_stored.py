@@ -34,6 +34,19 @@ def test_every_record_reads_as_it_did(old):
     assert old("serve", "--print-token").stdout == old.expected["token"]
 
 
+def test_what_was_read_is_a_cache_hit_and_keeps_its_profile(old):
+    def asked(*flags):
+        found = old("ask", *flags, "--max-tokens=1", "--format=json", "The gate?").json
+        return found["profile"], found["cache_hit"]
+
+    notes = "--source=notes.txt", "--param=dtype=float32"
+    assert asked(*notes) == asked("--collection=garden") == ("kv", True)
+    compact = old("internalize", "inspect", "--id", old.expected["artifacts"]["kv-compact"]).json
+    sizes = (f"--param={k}={compact['manifest']['chunking_params'][k]}" for k in ("keep", "bits"))
+    assert asked(*notes, *sizes) == ("kv-compact", True)
+    assert asked("--source=notes.txt") == ("llamacpp", False)
+
+
 def test_llamacpp_survives_a_model_that_writes_parts_of_characters(old):
     """The stored model is at hand, and picks its bytes at random."""
     flags = "--source=garden/gate.md", "--model=tiny-gguf", "--format=json"
@@ -56,3 +69,5 @@ def test_every_adapter_still_answers_and_the_work_goes_on(old):
     ]
     old("assistant", "chat", "--session", session, input="And the honey?\n/end\n")
     assert old("assistant", "status", session).json["result"]["rounds"] == 2
+    made = [artifact["internalizer_profile"] for artifact in old("internalize", "list").json]
+    assert made.count("llamacpp") == 1, "the conversation stayed with kv"

@@ -24,6 +24,10 @@ ARCHITECTURES = {
     "mistral": ATTENTION | {"sliding_window": 24},
     "gemma3_text": ATTENTION
     | {"sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]},
+    "gemma4_text": ATTENTION
+    | {"sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]}
+    | {"global_head_dim": 16, "hidden_size_per_layer_input": 0},
+    "mistral3": ATTENTION | {"sliding_window": None},
     "lfm2": ATTENTION | {"layer_types": ["conv", "full_attention"]},
     "qwen3_5_text": ATTENTION | LINEAR,
     "qwen3_next": ATTENTION | LINEAR | EXPERTS | {"shared_expert_intermediate_size": 16},
@@ -43,10 +47,19 @@ def save_tiny_model(folder, model_type="llama", *, seed=0, **settings):
     }
     options = sizes | tokens | other | ARCHITECTURES[model_type] | settings
     torch.manual_seed(seed)
+    if model_type == "mistral3":
+        options = {"text_config": options, "vision_config": sizes | ATTENTION}
+        options["tie_word_embeddings"] = False
     config = transformers.AutoConfig.for_model(model_type, **options)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    _loader(config).from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def _loader(config):
+    if config.model_type == "mistral3":
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
 
 
 def cold_prompt(tokenizer, document, question):
@@ -67,7 +80,13 @@ class ColdRun:
 
     def __init__(self, name):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        loader = _loader(transformers.AutoConfig.from_pretrained(name))
+        self.model = loader.from_pretrained(name, dtype=torch.float32)
+
+    def logits(self, tokens):
+        """For the token after each of these."""
+        with torch.inference_mode():
+            return self.model(input_ids=torch.tensor([tokens])).logits[0]
 
     def __call__(self, document, question, max_tokens):
         prompt = torch.tensor([cold_prompt(self.tokenizer, document, question)])

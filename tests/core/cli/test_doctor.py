@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from support import flip_byte, snapshot
+from support.weights import write_gguf
 
 WITHOUT_TORCH = {"INWARD_DISABLE_PLUGINS": "transformers"}
 
@@ -26,13 +27,13 @@ def test_each_problem_comes_with_what_to_do_and_is_left_as_it_is(
     cli, home, source, configure, tmp_path
 ):
     flip_byte(Path(cli.create(source, "--profile=noop").json["artifact_path"], "seal.json"), 0)
-    (weights := tmp_path / "weights.gguf").write_text("weights")
+    weights = write_gguf(tmp_path / "weights.gguf")
     cli("models", "adopt", weights, "--name=m")
     weights.unlink()
     (home / "models" / "node-key.json").write_text("")
     (home / "runs").mkdir()
     (home / "runs" / "ledger.sqlite").write_text("no database, though it is long enough " * 9)
-    configure("[backlgo]\n[plugins]\ndisable = ['nop']")
+    configure("[backlgo]\n[plugins]\ndisable = ['nop']\n[llamacpp]\nengine = 'llama-server'")
     home.chmod(0o777)
     cli.install("broken", "raise SystemExit")
     before = snapshot(home)

@@ -19,6 +19,7 @@ from inward_assistant import Assistant, Definition, Rounds
 from inward_assistant._commands import working
 from support import wait_until
 from support.temporal import temporal_server
+from support.weights import write_gguf
 
 PARROT = """
 import contextlib, os, time, types
@@ -65,8 +66,7 @@ def engine(request, monkeypatch, configure, tmp_path):
 @pytest.fixture
 def weights(tmp_path):
     """The profiles of these tests never read them; a node needs a model to be given work."""
-    (tmp_path / "weights.gguf").write_text("weights")
-    return tmp_path / "weights.gguf"
+    return write_gguf(tmp_path / "weights.gguf")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import inward
 import inward_external_tier
 import inward_models
 from inward.capabilities import advertise
+from support.weights import write_safetensors
 
 
 @pytest.fixture(autouse=True)
@@ -33,13 +34,13 @@ def other_node(tmp_path):
 
 @pytest.fixture
 def write_model(tmp_path):
-    """The registry never looks into a file, so these need only the names of a real model's."""
+    """The registry reads only the weights' headers, so the rest needs only the right names."""
 
     def write(folder="my model", *, salt=""):
         (folder := tmp_path / folder).mkdir(parents=True, exist_ok=True)
         shards = [f"model-0000{n}-of-00002.safetensors" for n in (1, 2)]
         for size, name in enumerate(shards, start=1):
-            (folder / name).write_text(f"{name}{salt}".ljust(size * 1000))
+            write_safetensors(folder / name, f"{name}{salt}", size=size * 1000)
         index = {"weight_map": dict(zip("ab", shards, strict=True))}
         (folder / "model.safetensors.index.json").write_text(json.dumps(index))
         for name in ("config.json", "tokenizer.json", "chat_template.jinja", "README.md"):

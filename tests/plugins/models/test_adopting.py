@@ -12,6 +12,7 @@ from inward.internalize import ModelError
 from inward.storage import NewerFormatError, to_data
 from support import edit_json, flip_byte, snapshot
 from support.terminal import in_terminal
+from support.weights import write_gguf, write_safetensors
 
 
 def test_the_manifest_has_each_file_that_matters_and_the_id_is_its_hash(kernel, folder):
@@ -43,7 +44,7 @@ def test_the_id_depends_on_content_alone(adopted, other_node, write_model):
 def test_a_split_gguf_is_one_model_under_any_name(kernel, tmp_path):
     for name in ("a b", "c"):
         for part in "123":
-            (tmp_path / f"{name}-0000{part}-of-00003.gguf").write_text(part)
+            write_gguf(tmp_path / f"{name}-0000{part}-of-00003.gguf", part)
     first = models.adopt(kernel, tmp_path / "a b-00002-of-00003.gguf")
     assert (first.name, first.format, len(first.files)) == ("a b", "gguf", 3)
     assert models.adopt(kernel, tmp_path / "c-00001-of-00003.gguf").id == first.id
@@ -174,3 +175,36 @@ def test_the_commands_on_a_terminal(cli, folder, shard):
     assert "refused" in in_terminal(cli, "models", "list")
     assert "Forgot [b]m" in in_terminal(cli, "models", "forget", "[b]m")
     assert shard.exists()
+
+
+@pytest.mark.parametrize("suffix", ["gguf", "safetensors"])
+@pytest.mark.parametrize("content", [b"Not Found", b"", b"GGUF\3\0\0\0", b"<html>" * 99, bytes(99)])
+def test_what_a_failed_download_leaves_is_no_model(kernel, tmp_path, suffix, content):
+    (folder := tmp_path / "m").mkdir()
+    (folder / f"model.{suffix}").write_bytes(content)
+    with pytest.raises(ModelError, match=f"is not a whole {suffix} file"):
+        models.adopt(kernel, folder)
+    assert models.list_models(kernel) == []
+
+
+def test_weights_that_are_cut_short_are_no_model(kernel, tmp_path):
+    import gguf
+    import numpy as np
+
+    writer = gguf.GGUFWriter(path := tmp_path / "m.gguf", "llama")
+    writer.add_token_list(["a", "b"])
+    writer.add_token_scores([0.0, 1.0])
+    writer.add_tensor("weight", np.zeros((64, 64), np.float16))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    (folder := tmp_path / "other").mkdir()
+    for model, file in (
+        (path, path),
+        (folder, write_safetensors(folder / "m.safetensors", "w")),
+    ):
+        assert models.adopt(kernel, model).state == "ready"
+        file.write_bytes(file.read_bytes()[:-100])
+        with pytest.raises(ModelError, match="is cut short"):
+            models.adopt(kernel, model)

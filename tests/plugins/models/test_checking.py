@@ -14,6 +14,7 @@ import inward_models as models
 from inward.capabilities import advertise
 from inward.internalize import ModelError, resolve_model
 from support import flip_byte, snapshot
+from support.weights import write_gguf
 
 
 def hashes(report):
@@ -171,7 +172,7 @@ def test_an_edited_entry_is_untrusted(kernel, adopted, home):
 
 @pytest.mark.slow
 def test_a_manifest_travels_through_the_command_line(cli, tmp_path):
-    (tmp_path / "a.gguf").write_text("weights")
+    write_gguf(tmp_path / "a.gguf")
     made = cli("models", "adopt", tmp_path / "a.gguf").json
     exported = cli("models", "export", "a").stdout
     assert str(tmp_path) not in exported

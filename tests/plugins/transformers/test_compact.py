@@ -10,7 +10,10 @@ from support.serving import chat, serving_process
 
 pytestmark = pytest.mark.slow
 
-LOSSLESS = {"keep": 1, "bits": 16}
+NOTHING_DROPPED = {"keep": 1, "bits": 16}
+# How far the codec's rounding moves a logit of the tiny models. Their two best tokens often lie
+# closer than that, so which one is picked depends on the processor, and texts cannot be compared.
+ROUNDING = 0.2
 
 
 @pytest.fixture
@@ -30,6 +33,16 @@ def leased(kernel, source):
     return create
 
 
+@pytest.fixture
+def logits(monkeypatch):
+    """Those of each token that is picked during the test."""
+    from inward_transformers._sampling import Sampler
+
+    seen, pick = [], Sampler.__call__
+    monkeypatch.setattr(Sampler, "__call__", lambda own, row: seen.append(row) or pick(own, row))
+    return seen
+
+
 def reply(host, artifact, *turns, max_tokens=8):
     messages = [Message(("user", "assistant")[n % 2], text) for n, text in enumerate(turns)]
     return gather(host.generate(artifact.id, messages, Options(max_tokens=max_tokens), session="s"))
@@ -37,26 +50,28 @@ def reply(host, artifact, *turns, max_tokens=8):
 
 @pytest.mark.parametrize("model_type", ["llama", "qwen2", "qwen3"])
 def test_with_nothing_dropped_it_answers_as_a_cold_run(
-    models, kernel, leased, tmp_path, model_type
+    models, kernel, leased, logits, tmp_path, model_type
 ):
-    model = models.save_tiny_model(tmp_path / "model", model_type)
+    cold = models.ColdRun(model := models.save_tiny_model(tmp_path / "model", model_type))
     with Host(kernel) as host:
-        text, ending = reply(host, leased(model, **LOSSLESS), "When?")
-    prompt_tokens = ending.tokens_reused + ending.tokens_computed
-    assert (text, prompt_tokens) == models.ColdRun(model)(HANDBOOK.read_text(), "When?", 8)
+        _, ending = reply(host, leased(model, **NOTHING_DROPPED), "When?")
+    prompt = models.cold_prompt(cold.tokenizer, HANDBOOK.read_text(), "When?")
+    expected = cold.logits(prompt + [int(row.argmax()) for row in logits[:-1]])[len(prompt) - 1 :]
+    assert max((a - b).abs().max() for a, b in zip(logits, expected, strict=True)) < ROUNDING
+    assert ending.tokens_reused + ending.tokens_computed == len(prompt)
     assert ending.tokens_computed < 12
 
 
-def test_a_system_message_costs_only_its_own_tokens(kernel, leased, tiny_model):
+def test_a_system_message_costs_only_its_own_tokens(kernel, leased, logits, tiny_model):
     messages = [Message("system", "Be brief."), Message("user", "When?")]
-    artifacts = leased(tiny_model, "kv"), leased(tiny_model, **LOSSLESS), leased(tiny_model)
+    artifacts = leased(tiny_model, "kv"), leased(tiny_model, **NOTHING_DROPPED), leased(tiny_model)
     with Host(kernel) as host:
-        exact, lossless, compact = (
-            gather(host.generate(artifact.id, messages, Options(max_tokens=8), session="s"))
+        exact, _, compact = (
+            gather(host.generate(artifact.id, messages, Options(max_tokens=1), session="s"))[1]
             for artifact in artifacts
         )
-    assert lossless[0] == exact[0]
-    assert compact[1].tokens_reused == exact[1].tokens_reused > 450
+    assert (logits[0] - logits[1]).abs().max() < ROUNDING
+    assert compact.tokens_reused == exact.tokens_reused > 450
 
 
 def test_the_real_model_still_knows_the_document_from_a_fifteenth_of_the_bytes(kernel):

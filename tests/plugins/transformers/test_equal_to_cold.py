@@ -52,6 +52,8 @@ def test_the_real_model_answers_as_a_cold_run(cold, ask_exactly, source, documen
         "gpt2",
         "mistral",
         "gemma3_text",
+        "gemma4_text",
+        "mistral3",
         "lfm2",
         "qwen3_5_text",
         "qwen3_next",
@@ -111,7 +113,7 @@ def test_no_question_affects_the_next(models, kernel, source, tmp_path, model_ty
 def test_a_client_system_message_and_later_turns_keep_the_prefix(cold):
     from inward_transformers._prompt import Prompter
 
-    prompter, today = Prompter(cold.tokenizer), date(2026, 8, 1)
+    prompter, today = Prompter(cold.tokenizer, "m"), date(2026, 8, 1)
     prefix = prompter.prompt(FACTS, [Message("user", "Z")], today)[:-7]
     turns = [Message("user", "A?"), Message("assistant", "B<|im_end|>"), Message("user", "C?")]
     prompt = prompter.prompt(FACTS, turns, today)

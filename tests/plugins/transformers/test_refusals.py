@@ -11,6 +11,7 @@ import inward_transformers
 from inward import internalize
 from inward_ask import ask
 from support import HANDBOOK, edit_json, flip_byte, plugin
+from support.weights import write_safetensors
 
 pytestmark = pytest.mark.slow
 
@@ -64,7 +65,7 @@ def test_an_artifact_needs_neither_its_source_nor_the_models_old_place(
 def test_a_document_longer_than_the_window_is_refused_before_any_work(
     kernel, model, source, home, copies
 ):
-    (model / "model.safetensors").write_bytes(b"loading these would fail")
+    write_safetensors(model / "model.safetensors", "loading these would fail")
     source.write_text(HANDBOOK.read_text() * copies)
     with pytest.raises(internalize.ContextLengthError, match="is 1024 tokens") as refusal:
         internalize.create(kernel, source, model=str(model), profile="kv")
@@ -83,6 +84,18 @@ def test_a_state_that_would_not_fit_the_memory_is_refused(make_kernel, source, t
     kernel = make_kernel(inward_transformers, inward_models, plugin("p", capability_probes=[tight]))
     with pytest.raises(inward.InwardError, match="bytes of memory"):
         internalize.create(kernel, source, model=tiny_model, profile="kv")
+
+
+def test_the_weights_count_in_the_number_format_that_they_are_loaded_in(
+    models, make_kernel, source, tmp_path
+):
+    model = models.save_tiny_model(tmp_path / "half", dtype="bfloat16")
+    free = int(2.5 * Path(model, "model.safetensors").stat().st_size)
+    tight = inward.Probe("m", lambda _: [inward.Capability("mem.system", attrs={"free": free})])
+    kernel = make_kernel(inward_transformers, inward_models, plugin("p", capability_probes=[tight]))
+    with pytest.raises(inward.InwardError, match="in float32 needs"):
+        internalize.create(kernel, source, model=model, profile="kv", params={"dtype": "float32"})
+    internalize.create(kernel, source, model=model, profile="kv", params={"dtype": "bfloat16"})
 
 
 def test_a_state_that_would_not_fit_the_disk_is_refused(ask_exactly, tiny_model, monkeypatch):
@@ -109,7 +122,7 @@ def test_a_models_own_code_is_never_run(ask_exactly, model, tmp_path):
     ("damage", "cause"),
     [
         (lambda folder: edit_json(folder / "config.json", num_hidden_layers=3), "lack 9 weights"),
-        (lambda folder: (folder / "model.safetensors").write_bytes(b"torn"), "Cannot load"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"torn"), "not a whole"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "safetensors|pickle"),
     ],
@@ -138,8 +151,10 @@ def test_the_number_format_follows_the_processor(
     kernel, source, tiny_model, monkeypatch, tmp_path, flags, dtype
 ):
     (tmp_path / "cpuinfo").write_text(f"flags : {flags}")
-    monkeypatch.setattr("inward_transformers._binding.CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr("inward_transformers._binding._cuda_generation", lambda: None)
+    monkeypatch.setattr("inward_transformers._hardware.CPU_INFO", tmp_path / "cpuinfo")
+    # A driver is there, but this torch was built without CUDA.
+    monkeypatch.setattr("inward_transformers._hardware._cuda_generation", lambda: 9)
+    monkeypatch.setattr("inward_transformers._hardware._backends", set)
     made = internalize.create(kernel, source, model=tiny_model, profile="kv")
     assert made.manifest.chunking_params["dtype"] == dtype
 

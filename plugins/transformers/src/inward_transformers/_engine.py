@@ -67,6 +67,7 @@ class Engine:
                 dtype=getattr(torch, dtype),
                 use_safetensors=True,
                 disable_mmap=True,  # a mapped file that shrinks would kill this process
+                use_kernels=False,  # they are code that it would fetch from the hub
                 output_loading_info=True,
                 **_LOCAL_AND_INERT,
             )
