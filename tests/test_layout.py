@@ -10,7 +10,8 @@ import pytest
 from support import ROOT
 from support.imports import imports_of
 
-LAYERS = {"cli": 4, "__main__": 4, "runs": 3, "storage": 1, "processes": 1, "testing": 4}
+LAYERS = {"cli": 4, "__main__": 4, "testing": 4, "runs": 3, "prompting": 3}
+LAYERS |= dict.fromkeys(["storage", "processes", "documents"], 1)
 LAYERS |= dict.fromkeys(["status", "conditions", "capabilities", "internalize"], 2)
 
 
@@ -26,7 +27,10 @@ def test_core_imports_point_one_way_and_at_no_plugin():
             top, part, *_ = f"{module}.{name}".split(".")
             if top != "inward" or LAYERS.get(part, 0) > own:
                 upward.add((path.name, module))
-    assert upward == {("_config.py", "inward.storage")}  # settings are read through cattrs
+    assert upward == {
+        ("_config.py", "inward.storage"),  # settings are read through cattrs
+        ("prompting.py", "inward.prompting"),  # a released name
+    }
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ import inward
 from inward.internalize import Message, Options
 from inward_ask import Host, collections, find_subject, gather
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
-from inward_ask.collections._reading import fresh_index
+from inward_ask.collections._index import Index
+from inward_ask.collections._indexing import with_index
 from inward_ask.evaluation import is_right
 
 
@@ -110,8 +111,7 @@ def editing(kernel, collection, paragraphs):
     original = path.read_text()
 
     def part_hashes():
-        with fresh_index(kernel, collection, inward.no_progress) as index:
-            return set(index.inventory())
+        return set(with_index(kernel, collection, Index.inventory))
 
     for number, paragraph in enumerate(paragraphs):
         before = part_hashes()
@@ -143,9 +143,9 @@ def timed(produce):
 
 
 def answering(kernel, collection, questions, model):
-    built = collections.build(kernel, collection, model=model)
+    built = collections.build(kernel, collection, profile="kv", model=model)
     print(f"{built.parts} parts, {built.size_bytes / 1e6:.0f} MB, built in {built.seconds:.0f} s")
-    subject = find_subject(kernel, collection=collection.name, model=model)
+    subject = find_subject(kernel, collection=collection.name, profile="kv", model=model)
     with Host(kernel) as host:
 
         def answer(question):
@@ -162,7 +162,7 @@ def plain_retrieval(paragraphs, questions, name):
     import torch
     import transformers
 
-    from inward.internalize.prompting import frame
+    from inward.prompting import frame
     from inward_transformers._hardware import fastest_dtype
 
     index = sqlite3.connect(":memory:")

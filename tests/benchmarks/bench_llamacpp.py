@@ -8,7 +8,7 @@ from subject import MODEL, write_document
 
 import inward
 from inward import internalize
-from inward_llamacpp._pool import shared_engine
+from support.engines import running
 
 
 def restore(scratch):
@@ -18,13 +18,11 @@ def restore(scratch):
     )
     made = internalize.create(kernel, source, model=MODEL, profile="llamacpp")
     artifact = internalize.verify(kernel, made.artifact_id)
-    profile, model = internalize.profile_and_model_of(kernel, artifact)
-    with profile.load(model) as runtime, shared_engine(kernel, model, artifact.params) as engine:
+    with running(kernel, MODEL) as engine:
         server = engine.start(engine.window).server
 
         def verified():
-            with runtime.mount(internalize.verify(kernel, artifact.id)):
-                pass
+            server.restore(0, internalize.verify(kernel, artifact.id).adapter)
 
         peer, ours = compare(lambda: server.restore(0, artifact.adapter), verified, rounds=30)
     detail = f"{ours * 1e3:.0f} ms against {peer * 1e3:.0f} ms"

@@ -9,6 +9,7 @@ import pytest
 
 from inward.runs import Run
 from inward.status import Situation
+from support.serving import serving_process
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +81,10 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
         ]
         result = await call("ask", collection="notes", question="Where is the key?")
         assert result["sources"] == [{"path": str(source), "lines": [1, 2]}]
+        with serving_process(cli):
+            served = await call("ask", collection="notes", question="Where is the key?")
+        assert (result["answered_by"], served["answered_by"]) == (None, "serve")
+        assert served["answer"] == result["answer"]
 
     with_client(cli, scenario)
 

@@ -3,7 +3,6 @@
 import json
 import struct
 
-
 _HEADER_BYTES = 108
 
 

@@ -9,6 +9,7 @@ from attrs import field, frozen
 from attrs.validators import gt, le
 
 from inward._errors import InwardError
+from inward._support.nesting import check_nesting
 
 T = TypeVar("T")
 
@@ -41,7 +42,8 @@ def read_config(home: Path) -> dict[str, Any]:
         data = (home / CONFIG).read_bytes()
         import tomllib
 
-        return tomllib.loads(data.decode("utf-8-sig"))
+        config = tomllib.loads(data.decode("utf-8-sig"))
+        check_nesting(config)
     except FileNotFoundError:
         return {}
     except NotADirectoryError:
@@ -50,12 +52,14 @@ def read_config(home: Path) -> dict[str, Any]:
             recovery="Name a folder with --home or INWARD_HOME.",
             code="E_CONFIG",
         ) from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
+        reason = "it is nested too deep" if isinstance(error, RecursionError) else error
         raise InwardError(
-            f"Cannot read {home / CONFIG}: {error}",
+            f"Cannot read {home / CONFIG}: {reason}",
             recovery="Correct the file, which must be TOML saved as UTF-8, or remove it.",
             code="E_CONFIG",
         ) from None
+    return config
 
 
 def read_table(home: Path, config: Mapping[str, Any], table: str, shape: type[T]) -> T:

@@ -2,7 +2,7 @@ import pytest
 
 import inward
 from inward.internalize import Message, ModelError
-from inward.internalize.prompting import ChatTemplate, frame
+from inward.prompting import ChatTemplate, frame
 
 
 def test_messages_in_a_row_become_one_turn():

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -183,6 +184,7 @@ def test_a_large_adapter_is_read_again_at_a_use_only_if_it_was_touched(
     large = profile(build=lambda request: request.adapter.write_bytes(bytes(40 << 20)))
     kernel = make_kernel(plugin("p", internalizer_profiles=[large]))
     made = internalize.create(kernel, source, model="m", profile="upper")
+    time.sleep(0.05)  # a file that is younger than the clock's tick is always read
     with internalize.Lease(kernel, made.artifact_id, session="s") as lease:
         with monkeypatch.context() as patch:
             patch.setattr("mmap.mmap", pytest.fail)
@@ -190,3 +192,15 @@ def test_a_large_adapter_is_read_again_at_a_use_only_if_it_was_touched(
         flip_byte(adapter)
         with pytest.raises(internalize.AdapterDamagedError):
             lease.use()
+
+
+def test_overlapping_holders_share_a_lease_and_the_last_gives_it_back(kernel, folder, clock):
+    first, second = (internalize.Lease(kernel, folder.name, session="s") for _ in "12")
+    first.__enter__()
+    clock.advance(5)
+    with second:
+        assert first.renew()
+        first.__exit__()
+        assert second.use().id == folder.name
+    with pytest.raises(internalize.NotAttachedError):
+        second.use()

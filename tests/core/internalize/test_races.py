@@ -86,11 +86,13 @@ def attach_unless_swept(kernel, artifact_id):
 
 
 def test_a_gc_between_the_check_and_the_lease_is_noticed(kernel, folder, monkeypatch):
-    from inward.internalize import _leases
+    from inward.internalize import _attachments
 
-    new_lease = _leases._new_lease
+    new_lease = _attachments._new_lease
     monkeypatch.setattr(
-        _leases, "_new_lease", lambda *args: internalize.gc(kernel, max_size=0) and new_lease(*args)
+        _attachments,
+        "_new_lease",
+        lambda *args: internalize.gc(kernel, max_size=0) and new_lease(*args),
     )
     with pytest.raises(internalize.UnknownArtifactError):
         internalize.attach(kernel, folder.name, session="s")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import inward
 from inward import internalize
 from inward_ask import collections, find_subject
-from inward_ask._thoughts import ThoughtFilter, without_thoughts
+from inward_ask._pipeline.thoughts import ThoughtFilter, without_thoughts
 from support import plugin, profile
 from support.weights import write_gguf
 

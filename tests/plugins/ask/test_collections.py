@@ -265,6 +265,9 @@ def test_a_long_file_becomes_a_collection_whose_parts_fit_the_window(make_kernel
         answer = ask(kernel, "What is the sign of room2?", source=book, profile="quotes")
         assert (answer.answer, answer.collection) == ("The sign of room2 is 14.", "My-Book.md")
     assert len(refused) == 2, "the file once, and the one part once"
+    book.write_text("The sign of room2 is gone.")
+    assert ask(kernel, "room2", source=book, profile="quotes").collection is None
+    book.write_text(chapters(4))
     result = collections.build(kernel, collections.find(kernel, "My-Book.md"), profile="quotes")
     assert result.built + result.reused == result.parts > 4
 
@@ -277,10 +280,9 @@ def test_damage_hides_no_other_collection_and_an_index_can_be_made_anew(kernel, 
     assert [c.name for c in collections.list_collections(kernel, problems=problems)] == ["c"]
     assert "torn.json is damaged" in problems[0].message
     collections.remove(kernel, "torn")
-    [index] = home.glob("collections/indexes/*")
+    [index] = home.glob("collections/indexes/*.sqlite")
     index.write_text("not a database, not at all")
-    with pytest.raises(inward.InwardError, match="Cannot use .*sqlite"):
-        ask(kernel, "honey", collection="c")
+    assert "August" in ask(kernel, "honey", collection="c").answer
     shutil.rmtree(index.parent)
     assert "August" in ask(kernel, "honey", collection="c").answer
 

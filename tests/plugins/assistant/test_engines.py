@@ -1,5 +1,6 @@
 """Every test here runs on the embedded engine and on Temporal."""
 
+import errno
 import json
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -10,6 +11,7 @@ import inward
 from inward.conditions import as_record, sense
 from inward.runs import current_situation, get_run
 from inward_assistant import Assistant, Catalog, run_id_of
+from inward_assistant._embedded import EmbeddedEngine
 from support import snapshot, wait_until
 from support.serving import serving
 from support.stores import free_port
@@ -201,3 +203,42 @@ def test_a_deployed_versions_document_can_be_read_back(assistant, edited, cli):
     version = edited()
     assert cli("assistant", "document", version.content_hash[:8]).stdout == version.text
     assert "0 versions" in cli("assistant", "document", "nope", code=1).stderr
+
+
+def test_a_full_disk_while_provisioning_loses_no_message(
+    assistant, worker, rested, repo, monkeypatch
+):
+    def full(*_args, **_options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    session = assistant.prepare({"objective": "honey", "repo_path": str(repo)})
+    with monkeypatch.context() as patch:
+        patch.setattr("zipfile.ZipFile.extractall", full)
+        if isinstance(assistant.engine, EmbeddedEngine):
+            patch.setattr("inward_ask.collections._catalog.write_definition", full)
+        assistant.engine.start("assistant", session)
+        waiting = rested(session, 0)
+    assert (waiting.disposition, "No space left" in waiting.notice) == (None, True)
+    assistant.signal(session.id, CONTINUE, {})
+    assert messages(rested(session, 1)) == ["honey"]
+
+
+def test_a_full_queue_of_long_chinese_messages_is_worked_off(assistant, worker, rested, tmp_path):
+    session = assistant.start({"objective": f"wait for {tmp_path}/gate"})
+    wait_until(lambda: list(tmp_path.glob("gate.*")))
+    for _ in range(15):
+        assistant.signal(session.id, CONTINUE, {"message": "𠀀" * 20_000})
+    (tmp_path / "gate").touch()
+    assert not rested(session, 1).pending
+    assistant.signal(session.id, CONTINUE, {"message": "two"})
+    assert messages(rested(session, 2))[-1] == "two"
+
+
+def test_a_running_server_generates_and_its_refusals_keep_their_kind(
+    kernel, assistant, worker, rested
+):
+    with serving(kernel) as server:
+        session = assistant.start({"objective": "one"})
+        assistant.signal(session.id, CONTINUE, {"message": "d" * 2000})
+        wait_until(lambda: "was left out" in str(rested(session, 1).notice))
+        assert server._host.usage["adapters"] == 1

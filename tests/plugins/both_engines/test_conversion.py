@@ -1,7 +1,6 @@
 """A converted model in llama.cpp, against transformers on the same files."""
 
 import json
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,10 +8,9 @@ import pytest
 from inward import internalize
 from inward.internalize import Message, Options
 from inward_ask import ask
-from inward_llamacpp._binding import bind
-from inward_llamacpp._pool import shared_engine
 from inward_llamacpp._prompt import Prompter
 from support import HANDBOOK, SMALL_MODEL, edit_json, flip_byte
+from support.engines import running
 
 pytestmark = pytest.mark.slow
 
@@ -24,13 +22,6 @@ TEXTS = [
 ]
 LLAMA_3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 LLAMA_3 |= {"original_max_position_embeddings": 64, "rope_theta": 500.0}
-
-
-@contextmanager
-def running(kernel, name, **params):
-    model = internalize.resolve_model(kernel, name)
-    with shared_engine(kernel, model, bind(kernel, model, params)) as engine:
-        yield engine
 
 
 def best_tokens(engine, prompt):

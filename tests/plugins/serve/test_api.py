@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 import inward
 import inward_serve
-from inward_ask._stopping import StopFilter
+from inward.internalize import Message, Options
+from inward_ask._pipeline.stop_sequences import StopFilter
 from support import plugin, wait_until
-from support.serving import chat, client_for, serving, text_of
+from support.serving import chat, client_for, serving, serving_process, text_of
 
 pytestmark = pytest.mark.slow
 
@@ -143,6 +144,40 @@ def test_another_plugins_routes(make_kernel):
         assert fetch(server, "/bad")[1]["error"]["type"] == "server_error"
 
 
+def test_another_plugins_routes_can_generate(make_kernel, quotes, source):
+    messages = [Message("user", GATE)]
+
+    async def pieces(request, server):
+        items = server.stream(request.path_params["name"], messages, Options(max_tokens=2))
+        return [item async for item in items if isinstance(item, str)]
+
+    routes = [
+        inward_serve.Route("pieces", pieces, path="/pieces/{name}"),
+        inward_serve.Route("whole", lambda _, s: s.answer("notes.txt", messages), path="/whole"),
+    ]
+    kernel = make_kernel(quotes, inward_serve, plugin("p", http_routes=routes))
+    with serving(kernel, source, profile="quotes") as server:
+        assert fetch(server, "/pieces/notes.txt") == (200, ["The", " gate"])
+        assert fetch(server, "/pieces/other")[0] == 404
+        text, ending = fetch(server, "/whole")[1]
+        assert (text, ending["artifact_id"]) == ("The gate opens at nine.", server.names[0])
+
+
+def test_a_question_past_the_limit_is_refused(server):
+    with pytest.raises(openai.BadRequestError, match="1,500,000 characters"):
+        chat(server, "gate " * 300_000)
+
+
+def test_clients_that_hang_up_leave_nothing_in_the_log(with_examples, source):
+    source.write_text("gate " * 5000)
+    with serving_process(with_examples, "--source", source, "--profile=quotes") as server:
+        for _ in range(20):
+            chat(server, GATE, stream=True, max_tokens=5000).close()
+        assert text_of(chat(server, GATE, max_tokens=1)) == "gate"
+        server.terminate()
+        assert server.communicate()[1] == ""
+
+
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_client_that_hangs_up_stops_its_generation_or_leaves_the_queue(
     kernel, source, probe, stream
@@ -154,11 +189,11 @@ def test_a_client_that_hangs_up_stops_its_generation_or_leaves_the_queue(
             "stream": stream,
         }
         talker, waiter = (request(server, "/v1/chat/completions", json.dumps(body)) for _ in "12")
-        wait_until(lambda: server._worker.requests == 2 and probe.talking.is_set())
+        wait_until(lambda: server._answering.requests == 2 and probe.talking.is_set())
         with pytest.raises(openai.RateLimitError):
             chat(server, "hello")
         waiter.close(), talker.close()
-        wait_until(lambda: not server._worker.requests and not probe.talking.is_set())
+        wait_until(lambda: not server._answering.requests and not probe.talking.is_set())
         assert chat(server, "hello").usage.prompt_tokens == 2
 
 

@@ -1,12 +1,13 @@
 import os
 import signal
+import time
 
 import openai
 import pytest
 
 from inward import InwardError, internalize
 from inward.runs import list_runs
-from inward_ask import ask
+from inward_ask import ask, collections
 from support import flip_byte, wait_until
 from support.serving import chat, serving, serving_process, text_of
 
@@ -47,7 +48,9 @@ def test_its_own_lease_lasts_for_weeks_and_is_given_back(kernel, source, clock):
         wait_until(lambda: [e.session_id for e in internalize.history(kernel)].count("serve") == 2)
         clock.advance(WEEK)
         assert is_served(server, name)
-        with server._offers._renewing:  # as after a sleep, when gc may be the first to wake
+        with server._offers._files[
+            0
+        ].renewing:  # as after a sleep, when gc may be the first to wake
             clock.advance(WEEK)
             assert internalize.gc(kernel).removed
         assert is_served(server, name)
@@ -101,9 +104,9 @@ def test_ask_uses_the_server_by_itself_and_works_the_same_without(kernel, source
     with serving(kernel, max_queue=0) as server:
         answered_by, served = asked()
         assert (answered_by, server.client.models.list().data) == ("serve", [])
-        server._worker.requests += 1  # it is full
+        server._answering.requests += 1  # it is full
         assert asked() == (None, served)
-        server._worker.requests -= 1
+        server._answering.requests -= 1
         with pytest.raises(InwardError, match="out of memory"):
             ask(kernel, "fail", source=source, profile="endless")
     assert asked() == (None, served)
@@ -156,3 +159,52 @@ def test_a_file_name_follows_edits_and_an_operators_lease_and_privacy_stand(
         assert text_of(chat(server, GATE, model=source.name)) == "The gate opens at ten."
         assert not is_served(server, "private")
     assert [a.artifact_id for a in internalize.list_artifacts(kernel, session="serve")] == [name]
+
+
+@pytest.fixture
+def hashed(monkeypatch):
+    """The adapters that were hashed."""
+    from inward.internalize import _verify
+
+    seen, original = [], _verify.blake3_adapter
+    monkeypatch.setattr(_verify, "blake3_adapter", lambda path: seen.append(path) or original(path))
+    return seen
+
+
+def test_an_edited_file_stays_on_offer_by_its_name(kernel, tmp_path, clock, hashed):
+    (source := tmp_path / "int_notes.md").write_text("The gate opens at nine.")
+    with serving(kernel, source, profile="quotes") as server:
+        assert text_of(chat(server, GATE, model=source.name)) == "The gate opens at nine."
+        source.write_text("The gate opens at ten.")
+        for seconds in (1000, 1000, WEEK):
+            clock.advance(seconds)
+            internalize.gc(kernel)
+            assert [model.id for model in server.client.models.list()] == [source.name]
+            assert text_of(chat(server, GATE, model=source.name)) == "The gate opens at ten."
+        hashed.clear()
+        for _ in range(3):
+            server._offers.renew_leases()
+        assert hashed == []
+
+
+def test_a_warm_request_hashes_no_adapter(kernel, source, hashed):
+    collections.add(kernel, "notes", source, profile="quotes")
+    with serving(kernel) as server:
+        chat(server, GATE, model="notes")
+        time.sleep(0.05)  # a file that is younger than the clock's tick is always read
+        chat(server, GATE, model="notes")
+        assert hashed
+        hashed.clear()
+        chat(server, GATE, model="notes")
+    assert hashed == []
+
+
+def test_what_one_caller_chooses_changes_nothing_for_a_server(kernel, source, tmp_path, probe):
+    (docs := tmp_path / "docs").mkdir()
+    source.rename(docs / source.name)
+    with serving(kernel, docs, profile="quotes") as server:
+        before = collections.find(kernel, "docs")
+        ask(kernel, GATE, source=docs, profile="endless", model="other")
+        assert collections.find(kernel, "docs") == before
+        collections.build(kernel, before, profile="endless", model="other")
+        assert text_of(chat(server, GATE)) == "The gate opens at nine."

@@ -152,7 +152,7 @@ def test_the_attention_for_other_devices_gives_the_same_answer(
 def test_a_broken_seam_reads_the_document_again_and_says_so(
     models, kernel, source, tiny_model, monkeypatch
 ):
-    from inward.internalize.prompting import document_tokens
+    from inward.prompting import document_tokens
 
     monkeypatch.setattr(
         "inward_transformers._build.document_tokens", lambda *a: document_tokens(*a) + [500] * 13

@@ -6,7 +6,7 @@ import pytest
 
 from inward import internalize
 from inward.internalize import Message, Options
-from inward.internalize.prompting import document_tokens
+from inward.prompting import document_tokens
 from inward_ask import Host, gather
 from support import HANDBOOK, SMALL_MODEL, flip_byte
 
@@ -203,8 +203,7 @@ def test_a_later_turn_reuses_the_earlier_ones_and_answers_as_if_it_had_not(
         continued, second = reply(host, "One?", text, long_question)
         alone, cold = reply(fresh, "One?", text, long_question)
         assert (
-            Engine.of(internalize.resolve_model(kernel, model)).network("float32").is_tuned
-            == in_place
+            Engine(internalize.resolve_model(kernel, model)).network("float32").is_tuned == in_place
         )
     assert continued == alone
     assert cold.tokens_reused == first.tokens_reused

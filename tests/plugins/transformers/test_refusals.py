@@ -100,9 +100,21 @@ def test_the_weights_count_in_the_number_format_that_they_are_loaded_in(
 
 def test_a_state_that_would_not_fit_the_disk_is_refused(ask_exactly, tiny_model, monkeypatch):
     nearly_full = SimpleNamespace(free=1000)
-    monkeypatch.setattr("inward.internalize.prompting.disk_usage", lambda _: nearly_full)
+    monkeypatch.setattr("inward.prompting._room.disk_usage", lambda _: nearly_full)
     with pytest.raises(inward.InwardError, match="bytes of disk space, and only 1,000"):
         ask_exactly(tiny_model)
+
+
+def test_a_disk_that_fills_while_the_state_is_saved_is_called_full(
+    ask_exactly, tiny_model, monkeypatch, mounts, tmp_path
+):
+    from inward_transformers import _adapter
+
+    small, save = mounts.tmpfs(tmp_path / "disk", "4k"), _adapter.save
+    monkeypatch.setattr(_adapter, "save", lambda snapshot, _: save(snapshot, small / "adapter"))
+    with pytest.raises(inward.InwardError, match="No space left") as refusal:
+        ask_exactly(tiny_model)
+    assert refusal.value.code == "E_DISK_FULL"
 
 
 def test_an_untested_recurrent_model_is_refused_by_name(models, ask_exactly, tmp_path):

@@ -29,3 +29,8 @@ def printable_json(document: str) -> str:
 def timestamp(time: datetime) -> str:
     """RFC 3339 in UTC, to the second."""
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 run`, `2 runs`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

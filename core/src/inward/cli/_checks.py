@@ -8,12 +8,14 @@ from shutil import disk_usage
 
 from inward import internalize
 from inward._config import CONFIG, PluginSettings, read_config, read_table
+from inward._errors import InwardError
 from inward._loader import normalize
 from inward._values import Context, Health
 from inward.cli import draw
 from inward.runs import list_runs
 
 _LITTLE_ROOM = 500_000_000  # a few adapters
+_RUNS_CHECKED = 50
 
 
 def check_home(context: Context) -> Health:
@@ -38,14 +40,18 @@ def check_artifacts(context: Context) -> Health | None:
     if not (problems := result.problems):
         count = result.artifacts_checked
         return Health("ok", f"{count:,} verified") if count else None
-    more = f" And {len(problems) - 1} more." * (len(problems) > 1)
+    more = f" And {len(problems) - 1} more." if problems[1:] else ""
     recovery = f"{problems[0].recovery} `inward internalize validate` lists every problem."
     return Health("warning", problems[0].message + more, recovery=recovery)
 
 
 def check_ledger(context: Context) -> Health | None:
-    """Whether runs can be read."""
-    return Health("ok", "readable") if list_runs(context.kernel, limit=1) else None
+    """Whether the latest runs can be read."""
+    problems: list[InwardError] = []
+    runs = list_runs(context.kernel, limit=_RUNS_CHECKED, problems=problems)
+    if problems:
+        return Health("warning", problems[0].message, recovery=problems[0].recovery)
+    return Health("ok", "readable") if runs else None
 
 
 def check_config(context: Context) -> Health | None:

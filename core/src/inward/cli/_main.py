@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if "_ARGCOMPLETE" in os.environ:  # a shell asks what may come next
         from inward.cli.commands.completion import complete
 
-        complete(_load(None, needs_config=False), Output(results))
+        complete(_load_somehow(None)[0], Output(results))
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
             signal.signal(number, _interrupt)
@@ -59,7 +60,7 @@ def _run(argv: list[str], output: Output) -> int:
     early = preview(argv)
     output.choose_format(early.format, piped="json")
     try:
-        kernel = _load(early.home, needs_config=not (early.help or "doctor" in early.words[:1]))
+        kernel = _load_for(early, output)
         try:
             command, args = parse(kernel, argv, output)
             output.choose_format(early.format, piped=command.piped)
@@ -79,13 +80,23 @@ def _run(argv: list[str], output: Output) -> int:
     return code or 0
 
 
-def _load(home: str | None, *, needs_config: bool) -> Kernel:
+def _load_for(early: Namespace, output: Output) -> Kernel:
+    """A bad config stops every command but help, `doctor`, and the one that wraps a user's own."""
+    if early.help or early.words[:1] == ["doctor"]:
+        return _load_somehow(early.home)[0]
+    if early.words[:1] != ["run"] and early.words[:2] != ["runs", "observe"]:
+        return Kernel.load(home=early.home, extra=[CORE])
+    kernel, error = _load_somehow(early.home)
+    if error:
+        output.note(f"inward: the default settings are used. {error.message}", style="yellow")
+    return kernel
+
+
+def _load_somehow(home: str | None) -> tuple[Kernel, InwardError | None]:
     try:
-        return Kernel.load(home=home, extra=[CORE])
-    except InwardError:
-        if needs_config:
-            raise
-        return Kernel.load(home=home, extra=[CORE], config={})
+        return Kernel.load(home=home, extra=[CORE]), None
+    except InwardError as error:
+        return Kernel.load(home=home, extra=[CORE], config={}), error
 
 
 def _problem_lines(kernel: Kernel) -> list[str]:

@@ -5,6 +5,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
+from inward._support.nesting import check_nesting
 from inward._support.sizes import parse_size
 
 
@@ -14,9 +15,14 @@ def parameter(text: str) -> tuple[str, object]:
     if not key or not equals:
         raise ArgumentTypeError(f"{text!r} is not KEY=VALUE")
     try:
-        return key, json.loads(value, parse_constant=str)
+        parsed = json.loads(value, parse_constant=str)
     except (ValueError, RecursionError):
         return key, value
+    try:
+        check_nesting(parsed)
+    except ValueError as error:
+        raise ArgumentTypeError(f"the value of {key!r:.80} is refused: {error}") from None
+    return key, parsed
 
 
 def add_param_option(parser: ArgumentParser, *, dest: str = "param") -> None:

@@ -1,17 +1,17 @@
 """What have I already read? Verified, leased context artifacts, in decapod's format 1.2.0."""
 
+from inward.documents import Document, DocumentError, decode_text
+from inward.internalize._attachments import attach, detach, use
 from inward.internalize._build import BuildRequest
 from inward.internalize._cap import max_store_size
 from inward.internalize._cleanup import GcResult, RemoveResult, gc, remove
 from inward.internalize._conversions import Conversion
 from inward.internalize._create import create
-from inward.internalize._documents import Document, decode_text
 from inward.internalize._errors import (
     AdapterDamagedError,
     ArtifactExpiredError,
     ArtifactInUseError,
     ContextLengthError,
-    DocumentError,
     InconsistentManifestError,
     LeaseExpiredError,
     MismatchError,
@@ -25,9 +25,8 @@ from inward.internalize._errors import (
     UnknownArtifactError,
 )
 from inward.internalize._history import history
-from inward.internalize._holding import Lease
 from inward.internalize._layout import check_name
-from inward.internalize._leases import attach, detach, use
+from inward.internalize._lease import Lease
 from inward.internalize._profiles import (
     blaming,
     find_profile,
@@ -48,6 +47,7 @@ from inward.internalize._runtime import (
     Artifact,
     BatchMount,
     Completion,
+    ConcurrentRuntime,
     EagerRuntime,
     Message,
     Mount,
@@ -68,6 +68,7 @@ __all__ = [
     "BatchMount",
     "BuildRequest",
     "Completion",
+    "ConcurrentRuntime",
     "ContextLengthError",
     "Conversion",
     "CreateResult",

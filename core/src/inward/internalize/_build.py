@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,12 @@ from inward._declarations import Profile
 from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._values import Model, Progress
-from inward.internalize._documents import Document
+from inward.documents import Document
 from inward.internalize._errors import ProfileError
 from inward.internalize._layout import ADAPTER, MANIFEST, Layout
 from inward.internalize._profiles import blaming, program_of
-from inward.internalize._runtime import Artifact
+from inward.internalize._records import Manifest
+from inward.internalize._runtime import Artifact, Runtime
 from inward.internalize._verify import examine, read
 from inward.storage import canonical_json, make_folder, read_small_file, to_json
 
@@ -28,6 +29,9 @@ class BuildRequest:
 
     A mapping that `build` returns becomes the manifest's `chunking_params`. `scratch` is an
     empty folder on the same disk as `adapter`, and is deleted afterwards.
+
+    `runtime` is the profile's runtime if the caller has it loaded, so that the build can share its
+    weights. It goes on answering meanwhile, on other threads.
     """
 
     def __init__(
@@ -40,6 +44,7 @@ class BuildRequest:
         params: Mapping[str, Any],
         folder: Path,
         progress: Progress,
+        runtime: Runtime | None = None,
     ) -> None:
         self.context = kernel.context()
         self.source = document.path
@@ -48,6 +53,7 @@ class BuildRequest:
         self.adapter = folder / ADAPTER
         self.scratch = make_folder(folder / "scratch")
         self.progress = progress
+        self.runtime = runtime
         self._profile = profile
         self._document = document
 
@@ -62,23 +68,14 @@ class BuildRequest:
 
         The file may have been edited since. Finding it reads every manifest in the store.
         """
-        layout = Layout(self.context.home)
-        wanted = str(self.source), self._profile.name, self._profile.version, self.model.name
-        earlier, program = [], program_of(self._profile)
-        name = to_json(self.source.name)[1:].encode()
-        for artifact_id in layout.ids():
-            with suppress(InwardError, OSError):
-                if name not in read_small_file(layout.find(artifact_id) / MANIFEST, recovery=""):
-                    continue  # a look costs a tenth of parsing it
-                m = read(layout, artifact_id).manifest
-                made = (
-                    m.source_path,
-                    m.internalizer_profile,
-                    m.internalizer_version,
-                    m.base_model_id,
-                )
-                if made == wanted and program.stands_for(m.binary_hash):
-                    earlier.append((m.created_at, artifact_id, m.source_hash))
+        layout, program = Layout(self.context.home), program_of(self._profile)
+        wanted = self._profile.name, self._profile.version, self.model.name
+        earlier = [
+            (m.created_at, artifact_id, m.source_hash)
+            for artifact_id, m in made_of(layout, self.source)
+            if (m.internalizer_profile, m.internalizer_version, m.base_model_id) == wanted
+            and program.stands_for(m.binary_hash)
+        ]
         for _, artifact_id, source_hash in sorted(earlier, reverse=True):
             with suppress(InwardError, OSError):
                 findings = examine(layout, artifact_id, self.context.now, source_hash=source_hash)
@@ -99,7 +96,19 @@ class BuildRequest:
                     copyfileobj(file, packed)
 
 
-def run_build(profile: Profile, request: BuildRequest, document: Document) -> dict[str, Any] | None:
+def made_of(layout: Layout, source: Path) -> Iterator[tuple[str, Manifest]]:
+    """The artifacts of a file, in any of its versions."""
+    name = to_json(source.name)[1:].encode()
+    for artifact_id in layout.ids():
+        with suppress(InwardError, OSError):
+            if name not in read_small_file(layout.find(artifact_id) / MANIFEST, recovery=""):
+                continue  # a look costs a tenth of parsing it
+            manifest = read(layout, artifact_id).manifest
+            if manifest.source_path == str(source):
+                yield artifact_id, manifest
+
+
+def run_build(profile: Profile, request: BuildRequest) -> dict[str, Any] | None:
     """Build the adapter, and flush it to disk. Gives what the build reported, if anything."""
     request.progress(f"Building with {profile.name}")
     with request.model.unchanged(), blaming(f"profile {profile.name}"):
@@ -112,7 +121,6 @@ def run_build(profile: Profile, request: BuildRequest, document: Document) -> di
             f"The profile {profile.name} left {left}.",
             recovery="Its build must write a regular file at `request.adapter`.",
         )
-    document.check_unchanged()
     request.adapter.chmod(0o600)
     with request.adapter.open("rb+") as file:
         os.fsync(file.fileno())

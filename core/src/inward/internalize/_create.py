@@ -5,7 +5,9 @@ import os
 import platform
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,12 @@ from blake3 import blake3
 from inward._declarations import Profile
 from inward._errors import UsageError
 from inward._kernel import Kernel
+from inward._support.nesting import check_nesting
 from inward._values import Model, Program, Progress, no_progress
-from inward.internalize._build import BuildRequest, run_build
+from inward.documents import Document
+from inward.documents._document import MAX_TEXT_BYTES
+from inward.internalize._build import BuildRequest, made_of, run_build
 from inward.internalize._cap import keep_cap, max_store_size
-from inward.internalize._documents import Document
 from inward.internalize._errors import ProfileError, UnknownArtifactError
 from inward.internalize._expiry import expiry
 from inward.internalize._identity import (
@@ -41,6 +45,7 @@ from inward.internalize._records import (
     RiskTier,
     Seal,
 )
+from inward.internalize._runtime import Runtime
 from inward.internalize._verify import examine
 from inward.storage import (
     DamagedRecordError,
@@ -65,11 +70,13 @@ def create(
     scopes: Iterable[str] = (),
     params: Mapping[str, Any] | None = None,
     permitted_tools: Iterable[str] = (),
+    runtime: AbstractContextManager[Runtime] | None = None,
     progress: Progress = no_progress,
 ) -> CreateResult:
     """Build an artifact, unless this same request has an intact one from the same program.
 
-    It appears whole or not at all, and concurrent requests for it build it once.
+    It appears whole or not at all, and concurrent requests for it build it once. `runtime` is
+    entered only for a build, which gets it as `BuildRequest.runtime`.
     """
     expiry(kernel.now(), ttl)
     given, contract = dict(params or {}), _contract(scopes, permitted_tools)
@@ -84,39 +91,58 @@ def create(
         added[TOOLS_PARAM] = list(contract.permitted_tools)
     resolved = model_for(kernel, chosen, model, progress=progress)
     going_in = bound_params(chosen, resolved, {**chosen.params, **given}) | added
-    program = program_of(chosen)
-    draft = _draft(kernel.now(), chosen, program, document, resolved, ttl, contract, given)
-    draft = evolve(draft, id=artifact_id_of(draft, going_in))
+    program, layout = program_of(chosen), Layout(kernel.home)
 
-    layout = Layout(kernel.home)
-    if isinstance(found := _reuse(layout, draft, program, kernel.now()), CreateResult):
+    @cache
+    def draft() -> Manifest:
+        unnamed = _draft(kernel.now(), chosen, program, document, resolved, ttl, contract, given)
+        return evolve(unnamed, id=artifact_id_of(unnamed, going_in))
+
+    def reuse() -> CreateResult | str | None:
+        if _is_huge(document) and not any(made_of(layout, document.path)):
+            return None
+        return _reuse(layout, draft(), program, kernel.now())
+
+    if isinstance(found := reuse(), CreateResult):
         return found
     progress("Waiting for its turn to build")
-    with layout.workshop(draft.id) as workshop:
-        if isinstance(found := _reuse(layout, draft, program, kernel.now()), CreateResult):
+    with layout.workshop(_unhashed_id(document) if _is_huge(document) else draft().id) as workshop:
+        if isinstance(found := reuse(), CreateResult):
             return found  # another process built it while we waited
-        request = BuildRequest(
-            kernel,
-            chosen,
-            document=document,
-            model=resolved,
-            params=own_params(going_in),
-            folder=workshop,
-            progress=progress,
-        )
-        report = run_build(chosen, request, document)
+        with runtime or nullcontext() as loaded:
+            request = BuildRequest(
+                kernel,
+                chosen,
+                document=document,
+                model=resolved,
+                params=own_params(going_in),
+                folder=workshop,
+                progress=progress,
+                runtime=loaded,
+            )
+            report = run_build(chosen, request)
         if program_of(chosen) != program:
             raise ProfileError(
                 f"The program {program.name} changed during the build.", recovery="Try again."
             )
         progress("Sealing")
+        manifest = evolve(draft(), chunking_params=going_in if report is None else report)
+        document.check_unchanged()
         finished = make_folder(workshop / "finished")
         request.adapter.rename(finished / ADAPTER)
-        draft = evolve(draft, chunking_params=going_in if report is None else report)
-        manifest = _seal(finished, draft, going_in, kernel.now())
-        folder = layout.publish(finished, draft.id)
-    keep_cap(kernel, cap, draft.id)
+        manifest = _seal(finished, manifest, going_in, kernel.now())
+        folder = layout.publish(finished, manifest.id)
+    keep_cap(kernel, cap, manifest.id)
     return _result(folder, manifest, cache_hit=False, reason=found)
+
+
+def _is_huge(document: Document) -> bool:
+    """Such a file is hashed after its first build, so that one that needs text fails at once."""
+    return document.size > MAX_TEXT_BYTES
+
+
+def _unhashed_id(document: Document) -> str:
+    return f"int_{blake3(os.fsencode(document.path)).hexdigest(12)}"
 
 
 def _contract(scopes: Iterable[str], tools: Iterable[str]) -> Contract:
@@ -141,6 +167,7 @@ def _check_recordable(params: dict[str, Any], *others: object) -> None:
             f"The parameter {min(reserved)} is set by inward itself.", recovery="Leave it out."
         )
     try:
+        check_nesting(params)
         canonical_json([params, *others])
     except (TypeError, ValueError) as error:
         raise UsageError(
@@ -206,7 +233,7 @@ def _reuse(
 ) -> CreateResult | str | None:
     """The cache hit; else why the existing artifact will not do; else `None`, as there is none."""
     try:
-        findings = examine(layout, draft.id, now, source_hash=draft.source_hash)
+        findings = examine(layout, draft.id, now, source_hash=draft.source_hash, lazy=True)
     except UnknownArtifactError:
         return None
     except DamagedRecordError as error:

@@ -5,12 +5,6 @@ from inward._errors import InwardError
 CREATE_AGAIN = "Run the same `inward internalize create` again, which rebuilds it."
 
 
-class DocumentError(InwardError):
-    """The source is missing, or holds no text that can be read."""
-
-    code = "E_DOCUMENT"
-
-
 class ProfileError(InwardError):
     """The profile is unknown, or failed."""
 

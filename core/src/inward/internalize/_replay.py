@@ -7,9 +7,9 @@ from attrs import frozen
 
 from inward._kernel import Kernel
 from inward._values import Progress, no_progress
+from inward.documents import Document
 from inward.internalize import _errors as errors
 from inward.internalize._build import BuildRequest, run_build
-from inward.internalize._documents import Document
 from inward.internalize._layout import Layout
 from inward.internalize._profiles import profile_and_model_of, program_of
 from inward.internalize._records import SCHEMA_VERSION
@@ -58,7 +58,8 @@ def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress
             progress=progress,
         )
         request.previous = None  # or a build could copy the very adapter that it is checked against
-        run_build(profile, request, document)
+        run_build(profile, request)
+        document.check_unchanged()
         actual = sha256_file(request.adapter)
     return ReplayResult(
         success=actual == manifest.adapter_hash,

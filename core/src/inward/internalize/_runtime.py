@@ -72,7 +72,7 @@ class Completion:
 
 
 class Mount(Protocol):
-    """One adapter, ready to answer one generation at a time.
+    """One adapter, ready to answer.
 
     No generation affects the next, but a later turn may reuse the state of its earlier turns.
     """
@@ -98,7 +98,7 @@ class BatchMount(Protocol):
 
 
 class Runtime(Protocol):
-    """A model that can mount a profile's adapters."""
+    """A model that can mount a profile's adapters. It gets one request at a time."""
 
     @property
     def window(self) -> int | None:
@@ -112,8 +112,17 @@ class Runtime(Protocol):
 
 
 @runtime_checkable
+class ConcurrentRuntime(Protocol):
+    """What a runtime may also declare, if threads may use it and its mounts side by side."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many generations it takes at once, on one mount or on several."""
+
+
+@runtime_checkable
 class EagerRuntime(Protocol):
     """What a runtime may also offer, if its model can load while the artifact is verified."""
 
     def expect(self, params: Mapping[str, Any], text_bytes: int) -> None:
-        """Begin to load for a document of about that size, and return at once."""
+        """Begin to load for one caller and documents of about that size, and return at once."""

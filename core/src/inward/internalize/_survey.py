@@ -15,9 +15,9 @@ from inward._kernel import Kernel
 from inward._support.folders import measure_folder
 from inward._support.text import timestamp
 from inward.internalize import _errors as errors
+from inward.internalize._attachments import read_lease
 from inward.internalize._hashing import Hasher
 from inward.internalize._layout import Layout, names_in
-from inward.internalize._leases import read_lease
 from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
 from inward.internalize._verify import examine, read
 from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_errors

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +13,7 @@ from blake3 import blake3
 from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._support.text import timestamp
+from inward.documents._document import URL
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
 from inward.internalize._hashing import Hasher, blake3_adapter
@@ -42,7 +42,6 @@ from inward.storage import (
 )
 
 EXPIRY_TOLERANCE_SECONDS = 5
-URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _REBUILD = f"{CREATE_AGAIN} Or remove it with `inward internalize remove --id ID`."
 
 
@@ -141,7 +140,7 @@ def examine(
 ) -> Findings:
     """Make every check. A caller who has just hashed the source passes `source_hash`.
 
-    With `lazy`, a large file that this process has hashed is not read again while it is unchanged.
+    With `lazy`, a file that this process has hashed lately is not read again while it is untouched.
     """
     while True:
         stored = read(layout, artifact_id)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inward._errors import InwardError
+from inward._errors import InwardError, describe
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -49,6 +49,17 @@ class LedgerError(InwardError):
     """The ledger cannot be read or written."""
 
     code = "E_LEDGER"
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """SQLite checks neither a value nor a column's name, so damage shows only when it is used."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise LedgerError(
+            f"The run ledger has a damaged record of {what}: {describe(error)}", recovery=_RECOVERY
+        ) from error
 
 
 def lock_path(home: Path, run_id: str) -> Path:
@@ -93,11 +104,12 @@ def _opened(home: Path) -> Iterator[Connection]:
             ) as database,
         ):
             database.row_factory = sqlite3.Row
+            database.text_factory = lambda data: data.decode(errors="replace")
             yield database
     except InwardError as error:
         if not isinstance(
             error, storage.NewerFormatError | storage.UnsafePathError
-        ) and not isinstance(error.__cause__, OSError | sqlite3.Error):
+        ) and not isinstance(error.__cause__, OSError | sqlite3.Error | UnicodeDecodeError):
             raise  # the caller's own
         code = error.code if isinstance(error, storage.NewerFormatError) else None
         raise LedgerError(

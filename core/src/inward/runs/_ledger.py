@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterator
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from attrs import field, frozen
 
@@ -14,13 +14,20 @@ from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._support.text import one_line
 from inward._values import OMIT, Absent
-from inward.runs._database import lock_path, select, transaction
+from inward.runs._database import LedgerError, lock_path, reading, select, transaction
 from inward.runs._usage import prompt_tokens
 
 if TYPE_CHECKING:
     from sqlite3 import Row
 
 _PAGE = 1000  # rows read at a time, so that a long listing never keeps a writer waiting
+_State = Literal["running", "parked", "succeeded", "failed", "lost"]
+_COLUMN_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("id", "name", "addr"), str),
+    **dict.fromkeys(("neighbours", "prompt_tokens", "peak_prompt_tokens"), int),
+    **dict.fromkeys(("exit_code", "ctx_limit"), int | None),
+    "parent": str | None,
+}
 
 
 class UnknownRunError(InwardError):
@@ -41,7 +48,7 @@ class RunRecord:
 
     id: str
     name: str
-    state: Literal["running", "parked", "succeeded", "failed", "lost"]
+    state: _State
     exit_code: int | None
     started_at: datetime
     ended_at: datetime | None
@@ -59,26 +66,44 @@ def get_run(kernel: Kernel, run_id: str) -> RunRecord:
 
 
 def list_runs(
-    kernel: Kernel, *, name: str | None = None, parked: bool = False, limit: int | None = 50
+    kernel: Kernel,
+    *,
+    name: str | None = None,
+    parked: bool = False,
+    limit: int | None = 50,
+    problems: list[InwardError] | None = None,
 ) -> list[RunRecord]:
     """The latest runs, newest first. A `limit` of `None` gives all.
 
-    `parked` gives only those, and their `ended_at` is when they were parked.
+    `parked` gives only those, and their `ended_at` is when they were parked. A damaged record is
+    left out, and its error goes to `problems`.
     """
-    return list(iter_runs(kernel, name=name, parked=parked, limit=limit))
+    return list(iter_runs(kernel, name=name, parked=parked, limit=limit, problems=problems))
 
 
 def iter_runs(
-    kernel: Kernel, *, name: str | None, limit: int | None, parked: bool = False
+    kernel: Kernel,
+    *,
+    name: str | None,
+    limit: int | None,
+    parked: bool = False,
+    problems: list[InwardError] | None = None,
 ) -> Iterator[RunRecord]:
     """As `list_runs`, in constant memory."""
     named, values = ("", ()) if name is None else ("AND name = ?", (one_line(name),))
-    named += " AND state = 'parked'" * parked
+    if parked:
+        named += " AND state = 'parked'"
     query = f"SELECT * FROM runs WHERE seq < ? {named} ORDER BY seq DESC LIMIT ?"  # noqa: S608
     before, left = sys.maxsize, sys.maxsize if limit is None else max(limit, 0)
     while rows := select(kernel.home, query, before, *values, min(left, _PAGE)):
-        yield from (_record(kernel, row) for row in rows)
-        before, left = rows[-1]["seq"], left - len(rows)
+        for row in rows:
+            try:
+                yield _record(kernel, row)
+            except LedgerError as error:
+                if problems is not None:
+                    problems.append(error)
+        with reading("its order"):
+            before, left = int(rows[-1]["seq"]), left - len(rows)
 
 
 def observe(kernel: Kernel, run_id: str, usage: object, *, window: int | None = None) -> int:
@@ -107,6 +132,8 @@ def find_row(kernel: Kernel, run_id: str) -> Row:
     if run_id.isascii() and (
         rows := select(kernel.home, "SELECT * FROM runs WHERE id = ?", run_id)
     ):
+        with reading(run_id):
+            _check_types(rows[0])
         return rows[0]
     raise UnknownRunError(kernel, run_id)
 
@@ -127,7 +154,32 @@ def is_alive(kernel: Kernel, run_id: str) -> bool:
     return is_locked(lock_path(kernel.home, run_id))
 
 
+def _check_types(row: Row) -> None:
+    for column, expected in _COLUMN_TYPES.items():
+        if not isinstance(row[column], expected):
+            raise TypeError(f"its {column} is {row[column]!r:.40}")
+    if row["state"] not in get_args(_State):
+        raise ValueError(f"its state is {row['state']!r:.40}")
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+def _words(text: str) -> list[str]:
+    words = json.loads(text)
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise TypeError(f"its command is {text:.40}")
+    return words
+
+
 def _record(kernel: Kernel, row: Row) -> RunRecord:
+    with reading(f"{row[1]!s:.40}"):  # by its place, since the column's name may be what is damaged
+        _check_types(row)
+        return _parse(kernel, row)
+
+
+def _parse(kernel: Kernel, row: Row) -> RunRecord:
     from inward.conditions._recorder import peaks
 
     state = row["state"]
@@ -145,11 +197,11 @@ def _record(kernel: Kernel, row: Row) -> RunRecord:
         name=row["name"],
         state=state,
         exit_code=row["exit_code"],
-        started_at=datetime.fromisoformat(row["started_at"]),
-        ended_at=row["ended_at"] and datetime.fromisoformat(row["ended_at"]),
+        started_at=_time(row["started_at"]),
+        ended_at=_time(row["ended_at"]) if row["ended_at"] else None,
         addr=row["addr"],
         parent=row["parent"],
-        command=row["command"] and json.loads(row["command"]),
+        command=_words(row["command"]) if row["command"] else None,
         situation=frozen_values(row),
         conditions={key: value for key, value in values.items() if not isinstance(value, Absent)},
         absences={key: value.reason for key, value in values.items() if isinstance(value, Absent)},

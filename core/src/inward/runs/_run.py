@@ -18,7 +18,7 @@ from inward._kernel import Kernel
 from inward._support.run_ids import RUN_ID, new_run_id
 from inward._support.text import one_line, timestamp
 from inward._values import Absent
-from inward.runs._database import lock_path, select, transaction
+from inward.runs._database import lock_path, reading, select, transaction
 from inward.runs._ledger import find_row, get_run, is_alive, observe
 from inward.runs._situation import IN_PROGRESS, current_run_id, enclosing_run, with_live_values
 from inward.runs._usage import prompt_tokens
@@ -115,13 +115,15 @@ class Run:
     @property
     def environment(self) -> dict[str, str]:
         """The variables that make another process a part of this run."""
-        return {"INWARD_HOME": str(self._kernel.home), "INWARD_RUN": self.id * self.recorded}
+        return {
+            "INWARD_HOME": str(self._kernel.home),
+            "INWARD_RUN": self.id if self.recorded else "",
+        }
 
     def _start(self) -> None:
-        from inward.storage import explaining_os_errors, locked
+        from inward.storage import locked
 
-        with explaining_os_errors("record the run"):
-            self._cleanup.enter_context(locked(lock_path(self._kernel.home, self.id)))
+        self._cleanup.enter_context(locked(lock_path(self._kernel.home, self.id)))
         if select(self._kernel.home, "SELECT 1 FROM runs WHERE id = ?", self.id):
             self._resume()
         else:
@@ -216,8 +218,11 @@ class Run:
 
     @contextmanager
     def _tolerating(self) -> Iterator[None]:
+        from inward.storage import explaining_os_errors
+
         try:
-            yield
+            with explaining_os_errors("record the run"), reading(self.id):
+                yield
         except InwardError as error:
             self.error = error
 

@@ -7,13 +7,13 @@ import os
 import shlex
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
 from inward._kernel import Kernel
 from inward._values import Absent
-from inward.runs._database import LedgerError, select
+from inward.runs._database import LedgerError, reading, select
 from inward.runs._ledger import find_row, frozen_values, is_alive
 from inward.status import BackgroundWork, Child, Mode, Situation
 
@@ -41,23 +41,34 @@ def current_situation(kernel: Kernel, *, run_id: str | None = None) -> Situation
     if not (run_id := run_id or current_run_id()):
         return with_live_values(kernel, Situation(), None)
     try:
-        stored = frozen_values(find_row(kernel, run_id))
+        with reading(run_id):
+            situation = _as_situation(frozen_values(find_row(kernel, run_id)))
     except LedgerError as error:
         unknown = f"unreadable: {error.message}"
         return _unreadable(Situation(who=unknown, trust=unknown), error, recorded=True)
-    # Not through cattrs, whose import would add a fifth to the time of `inward status`.
-    typed = Mode(**stored["mode"]), Path(stored["worktree"]), tuple(stored["locks"])
-    stored |= zip(("mode", "worktree", "locks"), typed, strict=True)
-    return with_live_values(kernel, Situation(**stored), run_id)
+    return with_live_values(kernel, situation, run_id)
 
 
 def with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -> Situation:
     """Add the context, children, neighbours and background work."""
     try:
-        rows = select(kernel.home, IN_PROGRESS)
-        own = find_row(kernel, run_id) if run_id else None
+        with reading("a run in progress"):
+            return _with_live_values(kernel, situation, run_id)
     except LedgerError as error:
         return _unreadable(situation, error, recorded=bool(run_id))
+
+
+def _as_situation(stored: dict[str, Any]) -> Situation:
+    """Not through cattrs, whose import would add a fifth to the time of `inward status`."""
+    stored["mode"] = Mode(**stored["mode"])
+    stored["worktree"] = Path(stored["worktree"])
+    stored["locks"] = tuple(stored["locks"])
+    return Situation(**stored)
+
+
+def _with_live_values(kernel: Kernel, situation: Situation, run_id: str | None) -> Situation:
+    rows = select(kernel.home, IN_PROGRESS)
+    own = find_row(kernel, run_id) if run_id else None
     others = [row for row in rows if row["id"] != run_id and is_alive(kernel, row["id"])]
     children = [row for row in others if run_id and row["parent"] == run_id]
     below = [row for row in others if f"{row['addr']}/".startswith(f"{situation.addr}/")]

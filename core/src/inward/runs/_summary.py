@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._values import OMIT
 from inward.runs._ledger import iter_runs
@@ -47,11 +48,20 @@ class Summary:
     sensors: dict[str, Comparison]
 
 
-def summarize(kernel: Kernel, *, name: str | None = None, limit: int | None = None) -> Summary:
-    """Compare the recorded conditions of the latest `limit` runs, or of all."""
+def summarize(
+    kernel: Kernel,
+    *,
+    name: str | None = None,
+    limit: int | None = None,
+    problems: list[InwardError] | None = None,
+) -> Summary:
+    """Compare the recorded conditions of the latest `limit` runs, or of all.
+
+    A damaged record is left out, and its error goes to `problems`.
+    """
     states = Counter(dict.fromkeys(_OUTCOMES, 0))
     readings = defaultdict[str, defaultdict[str, list[float]]](lambda: defaultdict(list))
-    for run in iter_runs(kernel, name=name, limit=limit):
+    for run in iter_runs(kernel, name=name, limit=limit, problems=problems):
         states[run.state] += 1
         if outcome := _OUTCOMES.get(run.state):
             for key, value in _numbers(run.conditions):
@@ -67,7 +77,7 @@ def _numbers(conditions: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
     """Each number under its dotted path. A boolean counts as 0 or 1."""
     for key, value in conditions.items():
         if isinstance(value, int | float):
-            yield f"{prefix}{key}", value + 0
+            yield f"{prefix}{key}", int(value) if isinstance(value, bool) else value
         elif isinstance(value, dict):
             yield from _numbers(value, f"{prefix}{key}.")
 

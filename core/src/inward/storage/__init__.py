@@ -3,16 +3,15 @@
 from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.storage._files import (
     UnsafePathError,
-    blake3_file,
     explaining_os_errors,
     is_locked,
     locked,
     make_folder,
     open_private,
     refuse_link,
-    sha256_file,
     write_file,
 )
+from inward.storage._hashes import blake3_file, cached_hash, sha256_file
 from inward.storage._inputs import read_input, read_input_records
 from inward.storage._records import (
     DamagedRecordError,
@@ -35,6 +34,7 @@ __all__ = [
     "NewerFormatError",
     "UnsafePathError",
     "blake3_file",
+    "cached_hash",
     "canonical_json",
     "explaining_os_errors",
     "from_data",

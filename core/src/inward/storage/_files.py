@@ -1,7 +1,6 @@
-"""Private folders, whole-or-nothing writes, locks and hashes."""
+"""Private folders, whole-or-nothing writes, and locks."""
 
 import errno
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,12 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from blake3 import blake3
-
 from inward._errors import InwardError
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_READ_SIZE = 1 << 20  # stays in the processor's cache between the read and the hash
 
 
 class UnsafePathError(InwardError):
@@ -92,6 +88,8 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
             try:
                 portalocker.lock(file, portalocker.LOCK_EX | (0 if wait else portalocker.LOCK_NB))
             except portalocker.AlreadyLocked:
+                if wait:
+                    continue  # Windows gives up after ten seconds
                 break
             if os.fstat(file.fileno()).st_nlink == 0:
                 continue  # the holder before us removed this file; a newcomer has another
@@ -116,21 +114,3 @@ def is_locked(path: Path) -> bool:
     except portalocker.AlreadyLocked:
         return True
     return False
-
-
-def sha256_file(path: Path) -> str:
-    """The SHA-256 of a file, in constant memory."""
-    with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def blake3_file(path: Path) -> str:
-    """The BLAKE3 of a file, in constant memory.
-
-    It reads rather than maps: a mapped file that shrinks kills the process with SIGBUS.
-    """
-    hasher, buffer = blake3(), memoryview(bytearray(_READ_SIZE))
-    with path.open("rb", buffering=0) as file:
-        while size := file.readinto(buffer):
-            hasher.update(buffer[:size])
-    return hasher.hexdigest()

@@ -47,7 +47,7 @@ def open_database(
                     f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT"
                 )
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # its message may quote a damaged schema
         primary = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if primary in _NOT_DAMAGE:
             code, advice = _NOT_DAMAGE[primary]

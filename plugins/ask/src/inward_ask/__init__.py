@@ -9,12 +9,12 @@ import inward
 
 if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
-    from inward_ask._choosing import Recipe, default_profile
+    from inward_ask._choosing import Recipe, default_profile, lasting_model_name
     from inward_ask._host import Host
-    from inward_ask._leasing import Leased
     from inward_ask._options import add_recipe_options
+    from inward_ask._pipeline.lease import Leased, lease_subject
     from inward_ask._streams import Ending, Generate, gather
-    from inward_ask._subjects import Subject, find_subject, lease_subject
+    from inward_ask._subjects import Subject, find_subject
 
 __all__ = [
     "Answer",
@@ -30,9 +30,10 @@ __all__ = [
     "default_profile",
     "find_subject",
     "gather",
+    "lasting_model_name",
     "lease_subject",
 ]
-_MODULES = "_options", "_choosing", "_leasing", "_streams", "_subjects", "_host", "_asking"
+_MODULES = "_options", "_choosing", "_streams", "_subjects", "_pipeline.lease", "_host", "_asking"
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 
@@ -65,6 +66,9 @@ def inward_hookspecs() -> Iterator[object]:
 @inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("runtimes", f"{__name__}._choosing:health", order=9)
+    yield inward.HealthCheck(
+        "collections", f"{__name__}.collections._catalog:health", order=9, thorough=True
+    )
 
 
 @inward.hookimpl

@@ -1,5 +1,6 @@
 """Settles which profile and model a question is put to."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from copy import deepcopy
@@ -10,6 +11,7 @@ from attrs import evolve, frozen
 import inward
 from inward import internalize
 from inward.cli import extra_command
+from inward.documents import Document
 from inward_ask._defaults import Settings
 
 _ENGINES = ("llamacpp", "transformers")
@@ -29,15 +31,21 @@ class Recipe:
     params: Mapping[str, Any]
 
     def create(
-        self, kernel: inward.Kernel, document: internalize.Document, progress: inward.Progress
+        self,
+        kernel: inward.Kernel,
+        document: Document,
+        progress: inward.Progress,
+        *,
+        runtime: AbstractContextManager[internalize.Runtime] | None = None,
     ) -> internalize.CreateResult:
-        """Create or reuse the document's artifact."""
+        """Create or reuse the document's artifact. `runtime` is as for `internalize.create`."""
         return internalize.create(
             kernel,
             document,
             model=self.model,
             profile=self.profile.name,
             params=self.params,
+            runtime=runtime,
             progress=progress,
         )
 
@@ -82,6 +90,17 @@ def choose(
 def default_profile(kernel: inward.Kernel) -> str | None:
     """The name of the profile that is tried first today, if any can answer."""
     return next((profile.name for profile in _candidates(kernel, None)), None)
+
+
+def lasting_model_name(kernel: inward.Kernel, name: str) -> str:
+    """A model's name as it can be stored: one that means the same in any folder.
+
+    As everywhere, an adopted model comes before a path of the same spelling.
+    """
+    if os.path.isabs(name) or not os.path.exists(name):
+        return name
+    model = internalize.resolve_model(kernel, name)
+    return name if model.id and model.name == name else os.path.abspath(name)
 
 
 def default_model(kernel: inward.Kernel) -> str:

@@ -1,49 +1,32 @@
-"""Keeps models loaded and recent adapters mounted, and checks each again at every request."""
+"""The one way from a question to its answer: find, lease, generate."""
 
-import gc
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
-from typing import NamedTuple, Self, cast
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager
+from typing import Self
 
-from attrs import define, evolve
+from attrs import evolve
 
 import inward
-from inward import internalize
-from inward.internalize import (
-    Artifact,
-    BatchMount,
-    Document,
-    EagerRuntime,
-    Message,
-    Mount,
-    Options,
-    Runtime,
-)
-from inward_ask._choosing import loader_of
-from inward_ask._streams import UNANSWERED, Ending, follow, gather
-from inward_ask._subjects import Subject, lease_subject, nothing_matches
-from inward_ask._thoughts import without_thoughts
+from inward.documents import Document
+from inward.internalize import Message, Options, Runtime
+from inward_ask._loaded.runtimes import Runtimes
+from inward_ask._pipeline.find import nothing_matches
+from inward_ask._pipeline.generate import Claim, generate, generate_batch, mounted
+from inward_ask._pipeline.lease import Leased, find_and_lease
+from inward_ask._pipeline.relay import Server, find_server, relay
+from inward_ask._streams import UNANSWERED, Ending, Pieces
+from inward_ask._subjects import Subject
+from inward_ask.collections import Collection
 
-
-@define(eq=False)
-class _Loaded:
-    model: inward.Model
-    runtime: Runtime
-    resources: ExitStack
-    last_used: datetime
-
-
-class _Mounted(NamedTuple):
-    mount: Mount
-    resources: ExitStack
-    owner: _Loaded
-    window: int | None
-    identity: tuple[object, ...]
+MAX_MESSAGE_CHARACTERS = 1_000_000
 
 
 class Host:
-    """Answers for one caller at a time. The least recently used make room for what is needed."""
+    """Answers for any number of threads, and keeps their models loaded and adapters mounted.
+
+    Each request checks its lease, adapter and model again. With `use_server`, a server that is
+    running in the home does the generating.
+    """
 
     def __init__(
         self,
@@ -52,83 +35,29 @@ class Host:
         max_adapter_bytes: int = 2 << 30,
         max_models: int = 2,
         idle_seconds: float = 600,
+        use_server: bool = False,
     ) -> None:
-        self._kernel = kernel
-        self._max_bytes, self._max_models = max_adapter_bytes, max_models
-        self._idle_seconds = idle_seconds
-        self._models: dict[tuple[str, inward.Model], _Loaded] = {}
-        self._mounts: dict[str, _Mounted] = {}
+        self._kernel, self._idle_seconds, self._use_server = kernel, idle_seconds, use_server
+        self._runtimes = Runtimes(
+            kernel, max_models=max_models, max_adapter_bytes=max_adapter_bytes
+        )
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_exception: object) -> None:
-        self._unload(lambda _loaded: True)
+    def __exit__(self, *exception: object) -> None:
+        self._runtimes.__exit__(*exception)
 
     @property
     def usage(self) -> dict[str, int]:
-        """What is in memory now. Any thread may ask."""
-        mounts = list(self._mounts.values())
-        size = sum(mounted.mount.size_bytes for mounted in mounts)
-        return {"models": len(self._models), "adapters": len(mounts), "adapter_bytes": size}
-
-    def load(self, profile: inward.Profile, model: inward.Model) -> Runtime:
-        """The runtime. Loading it before a build lets the two share the weights."""
-        return self._loaded(profile, model).runtime
-
-    def load_for(self, subject: Subject) -> None:
-        """Load the subject's runtime, and tell it what is coming if it wants to know."""
-        what, recipe = subject.what, subject.recipe
-        runtime = self.load(recipe.profile, recipe.model)
-        if isinstance(runtime, EagerRuntime) and not isinstance(what, str):
-            size = (
-                len(what.text.encode(errors="replace"))
-                if isinstance(what, Document)
-                else what.part_bytes
-            )
-            with internalize.blaming(f"profile {recipe.profile.name}"):
-                runtime.expect({**recipe.profile.params, **recipe.params}, size)
-
-    def prepare(self, artifact_id: str, *, session: str) -> None:
-        """Load and mount ahead of the first request."""
-        with self._using(artifact_id, session):
-            pass
-
-    def generate(
-        self,
-        artifact_id: str,
-        messages: Sequence[Message],
-        options: Options,
-        *,
-        session: str,
-        model: str | None = None,
-    ) -> Generator[str | Ending, None, None]:
-        """Yield the answer piece by piece, and then one `Ending`. Close it to cancel."""
-        with (
-            self._using(artifact_id, session, model) as mounted,
-            closing(follow(mounted.mount, messages, options, mounted.window)) as stream,
-        ):
-            for item in stream:
-                mounted.owner.model.check_unchanged()  # or the text may be of other weights
-                mounted.owner.last_used = self._kernel.now()
-                yield item
-
-    def generate_batch(
-        self,
-        artifact_id: str,
-        conversations: Sequence[Sequence[Message]],
-        options: Options,
-        *,
-        session: str,
-    ) -> list[str]:
-        """The answer to each conversation, all at once if the mount can do that."""
-        with self._using(artifact_id, session) as mounted:
-            mount = mounted.mount
-            if options.stop or not isinstance(mount, BatchMount):
-                streams = (follow(mount, each, options, mounted.window) for each in conversations)
-                return [gather(stream)[0] for stream in streams]
-            answers = zip(conversations, mount.generate_batch(conversations, options), strict=True)
-            return [without_thoughts(text) for _, (text, _) in answers]
+        """What is in memory now, and how many answers that can generate at once."""
+        models, sizes = self._runtimes.concurrencies, self._runtimes.mounts.sizes
+        return {
+            "models": len(models),
+            "adapters": len(sizes),
+            "adapter_bytes": sum(sizes),
+            "concurrency": sum(models),
+        }
 
     def generate_from(
         self,
@@ -139,82 +68,122 @@ class Host:
         session: str,
         progress: inward.Progress = inward.no_progress,
     ) -> Generator[str | Ending, None, None]:
-        """As `generate`, after building what is needed and leasing it to `session` meanwhile."""
-        self.load(subject.recipe.profile, subject.recipe.model)
-        with lease_subject(self._kernel, subject, messages, session=session, progress=progress) as (
-            leased,
-            collection,
-        ):
+        """Yield the answer piece by piece, and then one `Ending`. Close it to cancel.
+
+        What is missing is built first. Its artifact is leased to `session` until the text ends.
+        """
+        _check_length(messages)
+        server = self._server()
+        runtimes = None if server else self._runtimes
+        with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
+            leased, collection = found
             if leased:
-                text = self.generate(leased.lease.artifact_id, messages, options, session=session)
-                with closing(text):
-                    while isinstance(item := next(text), str):
-                        yield item
+                progress("Thinking")
+                claim = Claim(leased.lease.artifact_id, session, _other_model(subject, leased))
+                ending = yield from self._generate(server, claim, messages, options)
+                ending = _with_origin(ending, leased)
+            elif collection:
+                yield nothing_matches(collection)
+                ending = UNANSWERED
         # Last, so that the lease is given back before anyone takes the answer for finished.
-        if leased:
-            yield evolve(cast("Ending", item), sources=leased.sources)
-        elif collection:
-            yield from (nothing_matches(collection), UNANSWERED)
+        yield evolve(ending, collection=collection.name if collection else None)
+
+    def generate(
+        self,
+        artifact_id: str,
+        messages: Sequence[Message],
+        options: Options,
+        *,
+        session: str,
+        model: str | None = None,
+    ) -> Generator[str | Ending, None, None]:
+        """As `generate_from`, for an artifact that `session` has leased already."""
+        _check_length(messages)
+        claim = Claim(artifact_id, session, model)
+        ending = yield from self._generate(self._server(), claim, messages, options)
+        yield evolve(ending, artifact_id=artifact_id, cache_hit=True)
+
+    def generate_batch(
+        self,
+        artifact_id: str,
+        conversations: Sequence[Sequence[Message]],
+        options: Options,
+        *,
+        session: str,
+    ) -> list[str]:
+        """The answer to each conversation, all at once if the mount can do that."""
+        claim = Claim(artifact_id, session)
+        return generate_batch(self._kernel, self._runtimes, claim, conversations, options)
+
+    def lease(
+        self,
+        subject: Subject,
+        messages: Sequence[Message] = (),
+        *,
+        session: str,
+        progress: inward.Progress = inward.no_progress,
+    ) -> AbstractContextManager[tuple[Leased | None, Collection | None]]:
+        """As `lease_subject`, and a build shares this host's weights."""
+        return find_and_lease(self._kernel, subject, messages, session, self._runtimes, progress)
+
+    def load(self, profile: inward.Profile, model: inward.Model) -> Runtime:
+        """Load a runtime ahead of its first request."""
+        with self._runtimes.using(profile, model) as loaded:
+            return loaded.runtime
+
+    def load_for(self, subject: Subject) -> None:
+        """Begin to load for one caller who asks about this subject alone, which takes less room."""
+        what = subject.what
+        if self._server():
+            return
+        if isinstance(what, Document):
+            size = len(what.text.encode(errors="replace"))
+        else:
+            size = what.part_bytes if isinstance(what, Collection) else 0
+        self._runtimes.expect(subject.recipe, size)
+
+    def prepare(self, artifact_id: str, *, session: str) -> None:
+        """Load and mount ahead of the first request."""
+        with mounted(self._kernel, self._runtimes, Claim(artifact_id, session)):
+            pass
 
     def unload_idle(self) -> None:
         """Let go of each model that was not used lately, so that its drive can be ejected."""
-        now = self._kernel.now()
-        if self._unload(lambda m: (now - m.last_used).total_seconds() >= self._idle_seconds):
-            gc.collect()  # weights stay mapped for as long as a cycle holds them
+        self._runtimes.unload_idle(self._idle_seconds)
 
-    @contextmanager
-    def _using(
-        self, artifact_id: str, session: str, model: str | None = None
-    ) -> Iterator[_Mounted]:
-        artifact = internalize.use(self._kernel, artifact_id, session=session)
-        profile, resolved = internalize.profile_and_model_of(self._kernel, artifact, model=model)
-        loaded = self._loaded(profile, resolved)
-        try:
-            with resolved.unchanged(), internalize.blaming(f"profile {profile.name}"):
-                yield self._mount(loaded, artifact)
-        except inward.InwardError as error:
-            # Whatever state the runtime is in now, the next request gets a fresh one.
-            if isinstance(error, internalize.ProfileError) or error.code == "E_MODEL_CHANGED":
-                self._unload(lambda other: other is loaded)
-            raise
+    def _server(self) -> Server | None:
+        return find_server(self._kernel) if self._use_server else None
 
-    def _loaded(self, profile: inward.Profile, model: inward.Model) -> _Loaded:
-        if not (loaded := self._models.pop((profile.name, model), None)):
-            surplus = list(self._models.values())[
-                : max(0, len(self._models) + 1 - self._max_models)
-            ]
-            if self._unload(surplus.__contains__):
-                gc.collect()
-            load, resources = loader_of(self._kernel, profile), ExitStack()
-            with internalize.blaming(f"profile {profile.name}"):
-                runtime = resources.enter_context(load(model))
-            loaded = _Loaded(model, runtime, resources, self._kernel.now())
-        self._models[profile.name, model], loaded.last_used = loaded, self._kernel.now()
-        return loaded
+    def _generate(
+        self, server: Server | None, claim: Claim, messages: Sequence[Message], options: Options
+    ) -> Pieces:
+        if server and (ending := (yield from relay(server, claim, messages, options))):
+            return ending
+        return (yield from generate(self._kernel, self._runtimes, claim, messages, options))
 
-    def _mount(self, loaded: _Loaded, artifact: Artifact) -> _Mounted:
-        # The very file counts: a rebuild may give the same hash, while the old file is damaged.
-        file = artifact.adapter.stat()
-        identity = loaded, artifact.manifest.adapter_hash, file.st_ino, file.st_ctime_ns
-        mounted = self._mounts.pop(artifact.id, None)
-        if mounted and mounted.identity != identity:
-            mounted.resources.close()
-            mounted = None
-        needed = mounted.mount.size_bytes if mounted else file.st_size
-        while self._mounts and self.usage["adapter_bytes"] + needed > self._max_bytes:
-            self._mounts.pop(next(iter(self._mounts))).resources.close()
-        if not mounted:
-            resources = ExitStack()
-            mount = resources.enter_context(loaded.runtime.mount(artifact))
-            mounted = _Mounted(mount, resources, loaded, loaded.runtime.window, identity)
-        self._mounts[artifact.id] = mounted
-        return mounted
 
-    def _unload(self, is_due: Callable[[_Loaded], bool]) -> bool:
-        due = [key for key, loaded in self._models.items() if is_due(loaded)]
-        with ExitStack() as closing_all:
-            for loaded in map(self._models.pop, due):
-                closing_all.push(loaded.resources)
-                for name in [n for n, mounted in self._mounts.items() if mounted.owner is loaded]:
-                    closing_all.push(self._mounts.pop(name).resources)
-        return bool(due)
+def _check_length(messages: Sequence[Message]) -> None:
+    if (length := sum(len(message.content) for message in messages)) > MAX_MESSAGE_CHARACTERS:
+        raise inward.UsageError(
+            f"The question is too long: its messages have {length:,} characters.",
+            recovery=f"Send up to {MAX_MESSAGE_CHARACTERS:,}. Give a long text as a source.",
+        )
+
+
+def _other_model(subject: Subject, leased: Leased) -> inward.Model | None:
+    """An existing artifact may be asked with its model under another name."""
+    model = subject.recipe.model
+    if isinstance(subject.what, str) and leased.lease.use().manifest.base_model_id != model.name:
+        return model
+    return None
+
+
+def _with_origin(ending: Ending, leased: Leased) -> Ending:
+    rebuilt = (f"Rebuilt: {leased.rebuild_reason}",) if leased.rebuild_reason else ()
+    return evolve(
+        ending,
+        artifact_id=leased.lease.artifact_id,
+        cache_hit=leased.cache_hit,
+        sources=leased.sources,
+        warnings=rebuilt + ending.warnings,
+    )

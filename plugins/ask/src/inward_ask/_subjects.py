@@ -1,28 +1,29 @@
 """What a question is about: an artifact, a file that fits the window, or a collection."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 import inward
 from inward import internalize
-from inward.internalize import Message
+from inward.documents import Document
 from inward_ask._choosing import Recipe, choose, loader_of
-from inward_ask._leasing import Leased, lease_source
 from inward_ask.collections import Collection, find, for_sources
-from inward_ask.collections._artifacts import lease_part, recipe_for
-from inward_ask.collections._catalog import Paths, as_paths, having, remember
+from inward_ask.collections._catalog import Paths, as_paths, having, recipe_for
 
 
 @frozen
 class Subject:
-    """An artifact's id, a document or a collection; and how it is or was read."""
+    """An artifact's id, a document or a collection; and how it is or was read.
 
-    what: str | internalize.Document | Collection
+    Unless it `may_split`, a document that is too long for the model is refused.
+    """
+
+    what: str | Document | Collection
     recipe: Recipe
+    may_split: bool = field(default=True, kw_only=True)
 
 
 def find_subject(
@@ -63,59 +64,30 @@ def find_subject(
         found = find(kernel, collection)
     elif sources[1:] or os.path.isdir(os.path.expanduser(sources[0])):
         found = for_sources(kernel, sources, progress=progress)
-        if found.automatic:  # what it was last asked with is for `--collection`, not for this
-            return Subject(remember(kernel, found, recipe := choose(kernel, **wishes)), recipe)
+        if found.automatic:  # its settings are for `--collection`, which names it
+            return Subject(found, choose(kernel, **wishes))
     else:
-        document, known = internalize.Document(kernel, sources[0]), having(kernel, sources)
-        if not known:
+        document = sources[0] if isinstance(sources[0], Document) else Document(kernel, sources[0])
+        if not (known := having(kernel, sources)) or not known.too_long_for:
             _ = document.text
         recipe = choose(kernel, **wishes)
-        return Subject(known if known and _key(recipe) in known.too_long_for else document, recipe)
+        is_too_long = known is not None and _finding(document, recipe) in known.too_long_for
+        return Subject(known if known and is_too_long else document, recipe)
     return Subject(found, recipe_for(kernel, found, **wishes))
 
 
-@contextmanager
-def lease_subject(
-    kernel: inward.Kernel,
-    subject: Subject,
-    messages: Sequence[Message],
-    *,
-    session: str,
-    progress: inward.Progress = inward.no_progress,
-) -> Iterator[tuple[Leased | None, Collection | None]]:
-    """What answers the messages, if anything does, and the collection if it is from one."""
-    what, recipe = subject.what, subject.recipe
-    with ExitStack() as stack:
-        if isinstance(what, str):
-            leased = Leased(
-                lease=stack.enter_context(internalize.Lease(kernel, what, session=session))
-            )
-        elif isinstance(what, internalize.Document):
-            try:
-                leased = stack.enter_context(
-                    lease_source(kernel, what, recipe, session=session, progress=progress)
-                )
-            except internalize.ContextLengthError:
-                what = for_sources(
-                    kernel, [what.path], too_long_for=_key(recipe), progress=progress
-                )
-                what = remember(kernel, what, recipe) if what.automatic else what
-        if isinstance(what, Collection):
-            part = lease_part(kernel, what, messages, recipe, session=session, progress=progress)
-            yield stack.enter_context(part), what
-        else:
-            yield leased, None
+def as_collection(
+    kernel: inward.Kernel, document: Document, recipe: Recipe, progress: inward.Progress
+) -> Collection:
+    """The collection of a document that is too long for the recipe's model."""
+    finding = _finding(document, recipe)
+    return for_sources(kernel, [document.path], too_long_for=finding, progress=progress)
 
 
-def nothing_matches(collection: Collection) -> str:
-    """The answer to a question of which no word is found."""
-    return f"Nothing in {collection.name} matches that question. Try words that its files use."
-
-
-def _key(recipe: Recipe) -> str:
-    return " ".join(
-        [recipe.profile.name, recipe.model.name, *map(str, sorted(recipe.params.items()))]
-    )
+def _finding(document: Document, recipe: Recipe) -> str:
+    """It holds for this content only, since the file may be shortened."""
+    params = map(str, sorted(recipe.params.items()))
+    return " ".join([recipe.profile.name, recipe.model.name, *params, document.hash[:16]])
 
 
 def _as_made(

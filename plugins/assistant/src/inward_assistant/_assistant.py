@@ -12,7 +12,7 @@ from attrs import field, frozen
 import inward
 from inward.cli import extra_command
 from inward.internalize import NotPermittedError
-from inward_ask import default_profile
+from inward_ask import default_profile, lasting_model_name
 from inward_assistant import AssistantEngine
 from inward_assistant._definition import FILENAME, Definition
 from inward_assistant._engine import Catalog
@@ -37,7 +37,7 @@ class Assistant:
         self._type = self.shipped.content.workflow_type
         engines = {found.name: found for found in kernel.declared(AssistantEngine)}
         if (name := engine or self._settings.engine) not in engines:
-            advice = f" For Temporal: {extra_command('temporal')}" * (name == "temporal")
+            advice = f" For Temporal: {extra_command('temporal')}" if name == "temporal" else ""
             raise inward.UsageError(
                 f"There is no engine {name!r}.",
                 recovery=f"Installed: {', '.join(engines)}.{advice}",
@@ -121,9 +121,7 @@ class Assistant:
             id=f"ses_{os.urandom(6).hex()}",
             content_hash=content_hash,
             workspace_path=self._folder(inputs.get(CONTRACT["repo_path_input"], ""), is_remote),
-            model=os.path.abspath(model)
-            if model and os.path.exists(model)
-            else model or content.model,
+            model=lasting_model_name(self._kernel, model) if model else content.model,
             profile=profile or content.profile,
             preferred_profile=default_profile(self._kernel),
             briefing=content.briefing,

@@ -116,8 +116,10 @@ class _Screen:
             and self._streamed
         )
         whole = "" if is_shown else "\n".join(exchange.reply for exchange in replies)
-        if whole or self._streamed:
-            self._output.write("\n" * bool(self._streamed and whole) + whole + "\n")
+        if self._streamed:
+            self._output.write("\n")
+        if whole:
+            self._output.write(f"{whole}\n")
         for exchange in replies[-1:]:
             counts = (
                 f"{exchange.tokens_reused:,} tokens reused, {exchange.tokens_computed:,} computed"

@@ -82,7 +82,7 @@ def run_versions(call: Invocation) -> None:
     versions, routed = catalog.versions, catalog.routed
     result = [{"content_hash": v, "routed": v == routed, "shipped": v == own} for v in versions]
     rows = (
-        (v, draw.state("routed") if v == routed else "", ("shipped" * (v == own), "dim"))
+        (v, draw.state("routed") if v == routed else "", ("shipped" if v == own else "", "dim"))
         for v in versions
     )
     call.output.show(result, lambda: draw.panel("Versions", draw.table(rows)))

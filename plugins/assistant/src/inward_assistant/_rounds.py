@@ -9,7 +9,8 @@ from typing import Any, Self
 from blake3 import blake3
 
 import inward
-from inward.internalize import ContextLengthError, Document, Message, Options
+from inward.documents import Document
+from inward.internalize import ContextLengthError, Message, Options
 from inward.runs import Run, list_runs
 from inward.status import Mode, Situation
 from inward.storage import explaining_os_errors, write_file
@@ -18,6 +19,7 @@ from inward_assistant.rules import Exchange, RoundResult, Session
 
 _MAX_LISTED_FILES = 40
 _README_CHARACTERS = 1200
+_PASSING_TROUBLES = ("E_DISK_FULL", "E_STORAGE", "E_BUSY")
 
 
 class Rounds:
@@ -35,7 +37,7 @@ class Rounds:
     ) -> None:
         self._kernel, self._on_text, self._report = kernel, on_text, progress
         self._should_stop: Callable[[], bool] = lambda: False
-        self._host = Host(kernel)
+        self._host = Host(kernel, use_server=True)
         self.unload_idle = self._host.unload_idle
 
     def __enter__(self) -> Self:
@@ -50,11 +52,14 @@ class Rounds:
         """Make the folder's collection. Gives a notice for the operator, if there is one."""
         self._should_stop = should_stop
         with _resumed(self._kernel, session):
-            skipped = (
-                collections.contents(self._kernel, self._collection(folder)).skipped
-                if folder
-                else {}
-            )
+            if not folder:
+                return None
+            try:
+                skipped = collections.contents(self._kernel, self._collection(folder)).skipped
+            except inward.InwardError as error:
+                if error.code not in _PASSING_TROUBLES:
+                    raise
+                return f"{error.message} {error.recovery}"  # each round makes the collection too
         return f"{len(skipped)} files without text were skipped." if skipped else None
 
     def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> RoundResult:
@@ -139,7 +144,7 @@ class Rounds:
         }
         collection = self._collection(folder) if folder else None
         if collection and collections.pick(self._kernel, collection, messages):
-            return find_subject(self._kernel, collection=collection.name, **wishes)
+            return find_subject(self._kernel, source=folder, **wishes)
         return find_subject(self._kernel, source=self._overview(collection), **wishes)
 
     def _collection(self, folder: str) -> collections.Collection:

@@ -110,8 +110,10 @@ class Session:
         session = evolve(self, signals_received=self.signals_received + 1)
         if self.disposition or self.is_ending:
             return session
-        is_message = bool(message.strip()) and not end
-        session = evolve(session, is_ending=end, pending=(*self.pending, *[message] * is_message))
+        if end:
+            session = evolve(session, is_ending=True)
+        elif message.strip():
+            session = evolve(session, pending=(*self.pending, message))
         if self.phase != "awaiting_operator":
             return session
         # A message that is pending here has failed before. The end does not wait for it.

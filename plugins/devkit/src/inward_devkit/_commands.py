@@ -74,10 +74,12 @@ def _view(name: str, findings: list[Finding], *, passed: bool) -> Panel:
         (
             draw.state(f.state, f.rule),
             (f.subject, draw.ACCENT),
-            (f.detail, "dim" * (f.state == "ok")),
+            (f.detail, "dim" if f.state == "ok" else ""),
         )
         for f in findings
     )
     skipped = sum(finding.state == "skipped" for finding in findings)
-    verdict = ("passed" if passed else "failed") + f", {skipped} skipped" * bool(skipped)
+    verdict = "passed" if passed else "failed"
+    if skipped:
+        verdict += f", {skipped} skipped"
     return draw.panel(name, draw.table(rows), subtitle=verdict)

@@ -86,7 +86,7 @@ def _live(kernel: inward.Kernel, profile: inward.Profile, request: _Request) -> 
                 _ask(runtime, artifact)
             lease.use()  # answering must leave the adapter as it was
     internalize.remove(kernel, artifact_id)
-    return f"created, leased, {'asked, ' * bool(runtime)}and removed"
+    return "created, leased, asked, and removed" if runtime else "created, leased, and removed"
 
 
 def _ask(runtime: Runtime, artifact: Artifact) -> None:

@@ -19,12 +19,12 @@ def serve(launch: dict[str, Any]) -> None:
     params.hostnames, params.port = ["127.0.0.1"], launch["port"]
     params.api_keys = [os.environ["LLAMA_API_KEY"]]
     params.n_parallel = launch["slots"]
-    params.n_ctx = launch["slots"] * launch["slot_tokens"]
+    params.n_ctx = launch["context_tokens"]
     cache_type = xllamacpp.ggml_type[f"GGML_TYPE_{launch['cache_type'].upper()}"]
     params.cache_type_k = params.cache_type_v = cache_type
     params.cache_ram_mib = 0
     params.slot_save_path = os.path.join(launch["slot_folder"], "")
-    params.use_jinja = params.swa_full = True
+    params.use_jinja = params.swa_full = params.kv_unified = True
     params.ui = params.warmup = False
     if launch["flash_attention"] is not None:
         params.flash_attn_type = int(launch["flash_attention"])

@@ -45,7 +45,7 @@ class Launch(NamedTuple):
     weights: Path
     port: int
     slots: int
-    slot_tokens: int
+    context_tokens: int
     slot_folder: Path
     cache_type: str
     flash_attention: bool | None
@@ -163,7 +163,7 @@ def _flags(launch: Launch) -> list[str]:
         "--host": "127.0.0.1",
         "--port": launch.port,
         "--parallel": launch.slots,
-        "--ctx-size": launch.slots * launch.slot_tokens,
+        "--ctx-size": launch.context_tokens,
         "--cache-type-k": launch.cache_type,
         "--cache-type-v": launch.cache_type,
         "--cache-ram": 0,  # its own cache of prompts would bring back unverified state
@@ -174,7 +174,8 @@ def _flags(launch: Launch) -> list[str]:
     }
     words = [str(word) for pair in options.items() if pair[1] is not None for word in pair]
     # Without --swa-full, a sliding-window model restores a slot and then reuses none of it.
-    return [*words, "--jinja", "--swa-full", "--no-warmup"]
+    # With --kv-unified, a slot's file fits a server with any number of slots.
+    return [*words, "--jinja", "--swa-full", "--kv-unified", "--no-warmup"]
 
 
 def _batch(launch: Launch) -> int | None:

@@ -9,7 +9,7 @@ from typing import Any
 from attrs import evolve
 
 from inward.internalize import Message
-from inward.internalize.prompting import ChatTemplate, plain_prompt
+from inward.prompting import ChatTemplate, plain_prompt
 from inward_llamacpp._engine import Engine
 from inward_llamacpp._tokenizers import Tokenizer
 

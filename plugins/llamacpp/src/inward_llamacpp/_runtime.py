@@ -1,57 +1,72 @@
 """Answers from a `llamacpp` adapter."""
 
+import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import inward
-from inward.internalize import Artifact, Completion, Message, Options, Runtime
-from inward.internalize.prompting import answer_limit, continues, no_template
+from inward.internalize import Artifact, Completion, Message, Options
+from inward.prompting import answer_limit, continues, no_template
 from inward_llamacpp._adapter import read_notes
 from inward_llamacpp._binding import bind
-from inward_llamacpp._engine import ANSWER_ROOM, Engine, Slot
-from inward_llamacpp._pool import keeping, shared_engine
+from inward_llamacpp._engine import ANSWER_ROOM, SHARED_SLOTS, Engine
 from inward_llamacpp._prompt import Prompter, count
 
 _RANDOM_SEED = 0xFFFFFFFF
 
 
-@contextmanager
-def load(kernel: inward.Kernel, model: inward.Model) -> Iterator[Runtime]:
-    with keeping(model):
-        yield LlamaRuntime(kernel, model)
+def load(kernel: inward.Kernel, model: inward.Model) -> "closing[LlamaRuntime]":
+    return closing(LlamaRuntime(kernel, model, is_shared=True))
 
 
 class LlamaRuntime:
     """Its window is that of its latest mount, or before one, that of the default parameters."""
 
-    def __init__(self, kernel: inward.Kernel, model: inward.Model) -> None:
-        self._kernel, self._model = kernel, model
-        self._params: Mapping[str, Any] | None = None
+    concurrency = SHARED_SLOTS
+
+    def __init__(self, kernel: inward.Kernel, model: inward.Model, *, is_shared: bool) -> None:
+        self._kernel, self._model, self._is_shared = kernel, model, is_shared
+        self._engines: list[Engine] = []
+        self._latest: Engine | None = None
+        self._lock = threading.Lock()
 
     @property
     def window(self) -> int:
-        with self._engine() as engine:
-            return engine.window
+        return self._usual_engine().window
 
     def expect(self, params: Mapping[str, Any], text_bytes: int) -> None:
-        self._params = bind(self._kernel, self._model, params)
-        with self._engine() as engine:
+        self._is_shared = False
+        if text_bytes:
+            self._latest = engine = self.engine(bind(self._kernel, self._model, params))
             engine.begin(engine.room_for(text_bytes))
 
     def count_tokens(self, text: str) -> int:
-        with self._engine() as engine:
-            return count(engine.tokenizer, text)
+        return count(self._usual_engine().tokenizer, text)
 
     @contextmanager
     def mount(self, artifact: Artifact) -> Iterator["LlamaMount"]:
-        self._params = artifact.params
-        with self._engine() as engine:
-            yield LlamaMount(engine, artifact)
+        self._latest = engine = self.engine(artifact.params)
+        yield LlamaMount(engine, artifact)
 
-    def _engine(self) -> AbstractContextManager[Engine]:
-        params = self._params or bind(self._kernel, self._model, {})
-        return shared_engine(self._kernel, self._model, params)
+    def engine(self, params: Mapping[str, Any]) -> Engine:
+        """The engine for these bound parameters. A new one stops idle ones, for their memory."""
+        with self._lock:
+            if found := next((e for e in self._engines if e.params == params), None):
+                return found
+            for other in self._engines:
+                other.stop(unless_in_use=True)
+            engine = Engine(self._kernel, self._model, params, is_shared=self._is_shared)
+            self._engines.append(engine)
+            return engine
+
+    def close(self) -> None:
+        for engine in self._engines:
+            engine.stop()
+
+    def _usual_engine(self) -> Engine:
+        return self._latest or self.engine(bind(self._kernel, self._model, {}))
 
 
 class _Content(NamedTuple):
@@ -62,14 +77,13 @@ class _Content(NamedTuple):
 
 
 class LlamaMount:
-    """Mounts share the engine's slot, so each restores its own state when it needs it."""
+    """Each generation restores the state into one of the engine's slots, unless it is there."""
 
     def __init__(self, engine: Engine, artifact: Artifact) -> None:
         self._engine, self._adapter = engine, artifact.adapter
         self.size_bytes = artifact.adapter.stat().st_size  # what it takes in the slot
         notes = read_notes(artifact.adapter)
-        with engine.slot(notes.tokens + ANSWER_ROOM) as slot:
-            self._restore(slot)
+        engine.start(notes.tokens + ANSWER_ROOM)
         self._prompter = Prompter(engine, notes.document, notes.head)
         is_plain = engine.params.get("template") == "plain"
         advice = "If it knows ChatML, give --param template=chatml."
@@ -80,10 +94,11 @@ class LlamaMount:
     ) -> Generator[str | Completion, None, None]:
         prompt = self._prompter.prompt(messages)
         limit = answer_limit(len(prompt), options.max_tokens, self._engine.window)
-        with self._engine.slot(len(prompt) + limit) as slot:
-            if not self._continues(slot.content, messages):
-                self._restore(slot)
-            slot.content = None
+        is_useful = partial(self._continues, messages)
+        with self._engine.slot(len(prompt) + limit, is_useful=is_useful) as slot:
+            content, slot.content = slot.content, None
+            if not is_useful(content):
+                slot.server.restore(slot.number, self._adapter)
             events = slot.server.complete(
                 slot.number, prompt, n_predict=limit, **_sampling(options)
             )
@@ -104,15 +119,10 @@ class LlamaMount:
             warnings=self._warnings,
         )
 
-    def _continues(self, content: object, messages: Sequence[Message]) -> bool:
+    def _continues(self, messages: Sequence[Message], content: object) -> bool:
         if not isinstance(content, _Content):
             return False
         return content.mount is self and continues(content.messages, messages)
-
-    def _restore(self, slot: Slot) -> None:
-        slot.content = None
-        slot.server.restore(slot.number, self._adapter)
-        slot.content = _Content(self, ())
 
 
 def _sampling(options: Options) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def run(call: Invocation) -> None:
     # The SDK reads its input on a thread that nothing can interrupt. We hold nothing to give back.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _frame: os._exit(128 + received))
-    with Host(call.kernel) as host:
+    with Host(call.kernel, use_server=True) as host:
         anyio.run(_serve, Tools(call.kernel, host, call.args.session), call.output.stream)
 
 

@@ -1,12 +1,11 @@
 """The tools. Each asks the kernel anew, and none takes a path."""
 
 import os
-import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from attrs import evolve, field, frozen
-from attrs.validators import and_, ge, le, max_len, min_len
+from attrs.validators import ge, le, min_len
 
 import inward
 from inward import internalize
@@ -20,7 +19,6 @@ from inward_ask import Host, find_subject, gather
 from inward_ask.collections import Collection, list_collections
 
 MAX_ANSWER_TOKENS = 4096
-MAX_QUESTION_CHARACTERS = 1_000_000
 
 _STATUS = tool_definition("mcp")
 _QUESTION_SCHEMA = {
@@ -57,7 +55,7 @@ DEFINITIONS = [
 class _Question:
     artifact_id: str | None = None
     collection: str | None = None
-    question: str = field(validator=and_(min_len(1), max_len(MAX_QUESTION_CHARACTERS)))
+    question: str = field(validator=min_len(1))
     max_tokens: int = field(default=256, validator=[ge(1), le(MAX_ANSWER_TOKENS)])
 
     def __attrs_post_init__(self) -> None:
@@ -75,7 +73,7 @@ class Tools:
 
     def __init__(self, kernel: inward.Kernel, host: Host, session: str) -> None:
         self._kernel, self._host, self._session = kernel, host, session
-        self._host_lock = threading.Lock()
+        self._own_session = new_run_id()  # for a collection's parts; the operator's leases stand
 
     def call(
         self, name: str, arguments: Mapping[str, Any], is_cancelled: Callable[[], bool]
@@ -104,8 +102,7 @@ class Tools:
         return self._ask(given, is_cancelled) if isinstance(given, _Question) else readers[name]()
 
     def unload_idle(self) -> None:
-        with self._host_lock:
-            self._host.unload_idle()
+        self._host.unload_idle()
 
     def _status(self) -> Status:
         return render(self._kernel, evolve(current_situation(self._kernel), now=self._kernel.now()))
@@ -130,19 +127,16 @@ class Tools:
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
         messages = [Message("user", given.question)]
         options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
-        with self._host_lock:
-            if given.artifact_id is None:
-                if given.collection not in [c.name for c in self._collections()]:
-                    raise inward.UsageError(
-                        f"There is no collection {given.collection!r:.80}.",
-                        recovery="Call `artifacts`.",
-                    )
-                subject = find_subject(self._kernel, collection=given.collection)
-                session = new_run_id()  # not the host's own, whose leases must stand
-                stream = self._host.generate_from(subject, messages, options, session=session)
-            else:
-                stream = self._host.generate(
-                    given.artifact_id, messages, options, session=self._session
-                )
-            text, ending = gather(stream)
+        if given.artifact_id is not None:
+            stream = self._host.generate(
+                given.artifact_id, messages, options, session=self._session
+            )
+        elif given.collection in [c.name for c in self._collections()]:
+            subject = find_subject(self._kernel, collection=given.collection)
+            stream = self._host.generate_from(subject, messages, options, session=self._own_session)
+        else:
+            raise inward.UsageError(
+                f"There is no collection {given.collection!r:.80}.", recovery="Call `artifacts`."
+            )
+        text, ending = gather(stream)
         return {"answer": text, **to_data(ending)}

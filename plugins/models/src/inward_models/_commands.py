@@ -159,7 +159,7 @@ def _report_view(report: models.ModelReport) -> Panel:
 def _list_view(reports: list[models.ModelReport]) -> Panel:
     rows = (
         (
-            draw.text((r.name, draw.ACCENT), (" hidden" * r.hidden, "dim")),
+            draw.text((r.name, draw.ACCENT), (" hidden" if r.hidden else "", "dim")),
             draw.state(r.state),
             ((r.id or "")[:_SHORT_ID], "dim"),
             r.format or "",

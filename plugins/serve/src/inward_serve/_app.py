@@ -10,6 +10,7 @@ from starlette import routing
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -40,7 +41,16 @@ def build_app(server: Server) -> ASGIApp:
         refusal = _refusal(Request(scope), server)
         await (error_response(refusal) if refusal else app)(scope, receive, send)
 
-    return guarded
+    if not server.settings.allow_origins:
+        return guarded
+    # Outside the guard: a browser's preflight has no token, and a page must be able to read a 401.
+    return CORSMiddleware(
+        guarded,
+        allow_origins=server.settings.allow_origins,
+        allow_methods=["*"],
+        allow_headers=["*"],
+        allow_private_network=True,
+    )
 
 
 def _mounted(route: Route, server: Server) -> routing.Route:

@@ -1,4 +1,4 @@
-"""Hands `ask`'s question to the home's running server. It sends ids and text, and no path."""
+"""Hands a question to the home's running server. It sends ids and text, and no path."""
 
 import json
 from collections.abc import Generator, Iterator, Sequence
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import inward
+from inward import internalize
 from inward.internalize import Message, Options
 from inward.storage import from_data, to_data
 from inward_ask import Ending, Generate
@@ -15,6 +16,19 @@ from inward_serve._presence import RELAY_PATH, Address, find_running
 _CONNECT_SECONDS = 5
 # The server is full or lacks a plugin, but this process may well be able to answer.
 _OWN_TROUBLES = ("E_BUSY", "E_STOPPING", "E_UNKNOWN_PROFILE", "E_NO_RUNTIME", "E_UNKNOWN_MODEL")
+# So that a caller can catch the same errors with a server as without.
+_KINDS: dict[str, type[inward.InwardError]] = {
+    kind.code: kind
+    for kind in (
+        inward.UsageError,
+        internalize.ContextLengthError,
+        internalize.LeaseExpiredError,
+        internalize.ModelError,
+        internalize.NotAttachedError,
+        internalize.NotPermittedError,
+        internalize.ProfileError,
+    )
+}
 
 
 def connect(context: inward.Context) -> Generate | None:
@@ -41,9 +55,8 @@ def _generate(
         elif event["code"] in _OWN_TROUBLES:
             raise ConnectionRefusedError(event["message"])
         else:
-            raise inward.InwardError(
-                event["message"], recovery=event["recovery"], code=event["code"]
-            )
+            kind = _KINDS.get(event["code"], inward.InwardError)
+            raise kind(event["message"], recovery=event["recovery"], code=event["code"])
     raise ConnectionResetError("the server stopped")
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from attrs import evolve, fields_dict
 
+import inward
 from inward.cli import Invocation, byte_size, draw, seconds, whole_number
 from inward_ask import add_recipe_options
 from inward_serve._presence import read_token, token_path
@@ -33,6 +34,13 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--print-token", action="store_true", help="print the bearer token, and exit")
     add("--no-auth", dest="auth", action="store_false", default=None, help="ask for no token")
+    add(
+        "--allow-origin",
+        dest="allow_origins",
+        action="append",
+        metavar="ORIGIN",
+        help="let pages from there connect, such as https://chat.example; may be repeated",
+    )
     add("--max-adapter-bytes", type=byte_size, metavar="SIZE", help="in memory (default: 2GiB)")
     add(
         "--max-models",
@@ -60,7 +68,10 @@ def run(call: Invocation) -> None:
         call.output.write(f"{read_token(kernel.home)}\n")
         return
     given = {key: value for key in fields_dict(Settings) if (value := vars(args)[key]) is not None}
-    settings = evolve(kernel.settings("serve", Settings), **given)
+    try:
+        settings = evolve(kernel.settings("serve", Settings), **given)
+    except ValueError as error:
+        raise inward.UsageError(f"{error}.", recovery="See `inward serve --help`.") from None
     with Server(
         kernel, settings=settings, model=args.model, profile=args.profile, params=dict(args.param)
     ) as server:
@@ -84,7 +95,9 @@ def _announce(call: Invocation, server: Server) -> None:
         )
         return
     session = server.settings.session
-    listed = [draw.text(name, (f" {title}" * (title != name), "dim")) for name, title, _ in offered]
+    listed = [
+        draw.text(name, ("" if title == name else f" {title}", "dim")) for name, title, _ in offered
+    ]
     hint = f"none yet; use --source, or `inward internalize attach --session {session} --id ID`"
     facts = {
         "base URL": draw.text((server.url, "bold")),

@@ -1,20 +1,19 @@
 """What a server offers under which names, and the leases that it holds for that."""
 
 import os
-import threading
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import inward
 from inward import internalize
+from inward.documents import Document
 from inward.internalize import Message, Options
-from inward.runs import Run
-from inward_ask import Ending, Host, Subject, find_subject, lease_subject
+from inward_ask import Ending, Host, Subject, find_subject
 from inward_ask.collections import Collection, list_collections
-from inward_serve._settings import Settings
+from inward_serve._files import ServedFile
 
 
 class Offer(NamedTuple):
@@ -26,116 +25,114 @@ class Offer(NamedTuple):
 
 
 class Offers:
-    """`wishes` are the model, profile and parameters for its sources and for collections' parts."""
+    """`wishes` are the model, profile and parameters for its sources and for collections' parts.
+
+    What is leased to `session` is on offer. A request's own leases go to `run_id`.
+    """
 
     def __init__(
-        self, kernel: inward.Kernel, settings: Settings, run: Run, wishes: Mapping[str, Any]
+        self,
+        kernel: inward.Kernel,
+        host: Host,
+        *,
+        session: str,
+        run_id: str,
+        wishes: Mapping[str, Any],
     ) -> None:
-        self.kernel, self.settings, self._run, self._wishes = kernel, settings, run, wishes
-        self.host = Host(
-            kernel,
-            max_adapter_bytes=settings.max_adapter_bytes,
-            max_models=settings.max_models,
-            idle_seconds=settings.idle_seconds,
-        )
-        self.window: int | None = None
-        """That of the last answer."""
+        self._kernel, self._host, self._wishes = kernel, host, wishes
+        self._session, self._run_id = session, run_id
         self._held = ExitStack()
-        self._leases: dict[str, internalize.Lease] = {}
-        self._files: dict[str, tuple[str, str]] = {}
-        self._own_collections: set[str] = set()
-        self._renewing = threading.Lock()
+        self._files: list[ServedFile] = []
+        self._collected: dict[str, str] = {}  # the path of each source that is a collection
 
     def close(self) -> None:
-        """Unload the models, and give back the leases."""
-        with self._held, self.host:
-            pass
+        """Give back the leases."""
+        self._held.close()
 
-    def add_source(
-        self, source: str | os.PathLike[str], *, progress: inward.Progress = inward.no_progress
-    ) -> str:
+    def add_source(self, source: str | os.PathLike[str], progress: inward.Progress) -> str:
         """See `Server.add_source`."""
-        kernel, session = self.kernel, self.settings.session
+        kernel, path = self._kernel, os.path.abspath(os.path.expanduser(source))
         subject = find_subject(kernel, source=source, progress=progress, **self._wishes)
         progress("Loading the runtime")
-        self.host.load(subject.recipe.profile, subject.recipe.model)
-        with lease_subject(kernel, subject, [], session=self._run.id, progress=progress) as (
-            leased,
-            collection,
-        ):
-            if not leased:
-                self._own_collections.add(name := collection.name if collection else "")
+        self._host.load(subject.recipe.profile, subject.recipe.model)
+        with self._host.lease(subject, session=self._run_id, progress=progress) as found:
+            leased, collection = found
+            if not leased or not isinstance(subject.what, Document):
+                name = collection.name if collection else ""
+                self._collected[name] = path
                 return name
-            artifact_id = leased.lease.artifact_id
-            if artifact_id not in (offer.name for offer in self.offered()):  # an operator's stands
-                lease = internalize.Lease(kernel, artifact_id, session=session)
-                self._leases[artifact_id] = self._held.enter_context(lease)
-        self._files.setdefault(PurePath(source).name, (os.path.abspath(source), artifact_id))
+            artifact_id, lease = leased.lease.artifact_id, None
+            if artifact_id not in self._leased():  # an operator's stands
+                lease = internalize.Lease(kernel, artifact_id, session=self._session)
+                self._held.enter_context(lease)
+        self._files.append(ServedFile(kernel, path, subject.what, artifact_id, lease))
         progress("Loading the model")
-        self.host.prepare(artifact_id, session=session)
+        self._host.prepare(artifact_id, session=self._session)
         return artifact_id
 
     def offered(self) -> list[Offer]:
-        """The artifacts that are leased to the server's session, and then the collections."""
-        self.renew_leases()
-        leased = internalize.list_artifacts(self.kernel, session=self.settings.session)
-        artifacts = (a for a in leased if a.state == "present")
-        return [
-            *(
-                Offer(a.artifact_id, PurePath(a.source_path or "").name, a.created_at)
-                for a in artifacts
-            ),
-            *(Offer(c.name, c.name, None) for c in self._collections()),
+        """The leased artifacts, the files that have changed since theirs, and the collections."""
+        for file in self._files:
+            file.renew()
+        edited = [file for file in self._files if self._is_on_offer(file) and file.was_edited]
+        artifacts = self._leased()
+        for file in edited:
+            artifacts.pop(file.artifact_id, None)
+        names = [
+            *(PurePath(file.path).name for file in edited),
+            *sorted({*self._collected, *(collection.name for collection in self._published())}),
         ]
+        return [*artifacts.values(), *(Offer(name, name, None) for name in dict.fromkeys(names))]
 
     def generate(
-        self,
-        name: str,
-        messages: Sequence[Message],
-        options: Options,
-        *,
-        session: str | None = None,
-        model: str | None = None,
+        self, name: str, messages: Sequence[Message], options: Options, progress: inward.Progress
     ) -> Generator[str | Ending, None, None]:
-        """Answer from an artifact or a collection. Only the worker's thread may call it."""
-        self.renew_leases()
-        if session or name.startswith("int_"):
-            session = session or self.settings.session
-            stream = self.host.generate(name, messages, options, session=session, model=model)
-        else:
-            stream = self.host.generate_from(
-                self._subject(name), messages, options, session=self._run.id
+        """The answer from what is on offer under that name."""
+        if subject := self._subject(name):
+            return self._host.generate_from(
+                subject, messages, options, session=self._run_id, progress=progress
             )
-        with closing(stream):
-            for item in stream:
-                if isinstance(item, Ending) and (item.tokens_reused or item.tokens_computed):
-                    self.window = item.window
-                    self._run.observe(item.tokens_reused + item.tokens_computed)
-                yield item
+        if not name.startswith("int_"):
+            raise internalize.NotAttachedError(
+                f"There is no model {name!r:.80}.", recovery="See /v1/models."
+            )
+        for file in self._files:
+            if file.artifact_id == name:
+                file.renew()
+        return self._host.generate(name, messages, options, session=self._session)
 
     def renew_leases(self) -> None:
         """Renew the leases that this server took, as they fall due."""
-        with self._renewing:
-            for artifact_id, lease in list(self._leases.items()):
-                with suppress(inward.InwardError, OSError):  # its next request says what is wrong
-                    if not lease.renew():
-                        del self._leases[artifact_id]
+        for file in self._files:
+            file.renew(is_routine=True)
 
-    def _collections(self) -> list[Collection]:
-        found = list_collections(self.kernel)
-        return [c for c in found if not c.automatic or c.name in self._own_collections]
+    def _leased(self) -> dict[str, Offer]:
+        return {
+            a.artifact_id: Offer(a.artifact_id, PurePath(a.source_path or "").name, a.created_at)
+            for a in internalize.list_artifacts(self._kernel, session=self._session)
+            if a.state == "present"
+        }
 
-    def _subject(self, name: str) -> Subject:
-        if name in self._files and self._files[name][1] in (offer.name for offer in self.offered()):
-            return find_subject(self.kernel, source=self._files[name][0], **self._wishes)
-        for collection in self._collections():
+    def _is_on_offer(self, file: ServedFile) -> bool:
+        """An operator withdraws a file by detaching its artifact."""
+        file.renew(is_routine=True)
+        return file.lease is not None or file.artifact_id in self._leased()
+
+    def _published(self) -> list[Collection]:
+        return [c for c in list_collections(self._kernel) if not c.automatic]
+
+    def _subject(self, name: str) -> Subject | None:
+        """The server's own sources go by their paths, so that no other process can change them."""
+        kernel = self._kernel
+        for file in self._files:
+            if PurePath(file.path).name == name and self._is_on_offer(file):
+                return find_subject(kernel, source=file.document, **self._wishes)
+        if name in self._collected:
+            return find_subject(kernel, source=self._collected[name], **self._wishes)
+        if name.startswith("int_"):  # no collection has such a name
+            return None
+        for collection in self._published():
             if collection.name == name:
-                has_its_own = (
-                    collection.model or collection.profile
-                ) and name not in self._own_collections
-                return find_subject(
-                    self.kernel, collection=name, **{} if has_its_own else self._wishes
-                )
-        raise internalize.NotAttachedError(
-            f"There is no model {name!r:.80}.", recovery="See /v1/models."
-        )
+                wishes = {} if collection.model or collection.profile else self._wishes
+                return find_subject(kernel, collection=name, **wishes)
+        return None

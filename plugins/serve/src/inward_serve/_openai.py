@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing
 from typing import Any
 
-from attrs import evolve
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -41,12 +40,7 @@ def model(request: Request, server: Server) -> object:
 
 async def chat(request: Request, server: Server) -> Response:
     asked = await read_body(request, ChatRequest)
-    messages, options = asked.conversation(), asked.options()
-    stream = server._worker.stream(
-        lambda stop: server._offers.generate(
-            asked.model, messages, evolve(options, should_stop=stop)
-        )
-    )
+    stream = server.stream(asked.model, asked.conversation(), asked.options())
     common = {
         "id": f"chatcmpl-{os.urandom(12).hex()}",
         "created": int(server.kernel.now().timestamp()),
@@ -64,7 +58,7 @@ async def chat(request: Request, server: Server) -> Response:
             pieces.append(item)
             item = await anext(stream)
         message = {"role": "assistant", "content": "".join(pieces)}
-        choice = _choice(item.stop_reason, message=message) | _sources(item)
+        choice = _choice(item.stop_reason, message=message) | _extras(item)
         return json_response(
             {**common, "object": "chat.completion", **choice, "usage": _usage(item)}
         )
@@ -90,7 +84,7 @@ async def _events(
     except Exception as error:  # noqa: BLE001 - the status has gone out, so it travels as an event
         yield f"data: {encode(describe(error)[1])}\n\n"
     else:
-        yield chunk(_choice(item.stop_reason, delta={}) | _sources(item))
+        yield chunk(_choice(item.stop_reason, delta={}) | _extras(item))
         if with_usage:
             yield chunk({"choices": [], "usage": _usage(item)})
     yield "data: [DONE]\n\n"
@@ -100,8 +94,9 @@ def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
     return {"choices": [{"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}]}
 
 
-def _sources(ending: Ending) -> dict[str, Any]:
-    return {"sources": ending.sources} if ending.sources else {}
+def _extras(ending: Ending) -> dict[str, Any]:
+    extras = {"sources": ending.sources, "warnings": ending.warnings}
+    return {key: value for key, value in extras.items() if value}
 
 
 def _usage(ending: Ending) -> dict[str, Any]:

@@ -29,11 +29,11 @@ class _Relayed:
 
 
 def health(_request: Request, server: Server) -> dict[str, object]:
-    return {"status": "ok", "requests": server._worker.requests, **server._offers.host.usage}
+    return {"status": "ok", "requests": server._answering.requests, **server._host.usage}
 
 
 def status(_request: Request, server: Server) -> Status:
-    return server._run.status(now=server.kernel.now(), ctx_limit=server._offers.window)
+    return server._run.status(now=server.kernel.now(), ctx_limit=server._window)
 
 
 def conditions(_request: Request, server: Server) -> dict[str, object]:
@@ -45,10 +45,10 @@ def capabilities(_request: Request, server: Server) -> list[Capability]:
 
 
 async def relay(request: Request, server: Server) -> Response:
-    """For `inward ask`, under the lease that it took itself. One line of JSON for each event."""
+    """For a `Host` in another process, under its own lease. One line of JSON for each event."""
     asked = await read_body(request, _Relayed)
-    stream = server._worker.stream(
-        lambda should_stop: server._offers.generate(
+    stream = server._answering.stream(
+        lambda should_stop: server._host.generate(
             asked.artifact_id,
             asked.messages,
             evolve(asked.options, should_stop=should_stop),

@@ -1,27 +1,31 @@
-"""A server's life: its socket, run and worker."""
+"""A server's life: its socket, its run, and what its routes may ask of it."""
 
+import asyncio
 import os
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import ExitStack, aclosing, suppress
 from ipaddress import ip_address
 from typing import Any, Self, TypeVar
 
 import uvicorn
+from attrs import evolve
 
 import inward
 from inward import internalize
+from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
 from inward.storage import explaining_os_errors, write_record
+from inward_ask import Ending, Host
+from inward_serve._answering import Answering
 from inward_serve._app import build_app
 from inward_serve._http import read_body
 from inward_serve._offers import Offers
 from inward_serve._presence import Address, claim, read_token
 from inward_serve._settings import Settings
-from inward_serve._worker import Worker
 
 T = TypeVar("T")
 
@@ -46,12 +50,24 @@ class Server:
     ) -> None:
         self.kernel = kernel
         self.settings = settings or kernel.settings("serve", Settings)
-        self._worker = Worker(self.settings.max_queue)
+        self._host = Host(
+            kernel,
+            max_adapter_bytes=self.settings.max_adapter_bytes,
+            max_models=self.settings.max_models,
+            idle_seconds=self.settings.idle_seconds,
+        )
+        self._answering = Answering(self._host, self.settings.max_queue, self._record)
+        self._window: int | None = None  # that of the last answer
         self._run = Run(
             kernel, "serve", situation=Situation(provider_mode="local_only"), sample_seconds=5
         )
-        wishes = {"model": model, "profile": profile, "params": params}
-        self._offers = Offers(kernel, self.settings, self._run, wishes)
+        self._offers = Offers(
+            kernel,
+            self._host,
+            session=self.settings.session,
+            run_id=self._run.id,
+            wishes={"model": model, "profile": profile, "params": params},
+        )
         self._http: uvicorn.Server | None = None
         self._stopping = threading.Event()
 
@@ -69,7 +85,8 @@ class Server:
             self._is_local = ip_address(bound).is_loopback
             stack.enter_context(self._run)
             stack.callback(self._offers.close)
-            stack.callback(self._worker.close)
+            stack.enter_context(self._host)
+            stack.callback(self._answering.close)
             self._resources = stack.pop_all()
         return self
 
@@ -90,7 +107,7 @@ class Server:
         A file that fits the window is one leased artifact, and its file name also asks it as it is
         after any edit. Anything else is a collection.
         """
-        return self._offers.add_source(source, progress=progress)
+        return self._offers.add_source(source, progress)
 
     def serve(self, *, on_ready: Callable[[], object] = lambda: None) -> None:
         """Answer requests until `stop`, or on the main thread until a signal."""
@@ -115,7 +132,7 @@ class Server:
     def stop(self) -> None:
         """Make `serve` return. Any thread may call it."""
         self._stopping.set()
-        self._worker.stop()
+        self._answering.stop()
         if self._http:
             self._http.should_exit = True
 
@@ -124,13 +141,54 @@ class Server:
         """A request's JSON as a record, within the server's limit. For other plugins' routes."""
         return await read_body(request, shape)
 
+    def stream(
+        self, model: str, messages: Sequence[Message], options: Options | None = None
+    ) -> AsyncGenerator[str | Ending, None]:
+        """For an async route: the answer piece by piece, and then one `Ending`.
+
+        `model` is a name from `/v1/models`. The request waits its turn like any other, and closing
+        the stream cancels it. A refusal is an `InwardError`, which the route may let pass.
+        """
+        return self._answering.stream(
+            lambda should_stop: self._offers.generate(
+                model, messages, _also_stopping(options or Options(), should_stop), self._progress
+            )
+        )
+
+    def answer(
+        self, model: str, messages: Sequence[Message], options: Options | None = None
+    ) -> tuple[str, Ending]:
+        """For a route that is not async: the whole text of `stream`, and how it ended."""
+
+        async def collect() -> tuple[str, Ending]:
+            pieces = []
+            async with aclosing(self.stream(model, messages, options)) as items:
+                while isinstance(item := await anext(items), str):
+                    pieces.append(item)
+            return "".join(pieces), item
+
+        return asyncio.run(collect())
+
+    def _progress(self, *_stage: object, **_unit: object) -> None:
+        """A build outlasts its client, who may well ask again; but not the server."""
+        self._answering.check_running()
+
+    def _record(self, ending: Ending) -> None:
+        if prompt_tokens := ending.tokens_reused + ending.tokens_computed:
+            self._window = ending.window
+            self._run.observe(prompt_tokens)
+
     def _keep_up(self) -> None:
         while not self._stopping.wait(_UPKEEP_SECONDS):
             if self._http and self._http.should_exit:  # a signal came
                 self.stop()
             self._offers.renew_leases()
-            if not self._worker.requests:
-                self._worker.post(self._offers.host.unload_idle)
+            with suppress(Exception):  # a runtime that fails to close must not end the upkeep
+                self._host.unload_idle()
+
+
+def _also_stopping(options: Options, should_stop: Callable[[], bool]) -> Options:
+    return evolve(options, should_stop=lambda: should_stop() or options.should_stop())
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -15,8 +15,8 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 import inward
-from inward.internalize import Document
-from inward.storage import make_folder
+from inward.documents import Document
+from inward.storage import explaining_os_errors, make_folder
 from inward_ask import collections
 from inward_temporal._cluster import unless_missing
 
@@ -31,7 +31,7 @@ def pack(kernel: inward.Kernel, folder: str) -> bytes:
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
         for path in collections.contents(kernel, collections.for_sources(kernel, [folder])).files:
             document = Document(kernel, path)
-            name = os.path.relpath(path, folder) + ".txt" * bool(document.reader)
+            name = os.path.relpath(path, folder) + (".txt" if document.reader else "")
             archive.writestr(name, document.text.encode(errors="replace"))
             if packed.tell() > MAX_PACKED_BYTES:
                 raise inward.InwardError(
@@ -42,6 +42,7 @@ def pack(kernel: inward.Kernel, folder: str) -> bytes:
     return packed.getvalue()
 
 
+@explaining_os_errors("keep the session's documents")
 def unpack(packed: bytes, folder: Path) -> None:
     """The folder appears whole or not at all."""
     with (

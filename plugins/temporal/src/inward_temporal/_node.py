@@ -60,8 +60,9 @@ class Node:
             await asyncio.gather(
                 *(worker.shutdown() for worker, _ in self._workers.values()), *self._closing
             )
-            with suppress(RPCError, inward.InwardError):
-                await self._close_if_over(only) if only else None
+            if only:
+                with suppress(RPCError, inward.InwardError):
+                    await self._close_if_over(only)
 
     async def _reconcile(self, aliases: dict[str, str]) -> None:
         with suppress(RPCError):  # while the cluster is away, the workers wait for it
@@ -123,18 +124,19 @@ class Node:
 
         async def in_turn() -> RoundResult:
             async with self._turn:
-                as_record(
-                    data["session"], Session, f"The session {session.id}"
-                )  # if it is not newer
-                await asyncio.to_thread(
-                    resolve_model, self._kernel, session.model
-                )  # it may be gone
+                # The session may be of a newer release, and the model may be gone.
+                as_record(data["session"], Session, f"The session {session.id}")
+                await asyncio.to_thread(resolve_model, self._kernel, session.model)
                 if job.pieces and not folder.exists():
                     packed = await documents.download(self._client, session.id, job.pieces)
-                    await asyncio.to_thread(documents.unpack, packed, folder)
-                return await asyncio.to_thread(
-                    work, session, str(folder) * bool(job.pieces), cancelled.is_set
-                )
+                    try:
+                        await asyncio.to_thread(documents.unpack, packed, folder)
+                    except inward.InwardError as error:
+                        if session.phase != "provisioning":
+                            raise
+                        return RoundResult(notice=error.message)  # the first round tries again
+                workspace = str(folder) if job.pieces else ""
+                return await asyncio.to_thread(work, session, workspace, cancelled.is_set)
 
         task = asyncio.create_task(in_turn())
         try:

@@ -3,6 +3,7 @@
 A build id does not cover this code. So a change here must replay the histories in the tests.
 """
 
+import json
 import re
 from contextlib import suppress
 from datetime import timedelta
@@ -18,6 +19,7 @@ from inward_assistant.rules import CONTRACT, RoundResult, Session
 
 MEMO = "session"
 _MEMO_CHARACTERS = 8_000  # of earlier rounds; each change of the memo adds to the history
+_MAX_CARRIED_BYTES = 2_000_000  # the server refuses a payload of 2 MiB
 _LAST_NODE_SECONDS = 3
 _WAITS = (10, *[600] * 6)  # seconds for a node to take work; after the first, there is a notice
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=3), maximum_attempts=4)
@@ -60,6 +62,11 @@ def published(session: Session) -> Any:
     )
 
 
+def _for_one_round(session: Session) -> Session:
+    """A node needs the first pending message, and of the others only their number."""
+    return evolve(session, pending=(*session.pending[:1], *("" for _ in session.pending[1:])))
+
+
 @workflow.defn(name="assistant", sandboxed=False, versioning_behavior=VersioningBehavior.PINNED)
 class AssistantWorkflow:
     """inward's own client passes `carried`. Any other gives just the inputs of the descriptor."""
@@ -99,7 +106,7 @@ class AssistantWorkflow:
             for fields in self._early:
                 self.resume(fields)
         while not self._session.disposition:
-            if workflow.info().is_continue_as_new_suggested():
+            if workflow.info().is_continue_as_new_suggested() and self._can_be_carried(inputs):
                 workflow.continue_as_new(args=[inputs, to_data(self._state)])
             await workflow.wait_condition(lambda: self._session.phase != "awaiting_operator")
             if not self._session.disposition:
@@ -119,6 +126,10 @@ class AssistantWorkflow:
     @property
     def _session(self) -> Session:
         return self._carried.session
+
+    def _can_be_carried(self, inputs: dict[str, Any]) -> bool:
+        """A long queue must shrink first. JSON spells a Chinese character in six bytes."""
+        return len(json.dumps([inputs, to_data(self._state)])) < _MAX_CARRIED_BYTES
 
     def _publish(self, session: Session) -> None:
         self._state = evolve(self._carried, session=session)
@@ -173,7 +184,7 @@ class AssistantWorkflow:
     async def _try(self, queue: str, activity: str, seconds: float, retries: RetryPolicy) -> Any:
         return await workflow.execute_activity(
             activity,
-            to_data(self._carried),
+            to_data(evolve(self._carried, session=_for_one_round(self._session))),
             task_queue=queue,
             schedule_to_start_timeout=timedelta(seconds=seconds),
             start_to_close_timeout=timedelta(hours=2),

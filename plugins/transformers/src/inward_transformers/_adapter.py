@@ -1,11 +1,13 @@
 """The adapter's file: safetensors with the state, its tokens and the document's text."""
 
+import os
+import re
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from inward_transformers._cache import State
@@ -24,7 +26,13 @@ def save(snapshot: Snapshot, path: Path) -> None:
     tensors = {name: tensor.cpu() for name, tensor in snapshot.state.items()}
     tensors["tokens"] = torch.tensor(snapshot.tokens, dtype=torch.int32)
     tensors["document"] = torch.frombuffer(bytearray(snapshot.document.encode()), dtype=torch.uint8)
-    save_file(tensors, path, metadata={"today": snapshot.today.isoformat()})
+    try:
+        save_file(tensors, path, metadata={"today": snapshot.today.isoformat()})
+    except SafetensorError as error:
+        if not (number := re.search(r"os error (\d+)", str(error))):
+            raise
+        # As the system's own error, so that a full disk is called that.
+        raise OSError(int(number[1]), os.strerror(int(number[1])), str(path)) from error
 
 
 def read(path: Path, device: torch.device) -> Snapshot:

@@ -4,7 +4,7 @@ from tokenizers.decoders import DecodeStream
 from torch import Tensor
 
 from inward.internalize import Completion, Options
-from inward.internalize.prompting import answer_limit
+from inward.prompting import answer_limit
 from inward_transformers._engine import Engine, Network
 from inward_transformers._sampling import Sampler
 

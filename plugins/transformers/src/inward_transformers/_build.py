@@ -10,14 +10,15 @@ from safetensors import safe_open
 import inward
 from inward.capabilities import advertise
 from inward.internalize import BuildRequest
-from inward.internalize.prompting import check_room, document_tokens, shared_length
+from inward.prompting import check_room, document_tokens, shared_length
 from inward_transformers import _adapter, _cache
 from inward_transformers._engine import Engine
+from inward_transformers._runtime import engine_for
 
 
 def build(request: BuildRequest) -> None:
     request.progress("Loading the tokenizer")
-    engine = Engine.of(request.model)
+    engine = engine_for(request)
     snapshot = read_document(request, engine, earlier=_earlier_snapshot(request, engine))
     request.progress("Saving the state")
     _adapter.save(snapshot, request.adapter)

@@ -1,11 +1,10 @@
-"""A model's config, tokenizer and weights, shared by whoever uses it in this process."""
+"""A model's config, tokenizer and weights."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, ClassVar, Self
-from weakref import WeakValueDictionary
+from typing import Any
 
 import torch
 import transformers
@@ -22,9 +21,7 @@ _LOCAL_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code
 
 
 class Engine:
-    """Use `Engine.of(model)`, so that a build and a runtime share one copy of the weights."""
-
-    _in_use: ClassVar[WeakValueDictionary[object, Any]] = WeakValueDictionary()
+    """A build may use it while its runtime answers, so that they share one copy of the weights."""
 
     def __init__(self, model: inward.Model) -> None:
         self.name, self._path, self._model = model.name, str(model.path), model
@@ -41,13 +38,6 @@ class Engine:
         self.window = _window(self.config.get_text_config(decoder=True))
         self._networks: dict[str, Network] = {}
         self._lock = threading.Lock()
-
-    @classmethod
-    def of(cls, model: inward.Model) -> Self:
-        """The engine that someone holds for this content already, or a new one."""
-        key = model.id, model.stamps
-        engine: Self = cls._in_use.get(key) or cls._in_use.setdefault(key, cls(model))
-        return engine
 
     def is_loaded(self, dtype: str) -> bool:
         """Whether the weights are in memory in that number format."""

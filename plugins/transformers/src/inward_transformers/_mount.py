@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, cast
 
 from inward.internalize import Completion, Message, Options
-from inward.internalize.prompting import continues, shared_length
+from inward.prompting import continues, shared_length
 from inward_transformers import _adapter, _cache
 from inward_transformers._answer import Answer
 from inward_transformers._compact._blocks import Blocks

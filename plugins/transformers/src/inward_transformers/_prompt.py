@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from inward.internalize import Message
-from inward.internalize.prompting import ChatTemplate, no_template
+from inward.prompting import ChatTemplate, no_template
 
 _BASE_MODEL_TEMPLATE = (
     "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}"

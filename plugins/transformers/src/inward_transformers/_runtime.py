@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import inward
-from inward.internalize import Artifact, Runtime
+from inward.internalize import Artifact, BuildRequest, Runtime
 from inward_transformers import _adapter
 from inward_transformers._engine import Engine, Network
 from inward_transformers._mount import KvMount
@@ -15,21 +15,27 @@ class KvRuntime:
     """Loads the weights at the first mount, since the artifact says in which number format."""
 
     def __init__(self, engine: Engine, mount: Callable[[Engine, Network, Path], KvMount]) -> None:
-        self._engine, self._mount = engine, mount
+        self.engine, self._mount = engine, mount
         self.window = engine.window
 
     def count_tokens(self, text: str) -> int:
-        return self._engine.prompter.count(text)
+        return self.engine.prompter.count(text)
 
     @contextmanager
     def mount(self, artifact: Artifact) -> Iterator[KvMount]:
-        network = self._engine.network(artifact.params["dtype"])
-        yield self._mount(self._engine, network, artifact.adapter)
+        network = self.engine.network(artifact.params["dtype"])
+        yield self._mount(self.engine, network, artifact.adapter)
 
 
 @contextmanager
 def load(model: inward.Model) -> Iterator[Runtime]:
-    yield KvRuntime(Engine.of(model), _mount_exact)
+    yield KvRuntime(Engine(model), _mount_exact)
+
+
+def engine_for(request: BuildRequest) -> Engine:
+    """That of the caller's runtime, or else one for this build."""
+    runtime = request.runtime
+    return runtime.engine if isinstance(runtime, KvRuntime) else Engine(request.model)
 
 
 def _mount_exact(engine: Engine, network: Network, adapter: Path) -> KvMount:

@@ -89,7 +89,9 @@ def _details(capability: Capability) -> Text:
 def _value(key: str, value: object) -> str:
     if isinstance(value, list):
         shown = [text if len(text := str(item)) < 40 else f"{text[:14]}…" for item in value[:3]]
-        return ", ".join(shown + [f"+{len(value) - 3}"] * (len(value) > len(shown))) or "none"
+        if more := len(value) - len(shown):
+            shown.append(f"+{more}")
+        return ", ".join(shown) or "none"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return draw.size(value) if key in _BYTES and isinstance(value, int) else str(value)

@@ -16,6 +16,7 @@ from inward.cli.commands import plugins
 
 if TYPE_CHECKING:
     from rich.panel import Panel
+    from rich.text import Text
 
 _SEE_PLUGIN = "See `inward plugins` for whose check this is, and tell its author."
 
@@ -65,7 +66,9 @@ def _plugin_checks(kernel: Kernel) -> dict[str, Health]:
     }
     loaded = sum(report.state == "loaded" for report in reports)
     disabled = ", ".join(report.name for report in reports if report.state == "disabled")
-    detail = f"{loaded} of {len(reports)} in order" + f"; disabled: {disabled}" * bool(disabled)
+    detail = f"{loaded} of {len(reports)} in order"
+    if disabled:
+        detail += f"; disabled: {disabled}"
     return {"plugins": Health("ok", detail), **troubled}
 
 
@@ -83,14 +86,18 @@ def _unanswered(reason: str) -> Health:
     return Health("error", reason, recovery=_SEE_PLUGIN)
 
 
+def _explanation(health: Health) -> list[Text]:
+    lines = [draw.text(line) for line in health.detail.split("\n")]
+    if health.recovery:
+        lines.append(draw.text((f"→ {health.recovery}", draw.ACCENT)))
+    return lines
+
+
 def _view(verdicts: dict[str, Health]) -> Panel:
     rows = (
         (
             draw.state(health.state, name),
-            draw.lines(
-                [draw.text(line) for line in health.detail.split("\n")]
-                + [draw.text((f"→ {health.recovery}", draw.ACCENT))] * bool(health.recovery)
-            ),
+            draw.lines(_explanation(health)),
         )
         for name, health in verdicts.items()
     )

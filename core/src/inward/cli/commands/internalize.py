@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from inward import internalize
 from inward._support.text import timestamp
 from inward.cli import Invocation, add_param_option, draw
-from inward.internalize._leases import DEFAULT_LEASE_SECONDS
+from inward.internalize._attachments import DEFAULT_LEASE_SECONDS
 from inward.internalize._records import DEFAULT_TOOL, DEFAULT_TOOLS
 
 if TYPE_CHECKING:

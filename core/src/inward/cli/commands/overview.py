@@ -98,7 +98,9 @@ def _profiles_view(profiles: list[ProfileSummary]) -> Panel:
     rows = [
         (
             draw.text((p.name, draw.ACCENT)),
-            draw.text(p.description or p.adapter_format, (" ✓ askable" * p.askable, "green")),
+            draw.text(
+                p.description or p.adapter_format, (" ✓ askable" if p.askable else "", "green")
+            ),
         )
         for p in profiles
     ]

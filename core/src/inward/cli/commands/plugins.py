@@ -10,6 +10,7 @@ from attrs import frozen
 
 from inward._kernel import Kernel
 from inward._support.environment import install_command
+from inward._support.text import counted
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
 from inward.conditions import sense
@@ -109,7 +110,6 @@ def _detailed_row(report: PluginReport) -> list[Text]:
 
 def _counts(report: PluginReport) -> Text:
     counts = [
-        f"{len(names)} {kind.replace('-', ' ')}{'s' * (len(names) > 1)}"
-        for kind, names in report.provides.items()
+        counted(len(names), kind.replace("-", " ")) for kind, names in report.provides.items()
     ]
     return draw.text((", ".join(counts) or report.state, "dim"))

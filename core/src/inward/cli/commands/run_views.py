@@ -34,11 +34,14 @@ _TELLING_SCORE = 1.96  # in standard errors; chance alone passes it for one read
 def listing(runs: list[RunRecord], width: int) -> Panel:
     is_wide = width >= _ROOM_FOR_ALL_COLUMNS
     charts = [_chart(runs, title, 5 if is_wide else 0) for title in _CHARTS]
+    headers = ["id", "name", "state", *_CHARTS]
     rows = [
-        ((run.id, draw.ACCENT), run.name, _state(run, is_wide), *cells, *_times(run) * is_wide)
+        [(run.id, draw.ACCENT), run.name, _state(run, is_wide), *cells]
         for run, *cells in zip(runs, *charts, strict=True)
     ]
-    headers = "id", "name", "state", *_CHARTS, *("started (UTC)", ">took") * is_wide
+    if is_wide:
+        headers += ["started (UTC)", ">took"]
+        rows = [[*row, *_times(run)] for row, run in zip(rows, runs, strict=True)]
     return draw.panel(
         "Runs", draw.table(rows, headers=headers, empty="no runs yet"), subtitle="newest first"
     )
@@ -107,9 +110,8 @@ def _chart(runs: list[RunRecord], title: str, width: int) -> list[Text]:
             if width
             else draw.bars([value / top], colour=colour)
         )
-        figure = (
-            f"{value:.0%}" if title == "context" else show_number(value, "kB" * ("memory" in title))
-        )
+        unit = "kB" if "memory" in title else ""
+        figure = f"{value:.0%}" if title == "context" else show_number(value, unit)
         cells.append(draw.text(bar, f" {figure}"))
     return cells
 
@@ -133,5 +135,6 @@ def _verdict(found: Comparison) -> Text:
     first, second = found.succeeded.count, found.failed.count
     error = math.sqrt((first + second + 1) / (12 * first * second))
     score = (found.failed_higher - 0.5) / error
-    mark = f" ▲ {'higher' if score > 0 else 'lower'} in failures"
-    return draw.text((mark * (abs(score) > _TELLING_SCORE), "bold yellow"))
+    if abs(score) <= _TELLING_SCORE:
+        return draw.text()
+    return draw.text((f" ▲ {'higher' if score > 0 else 'lower'} in failures", "bold yellow"))

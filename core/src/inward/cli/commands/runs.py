@@ -4,8 +4,9 @@ import os
 from argparse import ArgumentParser
 
 from inward._declarations import Sensor
-from inward._errors import UsageError
+from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
+from inward._support.text import counted
 from inward.cli import Invocation, draw, whole_number
 from inward.cli.commands import run_views
 from inward.runs import LedgerError, current_run_id, get_run, list_runs, observe, summarize
@@ -24,8 +25,10 @@ def configure_list(parser: ArgumentParser, limit: int = 50) -> None:
 
 
 def run_list(call: Invocation) -> None:
-    runs = list_runs(call.kernel, name=call.args.name, limit=call.args.limit or None)
+    args, problems = call.args, list[InwardError]()
+    runs = list_runs(call.kernel, name=args.name, limit=args.limit or None, problems=problems)
     call.output.show(runs, lambda: run_views.listing(runs, call.output.console().width))
+    _note_damage(call, problems)
 
 
 def configure_show(parser: ArgumentParser) -> None:
@@ -42,8 +45,10 @@ def configure_summary(parser: ArgumentParser) -> None:
 
 
 def run_summary(call: Invocation) -> None:
-    summary = summarize(call.kernel, name=call.args.name, limit=call.args.limit or None)
+    args, problems = call.args, list[InwardError]()
+    summary = summarize(call.kernel, name=args.name, limit=args.limit or None, problems=problems)
     call.output.show(summary, lambda: run_views.comparison(summary, _units(call.kernel)))
+    _note_damage(call, problems)
 
 
 def configure_observe(parser: ArgumentParser) -> None:
@@ -78,6 +83,12 @@ def run_observe(call: Invocation) -> None:
         return
     line = f"Recorded a prompt of {count:,} tokens for {run_id}."
     call.output.show({"run_id": run_id, "prompt_tokens": count}, lambda: draw.state("ok", line))
+
+
+def _note_damage(call: Invocation, problems: list[InwardError]) -> None:
+    if problems:
+        line = f"{counted(len(problems), 'run')} left out. {problems[0].message}"
+        call.output.note(line, style="yellow")
 
 
 def _units(kernel: Kernel) -> dict[str, str]:

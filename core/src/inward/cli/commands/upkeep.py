@@ -107,7 +107,9 @@ def _list_view(artifacts: list[internalize.ArtifactSummary]) -> Panel:
             PurePath(a.source_path or "").name,
             a.internalizer_profile or "",
             "" if a.size_bytes is None else draw.size(a.size_bytes),
-            draw.text(", ".join(a.sessions), (f" {a.state}" * (a.state != "present"), "yellow")),
+            draw.text(
+                ", ".join(a.sessions), ("" if a.state == "present" else f" {a.state}", "yellow")
+            ),
         )
         for a in artifacts
     ]

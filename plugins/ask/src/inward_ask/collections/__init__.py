@@ -10,7 +10,8 @@ from inward_ask.collections._catalog import (
 )
 from inward_ask.collections._definition import Collection, CollectionError
 from inward_ask.collections._index import Contents, Part, Source
-from inward_ask.collections._reading import contents, pick
+from inward_ask.collections._indexing import contents
+from inward_ask.collections._retrieval import pick
 
 __all__ = [
     "BuildResult",

@@ -12,17 +12,13 @@ from attrs import frozen
 
 import inward
 from inward import internalize
-from inward_ask._choosing import Recipe, loader_of
-from inward_ask.collections._artifacts import (
-    document_of,
-    halving_if_too_long,
-    recipe_for,
-    under_own_name,
-)
-from inward_ask.collections._catalog import remember
+from inward_ask._choosing import Recipe
+from inward_ask._loaded.runtimes import Runtimes
+from inward_ask.collections._catalog import recipe_for, remember
 from inward_ask.collections._definition import Collection, CollectionError, part_path
-from inward_ask.collections._index import Part
-from inward_ask.collections._reading import fresh_index
+from inward_ask.collections._index import Index
+from inward_ask.collections._indexing import with_index
+from inward_ask.collections._parts import can_be_halved, document_of, halve, under_own_name
 
 
 @frozen(kw_only=True)
@@ -75,12 +71,10 @@ def build(
             keep_recipe()
         return goes_on
 
-    builder = _Builder(kernel, collection, recipe, confirm, progress)
-    with (
-        internalize.blaming(f"profile {recipe.profile.name}"),
-        loader_of(kernel, recipe.profile)(recipe.model),
-    ):
-        while not builder.run():  # the runtime keeps the model loaded from one part to the next
+    with Runtimes(kernel) as runtimes:
+        runtimes.expect(recipe, 2 * collection.part_bytes)
+        builder = _Builder(kernel, collection, recipe, runtimes, confirm, progress)
+        while not builder.run():
             pass
     if not builder.estimate:  # every part was there
         keep_recipe()
@@ -101,11 +95,12 @@ class _Builder:
         kernel: inward.Kernel,
         collection: Collection,
         recipe: Recipe,
+        runtimes: Runtimes,
         on_estimate: Callable[[Estimate], bool],
         progress: inward.Progress,
     ) -> None:
         self._kernel, self._collection, self._recipe = kernel, collection, recipe
-        self._on_estimate, self._progress = on_estimate, progress
+        self._runtimes, self._on_estimate, self._progress = runtimes, on_estimate, progress
         self._reading_since: float | None = None
         self.parts = self.built = 0
         self.sizes: dict[str, int] = {}
@@ -113,39 +108,48 @@ class _Builder:
 
     def run(self) -> bool:
         """One pass. Says whether it was the last, which it is not if the parts changed under it."""
-        with fresh_index(self._kernel, self._collection, self._progress) as index:
-            inventory = index.inventory()
-            self.parts, mean = len(inventory), fmean(inventory.values() or [0])
-            self.sizes = {digest: n for digest, n in self.sizes.items() if digest in inventory}
-            # An average part first: each has a fixed cost too, so only that one scales truly.
-            for digest in sorted(
-                inventory.keys() - self.sizes, key=lambda d: (abs(inventory[d] - mean), d)
-            ):
-                label, started = f"Building {self._collection.name}", time.perf_counter()
-                self._progress(label, len(self.sizes), self.parts, unit="parts")
-                if not (part := index.part_with(digest)) or not self._make(part, digest):
-                    return False
-                if self.built and not self.estimate:
-                    seconds, sample = (
-                        time.perf_counter() - (self._reading_since or started),
-                        inventory[digest],
-                    )
-                    self.estimate = self._estimate(
-                        inventory, seconds / sample, self.sizes[digest] / sample
-                    )
-                    if not self._on_estimate(self.estimate):
-                        break
-                    self._check_room(sum(inventory.values()) * self.sizes[digest] // sample)
+        inventory = with_index(
+            self._kernel, self._collection, Index.inventory, progress=self._progress
+        )
+        self.parts, mean = len(inventory), fmean(inventory.values() or [0])
+        self.sizes = {digest: n for digest, n in self.sizes.items() if digest in inventory}
+        # An average part first: each has a fixed cost too, so only that one scales truly.
+        for digest in sorted(
+            inventory.keys() - self.sizes, key=lambda d: (abs(inventory[d] - mean), d)
+        ):
+            label, started = f"Building {self._collection.name}", time.perf_counter()
+            self._progress(label, len(self.sizes), self.parts, unit="parts")
+            if not self._make(digest):
+                return False
+            if self.built and not self.estimate:
+                seconds = time.perf_counter() - (self._reading_since or started)
+                sample, size = inventory[digest], self.sizes[digest]
+                self.estimate = self._estimate(inventory, seconds / sample, size / sample)
+                if not self._on_estimate(self.estimate):
+                    break
+                self._check_room(sum(inventory.values()) * size // sample)
         return True
 
-    def _make(self, part: Part, digest: str) -> bool:
-        """Says whether the part fitted the window."""
-        with halving_if_too_long(self._kernel, self._collection, part):
-            shown = inward.no_progress if self.estimate else under_own_name(self._watch, part)
-            made = self._recipe.create(self._kernel, document_of(self._kernel, part), shown)
-            self.sizes[digest] = Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
-            self.built += not made.cache_hit
-        return digest in self.sizes
+    def _make(self, digest: str) -> bool:
+        """Says whether the part is still there, and fitted the window."""
+        kernel, collection, recipe = self._kernel, self._collection, self._recipe
+        part = with_index(kernel, collection, lambda index: index.part_with(digest), refresh=False)
+        if not part:
+            return False
+        shown = inward.no_progress if self.estimate else under_own_name(self._watch, part)
+        try:
+            made = recipe.create(
+                kernel, document_of(kernel, part), shown, runtime=self._runtimes.for_build(recipe)
+            )
+        except internalize.ContextLengthError:
+            if not can_be_halved(part):
+                raise
+            halve(kernel, collection, part)
+            return False
+        self.sizes[digest] = Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
+        if not made.cache_hit:
+            self.built += 1
+        return True
 
     def _watch(
         self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""

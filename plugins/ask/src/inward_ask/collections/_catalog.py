@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,22 @@ from attrs import evolve
 
 import inward
 from inward.internalize import find_profile
-from inward.storage import (
-    DamagedRecordError,
-    explaining_os_errors,
-    read_record,
-    write_record,
-)
-from inward_ask._choosing import Recipe, default_profile
+from inward.storage import DamagedRecordError, explaining_os_errors, locked
+from inward_ask._choosing import Recipe, choose, default_profile, lasting_model_name
 from inward_ask.collections._definition import (
     Collection,
     CollectionError,
     collections_folder,
     definition_path,
     index_path,
+    read_definition,
+    write_definition,
 )
-from inward_ask.collections._index import opened
-from inward_ask.collections._reading import contents, supersede
+from inward_ask.collections._index_file import discard, exclusively, opened, verify
+from inward_ask.collections._indexing import contents, supersede
 from inward_ask.collections._splitting import hash_of
+
+_MAX_FINDINGS = 8  # of `too_long_for`
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -53,34 +53,40 @@ def add(
     """Make a collection and index it. One that exists gains these paths and settings."""
     if name.startswith(("int_", ".")):
         raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
-    former = _read(kernel, name)
-    before = former or Collection(name=name, paths=(), preferred_profile=default_profile(kernel))
     if profile:
         find_profile(kernel, profile)
-    if model and os.path.exists(model):  # it must work from any folder
-        model = os.path.abspath(model)
     given = {
-        "model": model,
+        "model": lasting_model_name(kernel, model) if model else None,
         "profile": profile,
         "params": dict(params) if params else None,
         "part_bytes": part_bytes,
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    collection = evolve(
-        before, paths=_absolute([*before.paths, *as_paths(paths)]), automatic=automatic, **changes
-    )
+    new = Collection(name=name, paths=(), preferred_profile=default_profile(kernel))
+    added = as_paths(paths)
+
+    def changed(former: Collection | None) -> Collection:
+        before = former or new
+        all_paths = _absolute([*before.paths, *added])
+        return evolve(before, paths=all_paths, automatic=automatic, **changes)
+
+    # Indexing takes long, so it is a trial outside the lock. The change is then made afresh.
+    trial = changed(read_definition(kernel, name))
     try:
-        _refuse_if_empty(kernel, collection, progress)
+        _refuse_if_empty(kernel, trial, progress)
     except inward.InwardError:
-        if not former:
-            index_path(kernel, collection).unlink(missing_ok=True)
+        if not read_definition(kernel, name):
+            _drop_index(kernel, trial)
         raise
-    write_record(definition_path(kernel, name), collection)
+    with _changing(kernel):
+        former = read_definition(kernel, name)
+        write_definition(kernel, collection := changed(former))
     if former and former.part_bytes != collection.part_bytes:
         _drop_index(kernel, former)
     return collection
 
 
+@explaining_os_errors("add the collection")
 def for_sources(
     kernel: inward.Kernel,
     paths: Paths,
@@ -90,20 +96,44 @@ def for_sources(
 ) -> Collection:
     """The collection of exactly these paths. A new one is named for the first."""
     wanted = _absolute(paths)
-    if not (collection := having(kernel, wanted)):
-        name = re.sub(r"^int_|[^\w.-]+", "-", wanted[0].name)[:40].strip(".-") or "files"
-        if any(
-            c.name == name and c.automatic and not any(map(os.path.exists, c.paths))
-            for c in list_collections(kernel)
-        ):
-            remove(kernel, name)  # its folder has moved, perhaps to here
-        if wanted[1:] or os.path.lexists(definition_path(kernel, name)):
-            name += f"-{hash_of(ascii(wanted))[:6]}"
-        collection = add(kernel, name, wanted, automatic=True, progress=progress)
-    if too_long_for and too_long_for not in collection.too_long_for:
-        collection = evolve(collection, too_long_for=(*collection.too_long_for, too_long_for))
-        write_record(definition_path(kernel, collection.name), collection)
+    collection = having(kernel, wanted) or _add_automatic(kernel, wanted, progress)
+    if not too_long_for or too_long_for in collection.too_long_for:
+        return collection
+    findings = (*collection.too_long_for, too_long_for)[-_MAX_FINDINGS:]
+    return _update(kernel, collection, too_long_for=findings)
+
+
+def _add_automatic(
+    kernel: inward.Kernel, paths: tuple[Path, ...], progress: inward.Progress
+) -> Collection:
+    preferred = default_profile(kernel)
+    with _changing(kernel):
+        if found := having(kernel, paths):
+            return found  # another process has just made it
+        name = _free_name(kernel, paths)
+        collection = Collection(name=name, paths=paths, automatic=True, preferred_profile=preferred)
+        write_definition(kernel, collection)
+    try:
+        _refuse_if_empty(kernel, collection, progress)
+    except inward.InwardError:
+        with _changing(kernel):
+            if read_definition(kernel, name) == collection:
+                definition_path(kernel, name).unlink()
+        _drop_index(kernel, collection)
+        raise
     return collection
+
+
+def _free_name(kernel: inward.Kernel, paths: tuple[Path, ...]) -> str:
+    plain = re.sub(r"^int_|[^\w.-]+", "-", paths[0].name)[:40].strip(".-") or "files"
+    for other in list_collections(kernel):
+        if other.name == plain and other.automatic and not any(map(os.path.exists, other.paths)):
+            definition_path(kernel, plain).unlink()  # its folder has moved, perhaps to here
+    name = plain
+    suffixes = (hash_of(f"{paths!a}{number}")[:6] for number in count())
+    while (paths[1:] and name == plain) or os.path.lexists(definition_path(kernel, name)):
+        name = f"{plain}-{next(suffixes)}"
+    return name
 
 
 def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
@@ -113,20 +143,48 @@ def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
     return next(fitting, None)
 
 
-@explaining_os_errors("change the collection")
-def remember(kernel: inward.Kernel, collection: Collection, recipe: Recipe) -> Collection:
-    """Make a recipe the collection's default."""
-    changed = evolve(
-        collection, profile=recipe.profile.name, model=recipe.model.name, params=dict(recipe.params)
+def recipe_for(
+    kernel: inward.Kernel,
+    collection: Collection,
+    *,
+    profile: str | None = None,
+    model: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    prefer: str | None = None,
+    progress: inward.Progress = inward.no_progress,
+) -> Recipe:
+    """What is asked for now; or if nothing is, what the collection was added with."""
+    if not (profile or model):
+        profile, params = collection.profile, {**collection.params, **(params or {})}
+    return choose(
+        kernel,
+        profile=profile,
+        model=model or collection.model,
+        params=params,
+        prefer=prefer or collection.preferred_profile,
+        progress=progress,
     )
-    if changed != collection:
-        write_record(definition_path(kernel, collection.name), changed)
-    return changed
+
+
+@explaining_os_errors("change the collection")
+def remember(kernel: inward.Kernel, collection: Collection, recipe: Recipe) -> None:
+    """Make a recipe the collection's default."""
+    profile, model = recipe.profile.name, recipe.model.name
+    _update(kernel, collection, profile=profile, model=model, params=dict(recipe.params))
+
+
+def _update(kernel: inward.Kernel, collection: Collection, **changes: Any) -> Collection:
+    """Change these fields of the stored collection, whatever else has changed in the meantime."""
+    with _changing(kernel):
+        stored = read_definition(kernel, collection.name)
+        if stored and set(collection.paths) <= set(stored.paths):  # not another of the same name
+            write_definition(kernel, evolve(stored, **changes))
+    return evolve(collection, **changes)
 
 
 def find(kernel: inward.Kernel, name: str) -> Collection:
     """The collection of that name."""
-    if collection := _read(kernel, name):
+    if collection := read_definition(kernel, name):
         return collection
     raise CollectionError(
         f"There is no collection {name!r}.",
@@ -152,19 +210,42 @@ def list_collections(
 @explaining_os_errors("remove the collection")
 def remove(kernel: inward.Kernel, name: str) -> None:
     """Drop a collection and its index. Its files stay, and gc takes its artifacts first."""
-    try:
-        collection = find(kernel, name)
-    except DamagedRecordError:
-        collection = Collection(name=name, paths=())
+    with _changing(kernel):
+        try:
+            collection = find(kernel, name)
+        except DamagedRecordError:
+            collection = Collection(name=name, paths=())
+        definition_path(kernel, name).unlink()
     _drop_index(kernel, collection)
-    definition_path(kernel, name).unlink()
+
+
+def health(context: inward.Context) -> inward.Health | None:
+    """Whether each definition has its checksum, and each index its seal."""
+    problems: list[inward.InwardError] = []
+    found = list_collections(context.kernel, problems=problems)
+    for collection in found:
+        if (path := index_path(context.kernel, collection)).exists():
+            try:
+                with exclusively(path, wait=False) as is_at_rest:
+                    if is_at_rest:
+                        verify(path)
+            except inward.InwardError as error:
+                problems.append(error)
+    if problems:
+        return inward.Health("warning", problems[0].message, recovery=problems[0].recovery)
+    return inward.Health("ok", f"{len(found):,} verified") if found else None
+
+
+def _changing(kernel: inward.Kernel) -> AbstractContextManager[bool]:
+    """The lock under which a definition is read, changed and written."""
+    return locked(collections_folder(kernel) / ".lock")
 
 
 def _drop_index(kernel: inward.Kernel, collection: Collection) -> None:
-    path = index_path(kernel, collection)
-    with suppress(inward.InwardError), opened(path) as index:
-        supersede(kernel, index.inventory())
-    path.unlink(missing_ok=True)
+    with exclusively(path := index_path(kernel, collection)):
+        with suppress(inward.InwardError), opened(path) as index:
+            supersede(kernel, index.inventory())
+        discard(path)
 
 
 def _refuse_if_empty(
@@ -183,10 +264,3 @@ def _absolute(paths: Paths) -> tuple[Path, ...]:
     if "" in (given := as_paths(paths)):
         raise inward.UsageError("A path is empty.", recovery="Use . for the current folder.")
     return tuple(sorted({Path(os.path.abspath(os.path.expanduser(path))) for path in given}))
-
-
-def _read(kernel: inward.Kernel, name: str) -> Collection | None:
-    path, recovery = definition_path(kernel, name), "Remove the collection, and add it again."
-    with explaining_os_errors(f"read the collection {name}"), suppress(FileNotFoundError):
-        return evolve(read_record(path, Collection, recovery=recovery), name=name)
-    return None

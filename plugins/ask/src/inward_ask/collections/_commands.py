@@ -134,7 +134,7 @@ def _view(collection: Collection, held: Contents) -> Panel:
         return path.removeprefix(f"{collection.paths[0]}/") if len(collection.paths) == 1 else path
 
     rows = [
-        (draw.state("ok", short(path)), f"{n:,} part{'s' * (n > 1)}")
+        (draw.state("ok", short(path)), "1 part" if n == 1 else f"{n:,} parts")
         for path, n in held.files.items()
     ]
     if (more := len(rows) - _MAX_FILES_DRAWN) > 0:

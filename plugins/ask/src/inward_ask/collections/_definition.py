@@ -1,15 +1,26 @@
 """What a collection is, and where its files are kept."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import ge, le
 
 import inward
 from inward.internalize import check_name
-from inward.storage import refuse_link
+from inward.storage import (
+    DamagedRecordError,
+    explaining_os_errors,
+    parse_record,
+    read_small_file,
+    refuse_link,
+    to_data,
+    write_record,
+)
 from inward_ask._choosing import FORMER_DEFAULT
+from inward_ask.collections._splitting import hash_of
 
 DEFAULT_PART_BYTES = 2400
 _NAME = "a collection's name"
@@ -26,7 +37,7 @@ class Collection:
     """A name for files and folders. `model`, `profile` and `params` are its defaults for asking.
 
     An `automatic` one was made for a `--source`, and is offered only by a server that names it.
-    `too_long_for` names the models for which `ask` found its one file too long. Without a
+    `too_long_for` notes for which models and content its one file was too long. Without a
     `profile`, `preferred_profile` is tried first: it was the default when the collection was made,
     so that a newly installed engine does not read every part again.
     """
@@ -49,6 +60,31 @@ def collections_folder(kernel: inward.Kernel) -> Path:
 
 def definition_path(kernel: inward.Kernel, name: str) -> Path:
     return collections_folder(kernel) / f"{check_name(_NAME, name)}.json"
+
+
+def read_definition(kernel: inward.Kernel, name: str) -> Collection | None:
+    """The stored collection, if there is one. Release 0.1.0 wrote no checksum."""
+    path, recovery = definition_path(kernel, name), "Remove the collection, and add it again."
+    with explaining_os_errors(f"read the collection {name}"), suppress(FileNotFoundError):
+        content = read_small_file(path, recovery=recovery)
+        collection = parse_record(content, Collection, path=path, recovery=recovery)
+        data = json.loads(content)
+        if data.pop("checksum", None) not in (None, _checksum(data)):
+            raise DamagedRecordError(
+                f"{path} is damaged: it does not match its checksum",
+                recovery=f"If you have edited it, delete its checksum. Otherwise: {recovery}",
+            )
+        return evolve(collection, name=name)
+    return None
+
+
+def write_definition(kernel: inward.Kernel, collection: Collection) -> None:
+    data = to_data(collection)
+    write_record(definition_path(kernel, collection.name), data | {"checksum": _checksum(data)})
+
+
+def _checksum(data: object) -> str:
+    return hash_of(json.dumps(data, sort_keys=True))
 
 
 def index_path(kernel: inward.Kernel, collection: Collection) -> Path:

@@ -8,13 +8,12 @@ import os
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from attrs import field, frozen
 
-from inward.storage import OMIT, OMIT_IF_EMPTY, open_database
+from inward.storage import OMIT, OMIT_IF_EMPTY, DamagedRecordError
 from inward_ask.collections._splitting import KEY_CHARACTERS, Earlier, hash_of, paragraphs
 from inward_ask.collections._words import searchable
 
@@ -27,8 +26,7 @@ A row is deleted by giving its text again, so an old index cannot be updated.
 _PARAGRAPH_BYTES = 1000
 _ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus its own number
 _CONTEXT_WEIGHT = 0.5
-_BUSY_SECONDS = 600
-_SCHEMA = """
+SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT
     ) WITHOUT ROWID;
@@ -84,35 +82,26 @@ class Contents:
     skipped: dict[str, str]
 
 
-@contextmanager
-def opened(path: Path) -> Iterator["Index"]:
-    """The index at that path, which is made if there is none."""
-    recovery = "Check the disk. If the file is damaged, delete it, and it is made anew."
-    with open_database(
-        path, schema=_SCHEMA, version=VERSION, recovery=recovery, busy_seconds=_BUSY_SECONDS
-    ) as database:
-        yield Index(database)
-
-
 class Index:
     """Write only inside `writing`."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, before_writing: Callable[[], None]) -> None:
         self._run, self._run_each = database.execute, database.executemany
-        self._database = database
+        self._database, self._before_writing = database, before_writing
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        self._before_writing()
         self._run("BEGIN IMMEDIATE")
         with self._database:
             yield
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Several queries that see the same state."""
-        self._run("BEGIN")
-        with self._database:
-            yield
+    def check(self) -> None:
+        """Raise `DamagedRecordError` unless the tables are sound, and each part has its hash."""
+        if self._run("PRAGMA quick_check").fetchone() != ("ok",):
+            raise _damaged("its tables are inconsistent")
+        for (part_id,) in self._run("SELECT id FROM parts"):
+            self.part(part_id)
 
     def stamps(self) -> dict[str, str]:
         return {
@@ -167,17 +156,23 @@ class Index:
         ]
 
     def part(self, part_id: int) -> Part:
-        query = "SELECT path, place, text, context FROM parts WHERE id = ?"
-        path, place, text, context = self._run(query, (part_id,)).fetchone()
-        lines, pages, heading = json.loads(place)
-        source = Source(os.fsdecode(path), lines and tuple(lines), pages and tuple(pages), heading)
+        """A part, once its text is shown to have its hash."""
+        query = "SELECT path, place, text, context, hash FROM parts WHERE id = ?"
+        try:
+            path, place, text, context, digest = self._run(query, (part_id,)).fetchone()
+            lines, pages, heading = json.loads(place)
+            source = Source(os.fsdecode(path), _span(lines), _span(pages), heading)
+            is_intact = hash_of(text) == digest
+        except (TypeError, ValueError, AttributeError) as error:
+            raise _damaged(f"a part cannot be read: {error}") from error
+        if not is_intact:
+            raise _damaged(f"a part of {source.path} has changed")
         return Part(source, text, context)
 
     def part_with(self, digest: str) -> Part | None:
         """A part by its hash, unless an edit has taken it."""
-        with self.reading():
-            row = self._run("SELECT id FROM parts WHERE hash = ?", (digest,)).fetchone()
-            return self.part(row[0]) if row else None
+        row = self._run("SELECT id FROM parts WHERE hash = ?", (digest,)).fetchone()
+        return self.part(row[0]) if row else None
 
     def inventory(self) -> dict[str, int]:
         """The bytes of each part, by its hash."""
@@ -207,6 +202,14 @@ class Index:
         values = _CONTEXT_WEIGHT, " OR ".join(terms), first, last
         row = self._run(query, values).fetchone() if terms else None
         return (row[0] // _ROWS_PER_PART, -row[1]) if row else None
+
+
+def _span(stored: list[int] | None) -> tuple[int, ...] | None:
+    return tuple(stored) if stored else None
+
+
+def _damaged(why: str) -> DamagedRecordError:
+    return DamagedRecordError(f"The index is damaged: {why}.", recovery="Check the disk.")
 
 
 def _rows(part_id: int, part: Part) -> Iterator[tuple[int, str, str]]:

@@ -61,7 +61,8 @@ def split(text: str, size: int, earlier: Iterable[Earlier] = ()) -> list[Span]:
         if is_scrap and spans and not HEADING.match(text, gap.start):
             gap = Span(spans.pop().start, gap.end)  # a sentence that was added to a part's end
         spans += cut(text, gap, size)
-        spans += [after] * (after.end > after.start)
+        if after.end > after.start:
+            spans.append(after)
     return spans
 
 

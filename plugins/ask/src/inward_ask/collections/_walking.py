@@ -80,10 +80,12 @@ def _visible(
         entry
         for entry in entries
         if not entry.name.startswith((".", "~$"))  # the second is Word's lock file
-        and not (
-            rules and is_ignored(rules, entry.path + os.sep * entry.is_dir(follow_symlinks=False))
-        )
+        and not (rules and is_ignored(rules, _as_matched(entry)))
     ]
+
+
+def _as_matched(entry: os.DirEntry[str]) -> str:
+    return entry.path + os.sep if entry.is_dir(follow_symlinks=False) else entry.path
 
 
 def _describe(entry: os.DirEntry[str], root: Path) -> Iterator[Found]:
@@ -105,7 +107,8 @@ def _stamped(path: str, facts: os.stat_result) -> Found:
     # Another edit in the same tick of the clock would leave these times as they are.
     is_settled = not 0 <= time.time_ns() - facts.st_ctime_ns < _CLOCK_TICK_NS
     stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-    return Found(path, 0 if _is_bulk(path, facts.st_size) else facts.st_size, stamp * is_settled)
+    size = 0 if _is_bulk(path, facts.st_size) else facts.st_size
+    return Found(path, size, stamp if is_settled else "")
 
 
 def _is_bulk(path: str, size: int) -> bool:

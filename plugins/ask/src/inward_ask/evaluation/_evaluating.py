@@ -8,19 +8,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from attrs import Factory, define, evolve, field, frozen
 
 import inward
 from inward import internalize
+from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
 from inward.storage import OMIT
 from inward_ask._choosing import Recipe, choose
 from inward_ask._host import Host
-from inward_ask._leasing import lease_source
+from inward_ask._pipeline.lease import Leased
 from inward_ask._streams import gather
+from inward_ask._subjects import Subject
 from inward_ask.evaluation._grading import is_right, normalize, wilson_interval
 from inward_ask.evaluation._quizzes import Question, Quiz
 
@@ -92,14 +94,14 @@ def evaluate(
         )
     for quiz in quizzes:  # a bad source is refused before any model is fetched
         if isinstance(quiz.document, Path):
-            _ = internalize.Document(kernel, quiz.document).text
+            _ = Document(kernel, quiz.document).text
     recipes = [
         choose(kernel, profile=c.profile, model=model, params=c.params, progress=progress)
         for c in contenders
     ]
     tallies = [_Tally(recipe.profile.name, recipe) for recipe in recipes]
     blind, nothing = _Tally(NO_DOCUMENT, recipes[0]), Quiz(NO_DOCUMENT, _PLACEHOLDER, questions)
-    with Host(kernel, max_adapter_bytes=0) as host:
+    with Host(kernel, max_adapter_bytes=0, max_models=1) as host:
         examiner = _Examiner(
             kernel, host, progress, len(questions) * (len(tallies) + with_baseline)
         )
@@ -110,6 +112,7 @@ def evaluate(
             for quiz in quizzes:
                 examiner.examine(tally, quiz, timed=math.ceil(_TIMED_QUESTIONS / len(quizzes)))
         if with_baseline:
+            examiner.warm_up(blind.recipe, nothing)
             examiner.examine(blind, nothing, timed=_TIMED_QUESTIONS)
             tallies.append(evolve(blind, adapter_bytes=0, build_seconds=0.0))
     return [_score(tally, tallies[0], questions) for tally in tallies]
@@ -156,14 +159,13 @@ class _Examiner:
     @contextmanager
     def _built(self, tally: _Tally, quiz: Quiz) -> Iterator[internalize.Lease]:
         """From a copy of the document, so that no artifact of the user's is reused or removed."""
-        self._host.load(tally.recipe.profile, tally.recipe.model)
         with ExitStack() as stack:
             copy = _copy(quiz, Path(stack.enter_context(TemporaryDirectory(prefix="inward-eval-"))))
             removal = stack.enter_context(ExitStack())  # runs once the lease has ended
-            document, started = internalize.Document(self._kernel, copy), time.perf_counter()
-            lease = stack.enter_context(
-                lease_source(self._kernel, document, tally.recipe, session=self._session)
-            ).lease
+            subject = Subject(Document(self._kernel, copy), tally.recipe, may_split=False)
+            started = time.perf_counter()
+            leased, _ = stack.enter_context(self._host.lease(subject, session=self._session))
+            lease = cast("Leased", leased).lease
             tally.build_seconds += time.perf_counter() - started
             removal.callback(internalize.remove, self._kernel, lease.artifact_id)
             tally.adapter_bytes += lease.use().adapter.stat().st_size

@@ -21,14 +21,15 @@ from inward_transformers._compact._selection import choose, gather
 from inward_transformers._decoder import MODELS, Decoder, covers
 from inward_transformers._engine import Engine, Network
 from inward_transformers._mount import KvMount
-from inward_transformers._runtime import KvRuntime
+from inward_transformers._runtime import KvRuntime, engine_for
 
 _USUAL_RANK = 0.85  # an entry that is worth more than this share of all gets the usual step
 
 
 def build(request: BuildRequest) -> None:
     request.progress("Loading the tokenizer")
-    engine, keep, bits = _engine_of(request.model), request.params["keep"], request.params["bits"]
+    engine = _covered(engine_for(request))
+    keep, bits = request.params["keep"], request.params["bits"]
     exact = read_document(request, engine, share_on_disk=keep * bits / 16)
     decoder = engine.network(request.params["dtype"]).decoder
     rehearsal = _rehearse(request, engine, decoder, exact)
@@ -61,7 +62,7 @@ def compact(
 
 @contextmanager
 def load(model: inward.Model) -> Iterator[Runtime]:
-    yield KvRuntime(_engine_of(model), _mount)
+    yield KvRuntime(_covered(Engine(model)), _mount)
 
 
 def _mount(engine: Engine, network: Network, adapter: Path) -> KvMount:
@@ -85,10 +86,10 @@ def _rehearse(
     return rehearsal
 
 
-def _engine_of(model: inward.Model) -> Engine:
-    if not covers((engine := Engine.of(model)).config):
+def _covered(engine: Engine) -> Engine:
+    if not covers(engine.config):
         raise ModelError(
-            f"The profile kv-compact cannot run {model.name}, a {engine.config.model_type} model. "
+            f"The profile kv-compact cannot run {engine.name}, a {engine.config.model_type} model. "
             f"It takes {', '.join(sorted(MODELS))}, with full attention and plain weights.",
             recovery="Use --profile kv.",
             code="E_UNSUPPORTED_MODEL",

@@ -1,4 +1,4 @@
-"""Leases: a session's right to use an artifact, checked at every use."""
+"""The stored leases: a session's right to use an artifact, checked at every use."""
 
 import os
 from collections.abc import Callable
@@ -74,7 +74,9 @@ def attach_if(
     path = layout.lease(session, artifact_id)
     while True:
         now = kernel.now()
-        findings = examine(layout, artifact_id, now)  # slow, so not under the lock
+        findings = examine(
+            layout, artifact_id, now, lazy=True
+        )  # may be slow, so not under the lock
         findings.raise_first()
         _check_tool(findings.stored.manifest, tool)
         lease = _new_lease(findings, session, tool, lease_seconds, now)

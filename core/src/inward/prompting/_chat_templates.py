@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from inward._errors import UsageError, describe
-from inward.internalize._errors import ModelError, ProfileError
-from inward.internalize._runtime import Message
+from inward.internalize import Message, ModelError, ProfileError
 
 # The document opens the first user turn: some templates have no system role, and some move it to
 # the last turn, where it could not be a saved prefix.

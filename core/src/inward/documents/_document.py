@@ -13,18 +13,26 @@ from inward._declarations import DocumentReader
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
 from inward._support.environment import extra_command
-from inward.internalize._errors import DocumentError
-from inward.internalize._hashing import ALWAYS_REHASH_BYTES, stamp_of
-from inward.internalize._verify import URL
-from inward.storage import sha256_file
+from inward.storage import cached_hash, sha256_file
+from inward.storage._hashes import stamp_of
 
 MAX_TEXT_BYTES = 256 << 20
+URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
+# An edit within one tick of the clock leaves a file's times as they were. A larger file than this
+# takes longer than a tick to hash.
+_ALWAYS_REHASH_BYTES = 16 << 20
 _ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
 _MARKS_WITH_ZEROS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NOTHING_BUT_A_MARK = (b"", codecs.BOM_UTF8, *_MARKS_WITH_ZEROS)
 _SAMPLE_BYTES = 4096
 _LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
 _NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
+
+
+class DocumentError(InwardError):
+    """The source is missing, or holds no text that can be read."""
+
+    code = "E_DOCUMENT"
 
 
 class Document:
@@ -50,12 +58,16 @@ class Document:
                 kind = "a folder" if self.path.is_dir() else "not a regular file"
                 raise DocumentError(f"The source {self.path} is {kind}.", recovery="Name one file.")
             self._stamp = stamp_of(self.path)
+        self.size = self._stamp.size
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @cached_property
     def hash(self) -> str:
         """The SHA-256 of the file's bytes."""
         with self._reading():
-            return sha256_file(self.path)
+            return cached_hash(sha256_file, self.path)
 
     @cached_property
     def text(self) -> str:
@@ -72,8 +84,7 @@ class Document:
     def check_unchanged(self) -> None:
         """Refuse a file that was written to since it was opened."""
         with self._reading():
-            size = self._stamp[0]
-            is_small = size <= ALWAYS_REHASH_BYTES
+            is_small = self.size <= _ALWAYS_REHASH_BYTES
             if stamp_of(self.path) != self._stamp or (
                 is_small and sha256_file(self.path) != self.hash
             ):
@@ -114,9 +125,10 @@ class Document:
         return text
 
     def _read_plain(self) -> str:
-        if (size := self._stamp[0]) > MAX_TEXT_BYTES:
+        if self.size > MAX_TEXT_BYTES:
             raise DocumentError(
-                f"The source {self.path} has {size:,} bytes; text may have {MAX_TEXT_BYTES:,}.",
+                f"The source {self.path} has {self.size:,} bytes; text may have "
+                f"{MAX_TEXT_BYTES:,}.",
                 recovery="Split it into smaller files.",
             )
         with self.path.open("rb") as file:

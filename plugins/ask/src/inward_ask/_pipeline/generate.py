@@ -1,0 +1,121 @@
+"""The last step: a runtime answers from a leased artifact, which is checked once more."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+import inward
+from inward import internalize
+from inward.internalize import BatchMount, Completion, Message, Options
+from inward_ask._loaded.mounts import Mounted
+from inward_ask._loaded.runtimes import Runtimes
+from inward_ask._loaded.turns import GaveUpError, never
+from inward_ask._pipeline.stop_sequences import StopFilter
+from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
+from inward_ask._streams import UNANSWERED, Ending, Pieces, gather
+
+_NOTHING_REUSED = "Nothing was reused: the runtime read the document again."
+
+
+@frozen
+class Claim:
+    """An artifact that `session` has leased. `model` is another name for the artifact's model."""
+
+    artifact_id: str
+    session: str
+    model: str | inward.Model | None = None
+
+
+def generate(
+    kernel: inward.Kernel,
+    runtimes: Runtimes,
+    claim: Claim,
+    messages: Sequence[Message],
+    options: Options,
+) -> Pieces:
+    """Yield the text, and return how it ended."""
+    try:
+        with mounted(kernel, runtimes, claim, options.should_stop) as ready:
+            return (yield from _follow(ready, messages, options))
+    except GaveUpError:
+        return UNANSWERED
+
+
+def generate_batch(
+    kernel: inward.Kernel,
+    runtimes: Runtimes,
+    claim: Claim,
+    conversations: Sequence[Sequence[Message]],
+    options: Options,
+) -> list[str]:
+    """The answer to each conversation, all at once if the mount can do that."""
+
+    def stream(messages: Sequence[Message]) -> Generator[str | Ending, None, None]:
+        yield (yield from _follow(ready, messages, options))
+
+    with mounted(kernel, runtimes, claim) as ready:
+        if options.stop or not isinstance(ready.mount, BatchMount):
+            return [gather(stream(messages))[0] for messages in conversations]
+        answers = ready.mount.generate_batch(conversations, options)
+        return [without_thoughts(text) for _, (text, _) in zip(conversations, answers, strict=True)]
+
+
+@contextmanager
+def mounted(
+    kernel: inward.Kernel, runtimes: Runtimes, claim: Claim, should_stop: Callable[[], bool] = never
+) -> Iterator[Mounted]:
+    """The artifact's mount, during one of its runtime's turns."""
+    artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
+    profile, model = internalize.profile_and_model_of(kernel, artifact, model=claim.model)
+    with (
+        runtimes.using(profile, model, should_stop) as loaded,
+        loaded.answers.take(should_stop) as has_waited,
+    ):
+        if has_waited:
+            artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
+        try:
+            with (
+                model.unchanged(),
+                internalize.blaming(f"profile {profile.name}"),
+                runtimes.mounts.using(loaded, artifact) as ready,
+            ):
+                yield ready
+        except inward.InwardError as error:
+            # Whatever state the runtime is in now, the next request gets a fresh one.
+            if isinstance(error, internalize.ProfileError) or error.code == "E_MODEL_CHANGED":
+                loaded.is_retired = True
+            raise
+
+
+def _follow(ready: Mounted, messages: Sequence[Message], options: Options) -> Pieces:
+    """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
+    cut, thoughts = StopFilter(options.stop), ThoughtFilter()
+    started, waited = time.perf_counter(), None
+    asked = evolve(options, should_stop=lambda: cut.has_stopped or options.should_stop())
+    with closing(ready.mount.generate(messages, asked)) as stream:
+        for item in stream:
+            waited = waited or time.perf_counter() - started
+            ready.owner.model.check_unchanged()  # or the text may be of other weights
+            if isinstance(item, Completion):
+                break
+            if not isinstance(item, str):
+                raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
+            if text := cut.feed(thoughts.feed(item)):
+                yield text
+        else:
+            raise TypeError("its runtime ended without a Completion")
+    if text := cut.feed(thoughts.flush()) + cut.held:
+        yield text
+    warnings = list(item.warnings)
+    if not item.tokens_reused:
+        warnings.insert(0, _NOTHING_REUSED)
+    if thoughts.is_thinking:
+        warnings.append(UNFINISHED)
+    counts: dict[str, Any] = asdict(item, recurse=False) | {
+        "stop_reason": "stop" if cut.has_stopped else item.stop_reason,
+        "warnings": tuple(warnings),
+    }
+    return Ending(**counts, window=ready.window, seconds_from_mount=round(waited, 4))

@@ -1,0 +1,118 @@
+"""The second step: the evidence's artifact, reused or built, and leased before gc can take it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from attrs import evolve, frozen
+
+import inward
+from inward import internalize
+from inward.documents import Document, DocumentError
+from inward.internalize import Lease, Message
+from inward_ask._loaded.runtimes import Runtimes
+from inward_ask._pipeline.find import Evidence, find_evidence
+from inward_ask._subjects import Subject, as_collection
+from inward_ask.collections import Collection, Source
+from inward_ask.collections._parts import can_be_halved, halve, under_own_name
+
+_ATTEMPTS = 3
+
+
+@frozen(kw_only=True)
+class Leased:
+    """A lease, and how its artifact came to be. A part of a collection has `sources`."""
+
+    lease: Lease
+    cache_hit: bool = True
+    rebuild_reason: str | None = None
+    sources: tuple[Source, ...] = ()
+
+
+@contextmanager
+def lease_subject(
+    kernel: inward.Kernel,
+    subject: Subject,
+    messages: Sequence[Message],
+    *,
+    session: str,
+    progress: inward.Progress = inward.no_progress,
+) -> Iterator[tuple[Leased | None, Collection | None]]:
+    """Lease the artifact that best answers the last message, and build it if need be.
+
+    Gives the lease, or `None` if a collection has no match; and the collection, if there is one.
+    """
+    with find_and_lease(kernel, subject, messages, session, None, progress) as found:
+        yield found
+
+
+@contextmanager
+def find_and_lease(
+    kernel: inward.Kernel,
+    subject: Subject,
+    messages: Sequence[Message],
+    session: str,
+    runtimes: Runtimes | None,
+    progress: inward.Progress,
+) -> Iterator[tuple[Leased | None, Collection | None]]:
+    """As `lease_subject`. A build shares the weights of its model in `runtimes`."""
+    leased, attempts_left = None, _ATTEMPTS
+    with ExitStack() as stack:
+        while not leased:
+            try:
+                if not (evidence := find_evidence(kernel, subject, messages, progress)):
+                    break
+                leased = stack.enter_context(
+                    _lease(kernel, subject, evidence, session, runtimes, progress)
+                )
+            except internalize.ContextLengthError:
+                if not (smaller := _in_smaller_parts(kernel, subject, evidence, progress)):
+                    raise
+                subject = smaller
+            except (internalize.UnknownArtifactError, DocumentError):
+                attempts_left -= 1  # gc took the artifact, or an edit the part
+                if not attempts_left or isinstance(subject.what, str):
+                    raise
+        yield leased, subject.what if isinstance(subject.what, Collection) else None
+
+
+@contextmanager
+def _lease(
+    kernel: inward.Kernel,
+    subject: Subject,
+    evidence: Evidence,
+    session: str,
+    runtimes: Runtimes | None,
+    progress: inward.Progress,
+) -> Iterator[Leased]:
+    if isinstance(evidence.what, str):
+        with Lease(kernel, evidence.what, session=session) as lease:
+            yield Leased(lease=lease)
+        return
+    part, recipe = evidence.part, subject.recipe
+    created = recipe.create(
+        kernel,
+        evidence.what,
+        under_own_name(progress, part) if part else progress,
+        runtime=runtimes.for_build(recipe) if runtimes else None,
+    )
+    progress("Verifying")
+    with Lease(kernel, created.artifact_id, session=session) as lease:
+        yield Leased(
+            lease=lease,
+            cache_hit=created.cache_hit,
+            rebuild_reason=created.rebuild_reason,
+            sources=(part.source,) if part else (),
+        )
+
+
+def _in_smaller_parts(
+    kernel: inward.Kernel, subject: Subject, evidence: Evidence | None, progress: inward.Progress
+) -> Subject | None:
+    """The subject after the evidence was split, since it overfills the model's window."""
+    what, part = subject.what, evidence.part if evidence else None
+    if isinstance(what, Document) and subject.may_split:
+        return evolve(subject, what=as_collection(kernel, what, subject.recipe, progress))
+    if isinstance(what, Collection) and part and can_be_halved(part):
+        halve(kernel, what, part)
+        return subject
+    return None

@@ -1,0 +1,147 @@
+"""Brings a collection's index up to date with its files."""
+
+import os
+import time
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+import inward
+from inward.documents import Document
+from inward.storage import DamagedRecordError, explaining_os_errors
+from inward_ask.collections._definition import Collection, CollectionError, index_path, part_path
+from inward_ask.collections._index import Contents, Index, Part
+from inward_ask.collections._index_file import discard, exclusively, opened
+from inward_ask.collections._placing import parts_of
+from inward_ask.collections._splitting import hash_of
+from inward_ask.collections._walking import Found, walk, within_limits
+
+T = TypeVar("T")
+
+_COMMIT_SECONDS = 2  # so that an interrupted run loses little
+
+
+def contents(
+    kernel: inward.Kernel, collection: Collection, *, progress: inward.Progress = inward.no_progress
+) -> Contents:
+    """What the collection holds now, and which files were skipped."""
+    return with_index(kernel, collection, Index.contents, progress=progress)
+
+
+def with_index(
+    kernel: inward.Kernel,
+    collection: Collection,
+    use: Callable[[Index], T],
+    *,
+    refresh: bool = True,
+    progress: inward.Progress = inward.no_progress,
+) -> T:
+    """Read each changed file again and then `use` the index, with nobody else in between.
+
+    A damaged index is made anew from the files.
+    """
+    path = index_path(kernel, collection)
+
+    def attempt(*, refresh: bool) -> T:
+        with opened(path) as index:
+            if refresh:
+                _refresh(kernel, collection, index, progress)
+            return use(index)
+
+    with explaining_os_errors(f"index {collection.name}"), exclusively(path):
+        try:
+            return attempt(refresh=refresh)
+        except DamagedRecordError:
+            discard(path)
+        return attempt(refresh=True)
+
+
+def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:
+    """Without its source, a part's artifact is the first to go when the store is full."""
+    for digest in hashes:
+        part_path(kernel, digest).unlink(missing_ok=True)
+
+
+def _refresh(
+    kernel: inward.Kernel, collection: Collection, index: Index, progress: inward.Progress
+) -> None:
+    # Another reader may make another text of the same file.
+    readers = hash_of(" ".join(r.name for r in kernel.declared(inward.DocumentReader)))[:8]
+    known = index.stamps()
+    walks = (_files_of(kernel, collection, root, known) for root in collection.paths)
+    found = {file.path: file for file in within_limits(chain.from_iterable(walks))}
+    stamps = {path: _stamp(file, readers) for path, file in found.items()}
+    due = [found[path] for path, stamp in stamps.items() if not stamp or stamp != known.get(path)]
+    done, total = 0, sum(file.size for file in due)
+    due.sort(reverse=True)
+    gone = known.keys() - found.keys()
+    while due or gone:
+        dropped, deadline = [], time.monotonic() + _COMMIT_SECONDS
+        with index.writing():
+            while due and time.monotonic() < deadline:
+                progress(f"Indexing {collection.name}", done, total, unit="bytes")
+                file = due.pop()
+                done += file.size
+                dropped += _read(kernel, collection, index, file, stamps[file.path])
+            while gone and not due:  # last, so that the parts of a renamed file are kept
+                dropped += index.set_parts(path := gone.pop(), ())
+                index.forget_file(path)
+        supersede(kernel, dropped)
+
+
+def _stamp(file: Found, readers: str) -> str:
+    if file.skipped:
+        return file.skipped
+    return f"{file.stamp} {readers}" if file.stamp else ""
+
+
+def _files_of(
+    kernel: inward.Kernel, collection: Collection, path: Path, known: Container[str]
+) -> Iterator[Found]:
+    """An ejected drive leaves nothing or an empty folder. That must not empty the index."""
+    root = Path(os.path.realpath(path))
+    try:
+        if (
+            str(root) in known
+            and collection.paths[1:]
+            and not root.exists()
+            and os.listdir(root.parent)
+        ):
+            yield Found(str(root), skipped="It was deleted.")
+            return
+        files = walk(root, kernel.home)
+        if first := next(files, None):
+            yield first
+            yield from files
+            return
+        reason = "It holds no files"
+    except OSError as error:
+        reason = str(error.strerror)
+    raise CollectionError(
+        f"Cannot read {root}, of the collection {collection.name}: {reason}.",
+        recovery="If it is on a drive, attach that; nothing was lost. Hidden files and those that "
+        "git ignores do not count.",
+        code="E_SOURCE_UNAVAILABLE",
+    )
+
+
+def _read(
+    kernel: inward.Kernel, collection: Collection, index: Index, file: Found, stamp: str
+) -> list[str]:
+    parts: Iterable[Part] = ()
+    if not (skipped := file.skipped):
+        try:
+            parts = parts_of(
+                Document(kernel, file.path), collection.part_bytes, index.earlier(file.path)
+            )
+        except inward.InwardError as error:
+            skipped = (
+                f"{error.message} {error.recovery}"
+                if error.code == "E_NO_READER"
+                else error.message
+            )
+            if isinstance(error.__cause__, OSError):  # that may pass by itself
+                stamp = ""
+    index.note_file(file.path, stamp, skipped)
+    return index.set_parts(file.path, parts)
