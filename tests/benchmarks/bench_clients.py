@@ -117,9 +117,8 @@ if __name__ == "__main__":
         cli = Cli(Path(temporary, "home"), Path(temporary))
         sources = [Path(temporary, f"{number}.md") for number in range(6)]
         for number, source in enumerate(sources):
-            source.write_text(
-                f"Copy {number}.\n\n" + HANDBOOK.read_text() * (4 if number == 5 else 1)
-            )
+            source.write_text(f"Copy {number}.\n\n{HANDBOOK.read_text()}")
+        sources[5].write_text(HANDBOOK.read_text().replace("#", "") * 4)  # one long part
         cli("collections", "add", "handbook", sources[4], "--part-size=20kB")
         cli("collections", "add", "unread", sources[5], "--part-size=20kB")
         with serving_process(cli, "--source", *sources[:4]) as process:

@@ -23,10 +23,10 @@ def test_a_download_then_a_second_question_that_computes_only_its_own_tokens(cli
 
     offline = cache | {"HF_HUB_OFFLINE": "1"}
     offline["PYTHONPROFILEIMPORTTIME"] = "1"
-    second = cli(*command, "When do backups run?", "--format", "json", env=offline)
+    second = cli(*command, "Name the weather service.", "--format", "json", env=offline)
     assert not re.search(r" (torch|numpy|huggingface_hub)\n", second.stderr)
     answer = second.json
-    assert "backups" in answer["answer"]
+    assert "Lantern" in answer["answer"]
     assert answer["cache_hit"]
     assert answer["tokens_reused"] > 450
     assert answer["tokens_computed"] < 15

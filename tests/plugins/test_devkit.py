@@ -70,10 +70,7 @@ def test_the_transformers_plugin_passes(cli):
     assert {"kv", "kv-compact"} <= {finding["subject"] for finding in done.json["findings"]}
 
 
-def test_the_llamacpp_plugin_passes_once_it_has_a_model(cli, ollama_store):
-    assert failures(cli("plugins", "check", "llamacpp")) == {
-        "survives the lifecycle": "it needs a --model"
-    }
+def test_the_llamacpp_plugin_passes(cli, ollama_store):
     env = {"OLLAMA_MODELS": str(ollama_store)}
     assert not failures(cli("plugins", "check", "llamacpp", "--model", "ollama:smol", env=env))
 

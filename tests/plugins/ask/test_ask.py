@@ -75,7 +75,7 @@ def test_without_a_runtime_the_refusal_says_what_would_work(kernel, source, home
     with pytest.raises(internalize.ProfileError) as refusal:
         ask(kernel, QUESTION, source=source, profile=name)
     assert "--profile quotes" in refusal.value.recovery
-    assert "plugins/transformers" in refusal.value.recovery
+    assert "plugins/llamacpp" in refusal.value.recovery
     assert not home.exists()
 
 

@@ -34,7 +34,7 @@ def pharmacy(root, number, dose=20):
 
 def verdict(kernel):
     [check] = (c for c in kernel.declared(inward.HealthCheck) if c.name == "collections")
-    return check.check(kernel.context())
+    return check.run(kernel.context())
 
 
 def test_eight_first_asks_about_folders_of_one_name(with_examples, tmp_path):

@@ -26,7 +26,9 @@ LLAMA_3 |= {"original_max_position_embeddings": 64, "rope_theta": 500.0}
 
 def best_tokens(engine, prompt):
     """The five likeliest next tokens, with the logarithms of their probabilities."""
-    reply = engine.call("/completion", {"prompt": prompt, "n_predict": 1, "n_probs": 5})
+    # The server reports nothing for a sampled token that is part of a character.
+    wishes = {"n_predict": 1, "n_probs": 5, "logit_bias": [[prompt[-1], 100]]}
+    reply = engine.call("/completion", {"prompt": prompt, **wishes})
     return {t["id"]: t["logprob"] for t in reply["completion_probabilities"][0]["top_logprobs"]}
 
 

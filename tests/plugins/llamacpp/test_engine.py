@@ -61,7 +61,8 @@ def own_bundled():
 
 def is_dead(process):
     with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
+        # Its parent learns of the end only once every thread has gone.
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
     return True
 
 

@@ -45,7 +45,7 @@ def test_sixteen_clients_get_no_crossed_answer(kernel, small_model, safes, engin
 def test_neither_a_long_answer_nor_a_reading_holds_up_another(
     kernel, small_model, safes, tmp_path, home
 ):
-    (long := tmp_path / "long.md").write_text(HANDBOOK.read_text() * 4)
+    (long := tmp_path / "long.md").write_text(HANDBOOK.read_text().replace("#", "") * 4)
     collections.add(kernel, "long", [long], part_bytes=20_000)
     with serving(kernel, safes["411"], model=small_model) as server, ThreadPoolExecutor() as pool:
         with chat(server, "Count to 900.", stream=True, temperature=5, seed=1):

@@ -32,7 +32,8 @@ def complaints(log: IO[bytes]) -> str:
     log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
     lines = log.read().decode(errors="replace").splitlines()
     errors = [_LOG_PREFIX.sub("", line) for line in lines if " E " in line[:20]]
-    errors = errors or [line for line in lines if _ERROR_LINE.search(line)]
+    unlabelled = (line for line in lines if not _LOG_PREFIX.match(line))
+    errors = errors or [line for line in unlabelled if _ERROR_LINE.search(line)]
     return "".join(f"\n{line:.300}" for line in list(dict.fromkeys(errors))[:5])
 
 
