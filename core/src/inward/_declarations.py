@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from inward._values import Absent, Capability, Context, Health, Model, Program, Progress
     from inward.cli import Invocation
+    from inward.documents import DocumentText
     from inward.internalize import BuildRequest, Runtime
     from inward.status import Situation
 
@@ -165,15 +166,25 @@ class TierResolver(Declaration):
 
 @frozen
 class DocumentReader(Declaration):
-    """Gives the text of files that start with `signature` or end in one of `suffixes`."""
+    """Gives the text of files that start with `signature` or end in one of `suffixes`.
+
+    `read` takes a path, and with `takes_encoding` the user's `encoding` too. It gives a string, or
+    a `DocumentText` with warnings. `looks_like` is a regular expression for the start of a file
+    that has no suffix. Collections read its files again when its `version` or its plugin's changes.
+    """
 
     kind = "reader"
 
-    read: Callable[[Path], str] = field(converter=deferred)
+    read: Callable[..., str | DocumentText] = field(converter=deferred)
     suffixes: tuple[str, ...] = field(converter=_suffixes, kw_only=True)
     signature: bytes | None = field(
         default=None, validator=instance_of((bytes, type(None))), kw_only=True
     )
+    looks_like: bytes | None = field(
+        default=None, validator=instance_of((bytes, type(None))), kw_only=True
+    )
+    takes_encoding: bool = field(default=False, kw_only=True)
+    version: str = field(default="", validator=instance_of(str), kw_only=True)
 
 
 @frozen

@@ -141,7 +141,6 @@ def test_bad_files_are_skipped_and_listed_and_a_pdf_has_pages(kernel, add, docs,
         "empty.txt": "",
         "photo.png": b"\x89PNG\0\0",
         "torn.pdf": "%PDF-1.7",
-        "bad\udcff.txt": "x",
     }
     write(docs, bad | {"book.pdf": bytes(pdf.output()), "old.txt": "Café\r\n".encode("utf-16")})
     os.mkfifo(docs / "pipe")

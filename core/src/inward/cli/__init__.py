@@ -3,11 +3,18 @@
 from inward._support.environment import extra_command, install_command
 from inward.cli._invocation import Invocation, Output
 from inward.cli._main import main
-from inward.cli._options import add_param_option, byte_size, seconds, whole_number
+from inward.cli._options import (
+    add_encoding_option,
+    add_param_option,
+    byte_size,
+    seconds,
+    whole_number,
+)
 
 __all__ = [
     "Invocation",
     "Output",
+    "add_encoding_option",
     "add_param_option",
     "byte_size",
     "extra_command",

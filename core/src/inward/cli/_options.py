@@ -38,6 +38,11 @@ def add_param_option(parser: ArgumentParser, *, dest: str = "param") -> None:
     )
 
 
+def add_encoding_option(parser: ArgumentParser) -> None:
+    """Add `--encoding`, for `Document`."""
+    parser.add_argument("--encoding", help="of text that is not Unicode (default: a guess)")
+
+
 def byte_size(text: str) -> int:
     """An argparse `type` for a size such as `1.5GB`."""
     try:

@@ -1,5 +1,12 @@
 """A user's file as text, whatever its format."""
 
-from inward.documents._document import Document, DocumentError, decode_text
+from inward.documents._document import Document
+from inward.documents._text import (
+    DocumentError,
+    DocumentText,
+    check_encoding,
+    decode,
+    decode_text,
+)
 
-__all__ = ["Document", "DocumentError", "decode_text"]
+__all__ = ["Document", "DocumentError", "DocumentText", "check_encoding", "decode", "decode_text"]

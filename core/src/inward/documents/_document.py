@@ -1,11 +1,10 @@
 """A source file: its hash, its text, and whether it has stayed as it was."""
 
-import codecs
 import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -13,47 +12,37 @@ from inward._declarations import DocumentReader
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
 from inward._support.environment import extra_command
+from inward.documents._content import GZIP, as_plain_file, check_size, content_of
+from inward.documents._text import DocumentError, DocumentText, check_encoding, decode
 from inward.storage import cached_hash, sha256_file
 from inward.storage._hashes import stamp_of
 
-MAX_TEXT_BYTES = 256 << 20
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 # An edit within one tick of the clock leaves a file's times as they were. A larger file than this
 # takes longer than a tick to hash.
 _ALWAYS_REHASH_BYTES = 16 << 20
-_ANY_BYTES = "latin-1"  # always decodes, so the library never goes on to guess
-_MARKS_WITH_ZEROS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_NOTHING_BUT_A_MARK = (b"", codecs.BOM_UTF8, *_MARKS_WITH_ZEROS)
 _SAMPLE_BYTES = 4096
-_LATIN_1 = re.compile(r"iso.?8859.1|latin.?1", re.IGNORECASE)
-_NEEDS_A_READER = (".pdf", ".docx", ".html", ".htm", ".xhtml")
-
-
-class DocumentError(InwardError):
-    """The source is missing, or holds no text that can be read."""
-
-    code = "E_DOCUMENT"
+_NEEDS_A_READER = re.compile(r"\.(pdf|docx?|x?html?|pptx?|xlsx?|od[tsp]|epub|rtf|eml|ipynb)$")
 
 
 class Document:
-    """A local file, by its resolved path. Its `text` is read when it is first asked for."""
+    """A local file, by its resolved path. Its `text` is read when it is first asked for.
 
-    def __init__(self, kernel: Kernel, source: str | os.PathLike[str]) -> None:
+    `encoding` is for a text whose encoding would otherwise be guessed.
+    """
+
+    def __init__(
+        self, kernel: Kernel, source: str | os.PathLike[str], *, encoding: str | None = None
+    ) -> None:
         if (name := os.fspath(source)) == "-" or URL.match(name):
             raise DocumentError(
                 f"The source {name} is not a local file, so it could never be checked again.",
                 recovery="Save it to a file, and name that file.",
             )
-        self._kernel = kernel
+        self._kernel, self.encoding = kernel, check_encoding(encoding)
         self.path = Path(name)
         with self._reading():
             self.path = Path(os.path.realpath(os.path.expanduser(name)))
-        if any("\ud800" <= character <= "\udfff" for character in str(self.path)):
-            raise DocumentError(
-                f"The path {self.path} is not UTF-8, so a manifest cannot record it.",
-                recovery="Rename the file or its folder.",
-            )
-        with self._reading():
             if not stat.S_ISREG(self.path.stat().st_mode):
                 kind = "a folder" if self.path.is_dir() else "not a regular file"
                 raise DocumentError(f"The source {self.path} is {kind}.", recovery="Name one file.")
@@ -69,17 +58,20 @@ class Document:
         with self._reading():
             return cached_hash(sha256_file, self.path)
 
-    @cached_property
+    @property
     def text(self) -> str:
         """The text, with `\\n` for every line end, whatever the file's format and encoding."""
-        with self._reading():
-            text = self._read_with(self.reader) if self.reader else self._read_plain()
-        if not re.search(r"[^\s\x00-\x1f\x7f]", text):
-            raise DocumentError(
-                f"The source {self.path} is empty of text.",
-                recovery="Name a file that holds some text.",
-            )
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return self._content.text
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was guessed or left unread in making the `text`, a sentence each."""
+        return self._content.warnings
+
+    @property
+    def was_read(self) -> bool:
+        """Whether anything has needed its text. A profile may take a file as it is."""
+        return "_content" in vars(self)
 
     def check_unchanged(self) -> None:
         """Refuse a file that was written to since it was opened."""
@@ -96,46 +88,75 @@ class Document:
 
     @cached_property
     def reader(self) -> DocumentReader | None:
-        """What reads this file, unless it is plain text."""
-        with self._reading(), self.path.open("rb") as file:
-            start = file.read(64)
-        readers, name = self._kernel.declared(DocumentReader), self.path.name.lower()
-        fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
-        fitting += (r for r in readers if name.endswith(r.suffixes))
-        if not fitting and (name.endswith(_NEEDS_A_READER) or start.startswith(b"%PDF-")):
+        """What reads this file, or the file that it unpacks to, unless that is plain text."""
+        name, start = self._inside
+        if reader := self._reader_of(name, start):
+            return reader
+        if _NEEDS_A_READER.search(name.lower()) or start.startswith(b"%PDF-"):
             raise DocumentError(
                 f"No installed plugin reads {self.path}.",
-                recovery=f"Add readers for PDF, Word and HTML: {extra_command('documents')}",
+                recovery=f"Add readers for documents: {extra_command('documents')}",
                 code="E_NO_READER",
             )
+        return None
+
+    def _reader_of(self, name: str, start: bytes) -> DocumentReader | None:
+        readers = self._kernel.declared(DocumentReader)
+        fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
+        fitting += (r for r in readers if name.lower().endswith(r.suffixes))
+        if not Path(name).suffix:
+            fitting += (r for r in readers if r.looks_like and re.match(r.looks_like, start))
         return fitting[0] if fitting else None
 
-    def _read_with(self, reader: DocumentReader) -> str:
-        try:
-            text = reader.read(self.path)
-            if not isinstance(text, str):
-                raise TypeError(f"it gave a {type(text).__name__}, not text")
-        except InwardError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise DocumentError(
-                f"The {reader.name} reader cannot read {self.path}: {describe(error)}",
-                recovery="Check that the file opens in its own program, and save it again.",
-            ) from error
-        return text
+    @cached_property
+    def _is_packed(self) -> bool:
+        with self._reading():
+            start = content_of(self.path, is_packed=False, first=_SAMPLE_BYTES)
+        return start.startswith(GZIP) and not self._reader_of(self.path.name, start)
 
-    def _read_plain(self) -> str:
-        if self.size > MAX_TEXT_BYTES:
+    @cached_property
+    def _inside(self) -> tuple[str, bytes]:
+        """The name and the first bytes of the file, once it is unpacked."""
+        name = re.sub(r"(?i)(?<=.)\.gz$", "", self.path.name) if self._is_packed else self.path.name
+        with self._reading():
+            return name, content_of(self.path, is_packed=self._is_packed, first=_SAMPLE_BYTES)
+
+    @cached_property
+    def _content(self) -> DocumentText:
+        with self._reading():
+            content = self._read_with(self.reader) if self.reader else self._read_plain()
+        if not re.search(r"[^\s\x00-\x1f\x7f]", content.text):
             raise DocumentError(
-                f"The source {self.path} has {self.size:,} bytes; text may have "
-                f"{MAX_TEXT_BYTES:,}.",
-                recovery="Split it into smaller files.",
+                " ".join([f"The source {self.path} is empty of text.", *content.warnings]),
+                recovery="Name a file that holds some text.",
             )
-        with self.path.open("rb") as file:
-            start = file.read(_SAMPLE_BYTES)
-            if b"\0" in start and not start.startswith(_MARKS_WITH_ZEROS):
-                decode_text(start, self.path)  # refuses a binary file before the rest is read
-            return decode_text(start + file.read(), self.path)
+        text = content.text.replace("\r\n", "\n").replace("\r", "\n")
+        return DocumentText(text, warnings=content.warnings)
+
+    def _read_with(self, reader: DocumentReader) -> DocumentText:
+        options = {"encoding": self.encoding} if reader.takes_encoding else {}
+        with as_plain_file(self.path, self._inside[0], is_packed=self._is_packed) as path:
+            try:
+                found = reader.read(path, **options)
+                if not isinstance(found, str | DocumentText):
+                    raise TypeError(f"it gave a {type(found).__name__}, not text")
+            except InwardError as error:
+                error.message = error.message.replace(str(path), str(self.path))
+                raise
+            except (Exception, SystemExit) as error:
+                raise DocumentError(
+                    f"The {reader.name} reader cannot read {self.path}: {describe(error)}",
+                    recovery="Check that the file opens in its own program, and save it again.",
+                ) from error
+        return DocumentText(found) if isinstance(found, str) else found
+
+    def _read_plain(self) -> DocumentText:
+        if not self._is_packed:
+            check_size(self.path, self.size)
+        if b"\0" in (start := self._inside[1]):  # refuses a binary file before the rest is read
+            decode(start, self.path, encoding=self.encoding)
+        content = content_of(self.path, is_packed=self._is_packed)
+        return decode(content, self.path, encoding=self.encoding)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -146,30 +167,3 @@ class Document:
                 f"Cannot read the source {self.path}: {error.strerror}.",
                 recovery="Check the path, and that you may read the file.",
             ) from error
-
-
-def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
-    """The text of a file in UTF-8 or Windows-1252, or in Unicode with a byte order mark.
-
-    An encoding that the file `declared` is tried after UTF-8. As on the web, Latin-1 means
-    Windows-1252.
-    """
-    if data in _NOTHING_BUT_A_MARK:  # which the library would misread, or warn about
-        return ""
-    if b"\0" not in data:
-        with suppress(UnicodeDecodeError):  # importing the library takes a tenth of an answer
-            return data.decode("utf-8-sig")
-    # It tries encodings in order. Statistical detectors misread short or unusual texts.
-    from bs4.dammit import UnicodeDammit
-
-    other = declared if declared and not _LATIN_1.fullmatch(declared) else "cp1252"
-    decoded = UnicodeDammit(data, user_encodings=("utf-8", other, "cp1252", _ANY_BYTES))
-    text = decoded.unicode_markup or ""
-    contradicts_mark = decoded.detector.sniffed_encoding not in (None, decoded.original_encoding)
-    if decoded.original_encoding == _ANY_BYTES or "\0" in text or contradicts_mark:
-        raise DocumentError(
-            f"{path} is binary, damaged, or text in another encoding than UTF-8, Windows-1252 "
-            "or UTF-16 with a byte order mark.",
-            recovery="Name a text file, or save this one as UTF-8.",
-        )
-    return text

@@ -19,13 +19,14 @@ from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._support.nesting import check_nesting
 from inward._values import Model, Program, Progress, no_progress
-from inward.documents import Document
-from inward.documents._document import MAX_TEXT_BYTES
+from inward.documents import Document, DocumentError
+from inward.documents._content import MAX_TEXT_BYTES
 from inward.internalize._build import BuildRequest, made_of, run_build
 from inward.internalize._cap import keep_cap, max_store_size
 from inward.internalize._errors import ProfileError, UnknownArtifactError
 from inward.internalize._expiry import expiry
 from inward.internalize._identity import (
+    ENCODING_PARAM,
     RESERVED_PARAMS,
     TEXT_PARAM,
     TOOLS_PARAM,
@@ -83,8 +84,9 @@ def create(
     _check_recordable(given, model if isinstance(model, str) else "", contract)
     chosen, cap = find_profile(kernel, profile), max_store_size(kernel)
     document = source if isinstance(source, Document) else Document(kernel, source)
+    _check_path(document.path)
 
-    added: dict[str, Any] = {}
+    added: dict[str, Any] = {ENCODING_PARAM: document.encoding} if document.encoding else {}
     if chosen.bind:  # first, so that a bad source costs no download
         added[TEXT_PARAM] = blake3(document.text.encode(errors="surrogatepass")).hexdigest()
     if contract.permitted_tools != DEFAULT_TOOLS:
@@ -134,6 +136,14 @@ def create(
         folder = layout.publish(finished, manifest.id)
     keep_cap(kernel, cap, manifest.id)
     return _result(folder, manifest, cache_hit=False, reason=found)
+
+
+def _check_path(path: Path) -> None:
+    if any("\ud800" <= character <= "\udfff" for character in str(path)):
+        raise DocumentError(
+            f"The path {path} is not UTF-8, so a manifest cannot record it.",
+            recovery="Rename the file or its folder.",
+        )
 
 
 def _is_huge(document: Document) -> bool:
@@ -189,6 +199,7 @@ def _draft(
     """The manifest as far as it is known before the build."""
     tools = contract.permitted_tools
     flags = [("--source", str(document.path)), ("--model", model.name), ("--profile", profile.name)]
+    flags += [("--encoding", document.encoding)] if document.encoding else []
     flags += [("--ttl", str(ttl))] if ttl else []
     flags += (("--scope", scope) for scope in contract.allowed_scopes)
     flags += (("--param", f"{k}={json.dumps(v, ensure_ascii=False)}") for k, v in given.items())

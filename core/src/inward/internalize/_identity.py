@@ -10,8 +10,8 @@ from typing import Any
 from inward.internalize._records import Manifest
 from inward.storage import canonical_json
 
-TOOLS_PARAM, TEXT_PARAM = "permitted_tools", "text_blake3"
-RESERVED_PARAMS = (TOOLS_PARAM, TEXT_PARAM)
+TOOLS_PARAM, TEXT_PARAM, ENCODING_PARAM = "permitted_tools", "text_blake3", "inward_encoding"
+RESERVED_PARAMS = (TOOLS_PARAM, TEXT_PARAM, ENCODING_PARAM)
 """What inward itself adds to a profile's parameters. They go into the id, but not to a build."""
 
 

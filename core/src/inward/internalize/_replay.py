@@ -1,5 +1,6 @@
 """Builds an artifact a second time, to see whether its profile keeps its promise."""
 
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,7 +46,8 @@ def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress
             f"{artifact_id} is not replayable: {manifest.replay_recipe.reason}.",
             recovery="Only the artifacts of a deterministic profile can be replayed.",
         )
-    document = Document(kernel, manifest.source_path)
+    encoding = dict(pairwise(manifest.replay_recipe.args)).get("--encoding")
+    document = Document(kernel, manifest.source_path, encoding=encoding)
     profile, model = profile_and_model_of(kernel, artifact, progress=progress)
     with TemporaryDirectory(prefix="inward-replay-") as folder:
         request = BuildRequest(

@@ -82,6 +82,14 @@ def inward_commands() -> Iterator[inward.Command]:
         piped="text",
     )
     yield inward.Command(
+        "read",
+        f"{__name__}._read_command:run",
+        configure=f"{__name__}._read_command:configure",
+        description="print the text that a model would get from a file",
+        order=7,
+        piped="text",
+    )
+    yield inward.Command(
         "eval",
         f"{__name__}.evaluation._command:run",
         configure=f"{__name__}.evaluation._command:configure",

@@ -54,6 +54,7 @@ def ask(
     model: str | None = None,
     profile: str | None = None,
     params: Mapping[str, Any] | None = None,
+    encoding: str | None = None,
     options: Options | None = None,
     on_text: Callable[[str], object] = lambda _text: None,
     progress: inward.Progress = inward.no_progress,
@@ -77,6 +78,7 @@ def ask(
         profile=profile,
         model=model,
         params=params,
+        encoding=encoding,
         progress=progress,
     )
     with Host(kernel, use_server=True) as host:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from contextlib import ExitStack
 
 import inward
-from inward.cli import Invocation, Output, draw
+from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, ask
 from inward_ask._options import add_recipe_options
@@ -22,10 +22,11 @@ def configure(parser: ArgumentParser) -> None:
         action="extend",
         nargs="+",
         metavar="PATH",
-        help="files or folders; each is read only once",
+        help="files, folders, or - for standard input; each is read only once",
     )
     subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
     subject.add_argument("--id", help="an existing artifact")
+    add_encoding_option(parser)
     add_recipe_options(parser)
     add(
         "--max-tokens",
@@ -74,6 +75,7 @@ def run(call: Invocation) -> None:
             model=args.model,
             profile=args.profile,
             params=dict(args.param),
+            encoding=args.encoding,
             options=options,
             on_text=stream,
             progress=waiting.enter_context(output.progress()),
@@ -94,7 +96,7 @@ def _part(words: list[str]) -> tuple[list[str], list[str]]:
         looks_like_a_path = words[index + 1 :] and re.fullmatch(
             r"\S*(/\S*|\.[A-Za-z]\w{0,4})", word
         )
-        if not (os.path.exists(word) or looks_like_a_path):
+        if not (word == "-" or os.path.exists(word) or looks_like_a_path):
             count = index
             break
     return words[:count], words[count:]

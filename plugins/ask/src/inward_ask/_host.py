@@ -1,7 +1,7 @@
 """The one way from a question to its answer: find, lease, generate."""
 
-from collections.abc import Generator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 from attrs import evolve
@@ -15,7 +15,7 @@ from inward_ask._pipeline.generate import Claim, generate, generate_batch, mount
 from inward_ask._pipeline.lease import Leased, find_and_lease
 from inward_ask._pipeline.relay import Server, find_server, relay
 from inward_ask._streams import UNANSWERED, Ending, Pieces
-from inward_ask._subjects import Subject
+from inward_ask._subjects import Subject, just_verified
 from inward_ask.collections import Collection
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
@@ -76,17 +76,22 @@ class Host:
         server = self._server()
         runtimes = None if server else self._runtimes
         with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
-            leased, collection = found
+            leased, collection = found.leased, found.collection
             if leased:
                 progress("Thinking")
-                claim = Claim(leased.lease.artifact_id, session, _other_model(subject, leased))
+                other = _other_model(subject, leased)
+                claim = Claim(leased.lease.artifact_id, session, other, just_verified(subject))
                 ending = yield from self._generate(server, claim, messages, options)
                 ending = _with_origin(ending, leased)
             elif collection:
                 yield nothing_matches(collection)
                 ending = UNANSWERED
         # Last, so that the lease is given back before anyone takes the answer for finished.
-        yield evolve(ending, collection=collection.name if collection else None)
+        yield evolve(
+            ending,
+            collection=collection.name if collection else None,
+            warnings=found.evidence.warnings + ending.warnings,
+        )
 
     def generate(
         self,
@@ -115,6 +120,7 @@ class Host:
         claim = Claim(artifact_id, session)
         return generate_batch(self._kernel, self._runtimes, claim, conversations, options)
 
+    @contextmanager
     def lease(
         self,
         subject: Subject,
@@ -122,9 +128,11 @@ class Host:
         *,
         session: str,
         progress: inward.Progress = inward.no_progress,
-    ) -> AbstractContextManager[tuple[Leased | None, Collection | None]]:
+    ) -> Iterator[tuple[Leased | None, Collection | None]]:
         """As `lease_subject`, and a build shares this host's weights."""
-        return find_and_lease(self._kernel, subject, messages, session, self._runtimes, progress)
+        runtimes = self._runtimes
+        with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
+            yield found.leased, found.collection
 
     def load(self, profile: inward.Profile, model: inward.Model) -> Runtime:
         """Load a runtime ahead of its first request."""

@@ -1,17 +1,21 @@
 """What a question is about: an artifact, a file that fits the window, or a collection."""
 
 import os
+import time
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 import inward
 from inward import internalize
-from inward.documents import Document
+from inward.documents import Document, check_encoding
 from inward_ask._choosing import Recipe, choose, loader_of
+from inward_ask._copies import STANDARD_INPUT, with_lasting_path
 from inward_ask.collections import Collection, find, for_sources
 from inward_ask.collections._catalog import Paths, as_paths, having, recipe_for
+
+_FRESH_SECONDS = 0.1
 
 
 @frozen
@@ -24,6 +28,13 @@ class Subject:
     what: str | Document | Collection
     recipe: Recipe
     may_split: bool = field(default=True, kw_only=True)
+    _found_at: float = field(factory=time.monotonic, init=False, eq=False, repr=False)
+
+
+def just_verified(subject: Subject) -> inward.Model | None:
+    """The subject's model, unless it was resolved too long ago to go unchecked."""
+    is_fresh = time.monotonic() - subject._found_at < _FRESH_SECONDS
+    return subject.recipe.model if is_fresh else None
 
 
 def find_subject(
@@ -36,11 +47,13 @@ def find_subject(
     model: str | None = None,
     params: Mapping[str, Any] | None = None,
     prefer: str | None = None,
+    encoding: str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> Subject:
     """Settle what is asked. A bad source or artifact is refused before any model is fetched.
 
-    If no profile is named, the one to `prefer` is tried first.
+    If no profile is named, the one to `prefer` is tried first. The source `-` is standard
+    input. `encoding` is as for `Document`.
     """
     sources = as_paths(source or ())
     if [sources or None, collection, artifact_id].count(None) != 2:
@@ -61,18 +74,20 @@ def find_subject(
         "progress": progress,
     }
     if collection is not None:
-        found = find(kernel, collection)
+        found = _read_as(find(kernel, collection), encoding)
     elif sources[1:] or os.path.isdir(os.path.expanduser(sources[0])):
-        found = for_sources(kernel, sources, progress=progress)
+        if STANDARD_INPUT in sources:
+            sources[sources.index(STANDARD_INPUT)] = with_lasting_path(kernel, STANDARD_INPUT, None)
+        found = _read_as(for_sources(kernel, sources, progress=progress), encoding)
         if found.automatic:  # its settings are for `--collection`, which names it
             return Subject(found, choose(kernel, **wishes))
     else:
-        document = sources[0] if isinstance(sources[0], Document) else Document(kernel, sources[0])
-        if not (known := having(kernel, sources)) or not known.too_long_for:
+        document = with_lasting_path(kernel, sources[0], encoding)
+        if not (known := having(kernel, [document.path])) or not known.too_long_for:
             _ = document.text
         recipe = choose(kernel, **wishes)
         is_too_long = known is not None and _finding(document, recipe) in known.too_long_for
-        return Subject(known if known and is_too_long else document, recipe)
+        return Subject(_read_as(known, encoding) if known and is_too_long else document, recipe)
     return Subject(found, recipe_for(kernel, found, **wishes))
 
 
@@ -81,7 +96,13 @@ def as_collection(
 ) -> Collection:
     """The collection of a document that is too long for the recipe's model."""
     finding = _finding(document, recipe)
-    return for_sources(kernel, [document.path], too_long_for=finding, progress=progress)
+    found = for_sources(kernel, [document.path], too_long_for=finding, progress=progress)
+    return _read_as(found, document.encoding)
+
+
+def _read_as(collection: Collection, encoding: str | None) -> Collection:
+    """The encoding is for this request alone."""
+    return evolve(collection, encoding=check_encoding(encoding)) if encoding else collection
 
 
 def _finding(document: Document, recipe: Recipe) -> str:

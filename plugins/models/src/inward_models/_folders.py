@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,6 +86,7 @@ def locate_path(path: Path) -> Location:
     return _locate_gguf(path.parent, path.name)
 
 
+@lru_cache  # each request asks it for each file
 def hub_cache_of(root: Path) -> Path | None:
     """The Hugging Face cache that a folder lies in, as a snapshot or a part of one."""
     for folder in root.parents:
@@ -98,7 +100,8 @@ def escapes(root: Path, stored_as: str) -> bool:
     path = os.path.join(root, stored_as)
     if "/" not in stored_as and not os.path.islink(path):
         return False
-    return not Path(os.path.realpath(path)).is_relative_to(hub_cache_of(root) or root)
+    bound = os.path.join(hub_cache_of(root) or root, "")
+    return not os.path.join(os.path.realpath(path), "").startswith(bound)
 
 
 def role_of(name: str) -> Role | None:

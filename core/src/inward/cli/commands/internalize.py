@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from inward import internalize
 from inward._support.text import timestamp
-from inward.cli import Invocation, add_param_option, draw
+from inward.cli import Invocation, add_encoding_option, add_param_option, draw
+from inward.documents import Document
 from inward.internalize._attachments import DEFAULT_LEASE_SECONDS
 from inward.internalize._records import DEFAULT_TOOL, DEFAULT_TOOLS
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 def configure_create(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", required=True, metavar="FILE", help="the document")
+    add_encoding_option(parser)
     add("--model", help="the model that it is for; optional if the profile has a default")
     add("--profile", default="noop", help="the internalizer (default: %(default)s)")
     add("--ttl", type=int, default=0, metavar="SECONDS", help="its lifetime (default: 0, for ever)")
@@ -35,10 +37,11 @@ def configure_create(parser: ArgumentParser) -> None:
 
 def run_create(call: Invocation) -> None:
     args = call.args
+    document = Document(call.kernel, args.source, encoding=args.encoding)
     with call.output.progress() as progress:
         result = internalize.create(
             call.kernel,
-            args.source,
+            document,
             model=args.model,
             profile=args.profile,
             ttl=args.ttl,
@@ -47,6 +50,8 @@ def run_create(call: Invocation) -> None:
             permitted_tools=args.permit_tool,
             progress=progress,
         )
+    for warning in document.warnings if document.was_read else ():
+        call.output.note(f"{document.path.name}: {warning}", style="yellow")
     if result.rebuild_reason:
         call.output.note(f"Rebuilt: {result.rebuild_reason}", style="yellow")
     outcome = "cache hit" if result.cache_hit else "rebuilt" if result.rebuild_reason else "created"

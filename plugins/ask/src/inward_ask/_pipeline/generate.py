@@ -22,11 +22,15 @@ _NOTHING_REUSED = "Nothing was reused: the runtime read the document again."
 
 @frozen
 class Claim:
-    """An artifact that `session` has leased. `model` is another name for the artifact's model."""
+    """An artifact that `session` has leased. `model` is another name for the artifact's model.
+
+    `verified` is that model, if this request has only just checked it.
+    """
 
     artifact_id: str
     session: str
     model: str | inward.Model | None = None
+    verified: inward.Model | None = None
 
 
 def generate(
@@ -69,7 +73,8 @@ def mounted(
 ) -> Iterator[Mounted]:
     """The artifact's mount, during one of its runtime's turns."""
     artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
-    profile, model = internalize.profile_and_model_of(kernel, artifact, model=claim.model)
+    named = claim.verified or claim.model
+    profile, model = internalize.profile_and_model_of(kernel, artifact, model=named)
     with (
         runtimes.using(profile, model, should_stop) as loaded,
         loaded.answers.take(should_stop) as has_waited,

@@ -12,7 +12,7 @@ from inward.internalize import Lease, Message
 from inward_ask._loaded.runtimes import Runtimes
 from inward_ask._pipeline.find import Evidence, find_evidence
 from inward_ask._subjects import Subject, as_collection
-from inward_ask.collections import Collection, Source
+from inward_ask.collections import Collection, Part, Source
 from inward_ask.collections._parts import can_be_halved, halve, under_own_name
 
 _ATTEMPTS = 3
@@ -42,7 +42,16 @@ def lease_subject(
     Gives the lease, or `None` if a collection has no match; and the collection, if there is one.
     """
     with find_and_lease(kernel, subject, messages, session, None, progress) as found:
-        yield found
+        yield found.leased, found.collection
+
+
+@frozen
+class Found:
+    """What the first two steps came to."""
+
+    evidence: Evidence
+    leased: Leased | None
+    collection: Collection | None
 
 
 @contextmanager
@@ -53,45 +62,49 @@ def find_and_lease(
     session: str,
     runtimes: Runtimes | None,
     progress: inward.Progress,
-) -> Iterator[tuple[Leased | None, Collection | None]]:
+) -> Iterator[Found]:
     """As `lease_subject`. A build shares the weights of its model in `runtimes`."""
     leased, attempts_left = None, _ATTEMPTS
     with ExitStack() as stack:
         while not leased:
             try:
-                if not (evidence := find_evidence(kernel, subject, messages, progress)):
+                evidence = find_evidence(kernel, subject, messages, progress)
+                if not (what := evidence.what):
                     break
                 leased = stack.enter_context(
-                    _lease(kernel, subject, evidence, session, runtimes, progress)
+                    _lease(kernel, subject, what, evidence.part, session, runtimes, progress)
                 )
             except internalize.ContextLengthError:
-                if not (smaller := _in_smaller_parts(kernel, subject, evidence, progress)):
+                if not (smaller := _in_smaller_parts(kernel, subject, evidence.part, progress)):
                     raise
                 subject = smaller
             except (internalize.UnknownArtifactError, DocumentError):
                 attempts_left -= 1  # gc took the artifact, or an edit the part
                 if not attempts_left or isinstance(subject.what, str):
                     raise
-        yield leased, subject.what if isinstance(subject.what, Collection) else None
+        yield Found(
+            evidence, leased, subject.what if isinstance(subject.what, Collection) else None
+        )
 
 
 @contextmanager
 def _lease(
     kernel: inward.Kernel,
     subject: Subject,
-    evidence: Evidence,
+    what: str | Document,
+    part: Part | None,
     session: str,
     runtimes: Runtimes | None,
     progress: inward.Progress,
 ) -> Iterator[Leased]:
-    if isinstance(evidence.what, str):
-        with Lease(kernel, evidence.what, session=session) as lease:
+    if isinstance(what, str):
+        with Lease(kernel, what, session=session) as lease:
             yield Leased(lease=lease)
         return
-    part, recipe = evidence.part, subject.recipe
+    recipe = subject.recipe
     created = recipe.create(
         kernel,
-        evidence.what,
+        what,
         under_own_name(progress, part) if part else progress,
         runtime=runtimes.for_build(recipe) if runtimes else None,
     )
@@ -106,10 +119,10 @@ def _lease(
 
 
 def _in_smaller_parts(
-    kernel: inward.Kernel, subject: Subject, evidence: Evidence | None, progress: inward.Progress
+    kernel: inward.Kernel, subject: Subject, part: Part | None, progress: inward.Progress
 ) -> Subject | None:
     """The subject after the evidence was split, since it overfills the model's window."""
-    what, part = subject.what, evidence.part if evidence else None
+    what = subject.what
     if isinstance(what, Document) and subject.may_split:
         return evolve(subject, what=as_collection(kernel, what, subject.recipe, progress))
     if isinstance(what, Collection) and part and can_be_halved(part):

@@ -11,6 +11,7 @@ from typing import Any
 from attrs import evolve
 
 import inward
+from inward.documents import check_encoding
 from inward.internalize import find_profile
 from inward.storage import DamagedRecordError, explaining_os_errors, locked
 from inward_ask._choosing import Recipe, choose, default_profile, lasting_model_name
@@ -47,6 +48,7 @@ def add(
     profile: str | None = None,
     params: Mapping[str, Any] | None = None,
     part_bytes: int | None = None,
+    encoding: str | None = None,
     automatic: bool = False,
     progress: inward.Progress = inward.no_progress,
 ) -> Collection:
@@ -60,6 +62,7 @@ def add(
         "profile": profile,
         "params": dict(params) if params else None,
         "part_bytes": part_bytes,
+        "encoding": check_encoding(encoding),
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     new = Collection(name=name, paths=(), preferred_profile=default_profile(kernel))
@@ -255,7 +258,7 @@ def _refuse_if_empty(
         reasons = "".join(f"\n{reason}" for reason in list(held.skipped.values())[:5])
         raise CollectionError(
             f"No file in {', '.join(map(str, collection.paths))} has text.{reasons}",
-            recovery="Name text files, or with the documents extra also PDF, Word and HTML.",
+            recovery="Name text files, or with the documents extra also PDF, Word and others.",
         )
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import inward
-from inward.cli import Invocation, byte_size, draw
+from inward.cli import Invocation, add_encoding_option, byte_size, draw
 from inward.storage import to_data
 from inward_ask import collections
 from inward_ask._options import add_recipe_options
@@ -40,6 +40,7 @@ def configure_add(parser: ArgumentParser) -> None:
         metavar="SIZE",
         help=f"of text (default: {DEFAULT_PART_BYTES} bytes)",
     )
+    add_encoding_option(parser)
     add_recipe_options(parser)
 
 
@@ -63,6 +64,7 @@ def run_add(call: Invocation) -> None:
                 profile=args.profile,
                 params=dict(args.param),
                 part_bytes=args.part_size,
+                encoding=args.encoding,
                 progress=progress,
             )
         except ValueError as error:
@@ -142,6 +144,11 @@ def _view(collection: Collection, held: Contents) -> Panel:
     rows += (
         (draw.state("warning", short(path)), f"skipped: {reason.replace(path, short(path))}")
         for path, reason in held.skipped.items()
+    )
+    rows += (
+        (draw.state("warning", short(path)), " ".join(warnings))
+        for path, warnings in held.warnings.items()
+        if path not in held.skipped
     )
     return draw.panel(
         collection.name,

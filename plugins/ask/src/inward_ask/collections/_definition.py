@@ -39,7 +39,8 @@ class Collection:
     An `automatic` one was made for a `--source`, and is offered only by a server that names it.
     `too_long_for` notes for which models and content its one file was too long. Without a
     `profile`, `preferred_profile` is tried first: it was the default when the collection was made,
-    so that a newly installed engine does not read every part again.
+    so that a newly installed engine does not read every part again. `encoding` is for its text
+    files that are not Unicode.
     """
 
     schema_version: int = 1
@@ -52,6 +53,7 @@ class Collection:
     automatic: bool = False
     too_long_for: tuple[str, ...] = ()
     preferred_profile: str | None = FORMER_DEFAULT
+    encoding: str | None = None
 
 
 def collections_folder(kernel: inward.Kernel) -> Path:

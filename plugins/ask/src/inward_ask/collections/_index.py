@@ -14,13 +14,13 @@ from contextlib import contextmanager
 from attrs import field, frozen
 
 from inward.storage import OMIT, OMIT_IF_EMPTY, DamagedRecordError
-from inward_ask.collections._splitting import KEY_CHARACTERS, Earlier, hash_of, paragraphs
+from inward_ask.collections._splitting import Earlier, hash_of, paragraphs
 from inward_ask.collections._words import searchable
 
-VERSION = 1
-"""When `searchable` or `paragraphs` changes, raise it and give `index_path` another name.
+VERSION = 2
+"""When `searchable` or `paragraphs` changes, raise it, so that `upgrade` indexes the parts again.
 
-A row is deleted by giving its text again, so an old index cannot be updated.
+A row is deleted by giving its text again, so the old rows could not be updated.
 """
 
 _PARAGRAPH_BYTES = 1000
@@ -28,11 +28,11 @@ _ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus 
 _CONTEXT_WEIGHT = 0.5
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
-        path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT
+        path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT, warnings TEXT
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS parts (
         id INTEGER PRIMARY KEY, path BLOB, position INTEGER, hash TEXT, place TEXT,
-        context TEXT, bytes INTEGER, text TEXT
+        context TEXT, bytes INTEGER, text TEXT, lead INTEGER
     );
     CREATE INDEX IF NOT EXISTS parts_in_order ON parts (path, position);
     CREATE INDEX IF NOT EXISTS parts_by_hash ON parts (hash);
@@ -65,21 +65,29 @@ class Source:
 
 @frozen
 class Part:
-    """A piece of one file. `context` has further words to find it by, such as the file's name."""
+    """A piece of one file. `context` has further words to find it by, such as the file's name.
+
+    The first `lead` characters of its text repeat the header of the table that it starts in.
+    """
 
     source: Source
     text: str = field(metadata=OMIT)
     context: str = field(default="", metadata=OMIT)
+    lead: int = field(default=0, metadata=OMIT, kw_only=True)
 
 
 @frozen(kw_only=True)
 class Contents:
-    """`files` gives each file's number of parts, and `skipped` why a file has none."""
+    """`files` gives each file's number of parts, and `skipped` why a file has none.
+
+    `warnings` has, for each file, what was guessed or could not be read.
+    """
 
     parts: int
     text_bytes: int
     files: dict[str, int]
     skipped: dict[str, str]
+    warnings: dict[str, tuple[str, ...]] = field(factory=dict)
 
 
 class Index:
@@ -96,12 +104,25 @@ class Index:
         with self._database:
             yield
 
+    def upgrade(self) -> None:
+        """Bring an index of release 0.1.0 up to date. Its parts stay, and so their artifacts."""
+        if self._run("PRAGMA user_version").fetchone() == (VERSION,):
+            return
+        with self.writing():
+            self._run("ALTER TABLE files ADD COLUMN warnings TEXT")
+            self._run("ALTER TABLE parts ADD COLUMN lead INTEGER DEFAULT 0")
+            self._run("INSERT INTO paragraphs (paragraphs) VALUES ('delete-all')")
+            for (part_id,) in self._run("SELECT id FROM parts").fetchall():
+                self._index(part_id, self.part(part_id))
+            self._run(f"PRAGMA user_version = {VERSION}")
+
     def check(self) -> None:
         """Raise `DamagedRecordError` unless the tables are sound, and each part has its hash."""
         if self._run("PRAGMA quick_check").fetchone() != ("ok",):
             raise _damaged("its tables are inconsistent")
-        for (part_id,) in self._run("SELECT id FROM parts"):
-            self.part(part_id)
+        for text, digest in self._run("SELECT text, hash FROM parts"):
+            if not isinstance(text, str) or hash_of(text) != digest:
+                raise _damaged("a part has changed")
 
     def stamps(self) -> dict[str, str]:
         return {
@@ -109,12 +130,19 @@ class Index:
         }
 
     def earlier(self, path: str) -> list[Earlier]:
-        query = "SELECT substr(text, 1, ?), length(text), hash FROM parts WHERE path = ?"
-        return [Earlier(*row) for row in self._run(query, (KEY_CHARACTERS, os.fsencode(path)))]
+        query = "SELECT substr(text, lead + 1) FROM parts WHERE path = ?"
+        return [Earlier.of(text) for (text,) in self._run(query, (os.fsencode(path),))]
 
-    def note_file(self, path: str, stamp: str, skipped: str | None) -> None:
+    def note_file(
+        self, path: str, stamp: str, skipped: str | None, warnings: Sequence[str]
+    ) -> None:
         reason = skipped and skipped.encode(errors="backslashreplace").decode()
-        self._run("REPLACE INTO files VALUES (?, ?, ?)", (os.fsencode(path), stamp, reason))
+        row = os.fsencode(path), stamp, reason, json.dumps(warnings) if warnings else None
+        self._run("REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+
+    def warnings(self) -> dict[str, tuple[str, ...]]:
+        rows = self._run("SELECT path, warnings FROM files WHERE warnings NOT NULL")
+        return {os.fsdecode(path): tuple(json.loads(warnings)) for path, warnings in rows}
 
     def forget_file(self, path: str) -> None:
         self._run("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
@@ -123,26 +151,21 @@ class Index:
         """Make these a file's parts, touching only what differs. Gives the hashes that went."""
         key, old = os.fsencode(path), defaultdict(list)
         for part_id, *same in self._run(
-            "SELECT id, hash, context FROM parts WHERE path = ?", (key,)
+            "SELECT id, hash, context, lead FROM parts WHERE path = ?", (key,)
         ):
             old[tuple(same)].append(part_id)
         for position, part in enumerate(parts):
             source, digest = part.source, hash_of(part.text)
             place = json.dumps([source.lines, source.pages, source.heading])
-            if twins := old[digest, part.context]:
+            if twins := old[digest, part.context, part.lead]:
                 self._run(
                     "UPDATE parts SET position = ?, place = ? WHERE id = ?",
                     (position, place, twins.pop()),
                 )
                 continue
             row = key, position, digest, place, part.context, len(part.text.encode()), part.text
-            part_id = self._run(
-                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row
-            ).lastrowid
-            self._run_each(
-                "INSERT INTO paragraphs (rowid, body, context) VALUES (?, ?, ?)",
-                _rows(part_id or 0, part),
-            )
+            insert = "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._index(self._run(insert, (*row, part.lead)).lastrowid or 0, part)
         for part_id in (part_id for ids in old.values() for part_id in ids):
             self._run_each(
                 "INSERT INTO paragraphs (paragraphs, rowid, body, context)"
@@ -152,14 +175,18 @@ class Index:
             self._run("DELETE FROM parts WHERE id = ?", (part_id,))
         still_there = "SELECT 1 FROM parts WHERE hash = ?"
         return [
-            h for (h, _), ids in old.items() if ids and not self._run(still_there, (h,)).fetchone()
+            h for (h, *_), ids in old.items() if ids and not self._run(still_there, (h,)).fetchone()
         ]
+
+    def _index(self, part_id: int, part: Part) -> None:
+        insert = "INSERT INTO paragraphs (rowid, body, context) VALUES (?, ?, ?)"
+        self._run_each(insert, _rows(part_id, part))
 
     def part(self, part_id: int) -> Part:
         """A part, once its text is shown to have its hash."""
-        query = "SELECT path, place, text, context, hash FROM parts WHERE id = ?"
+        query = "SELECT path, place, text, context, hash, lead FROM parts WHERE id = ?"
         try:
-            path, place, text, context, digest = self._run(query, (part_id,)).fetchone()
+            path, place, text, context, digest, lead = self._run(query, (part_id,)).fetchone()
             lines, pages, heading = json.loads(place)
             source = Source(os.fsdecode(path), _span(lines), _span(pages), heading)
             is_intact = hash_of(text) == digest
@@ -167,7 +194,7 @@ class Index:
             raise _damaged(f"a part cannot be read: {error}") from error
         if not is_intact:
             raise _damaged(f"a part of {source.path} has changed")
-        return Part(source, text, context)
+        return Part(source, text, context, lead=lead)
 
     def part_with(self, digest: str) -> Part | None:
         """A part by its hash, unless an edit has taken it."""
@@ -186,6 +213,7 @@ class Index:
             text_bytes=sum(size for _, _, size in rows),
             files={os.fsdecode(path): count for path, count, _ in rows},
             skipped={os.fsdecode(path): reason for path, reason in skipped},
+            warnings=self.warnings(),
         )
 
     def best(self, terms: Sequence[str], *, within: int | None = None) -> tuple[int, float] | None:

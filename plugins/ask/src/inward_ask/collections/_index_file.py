@@ -34,6 +34,7 @@ def opened(path: Path) -> Iterator[Index]:
     if not path.exists():
         seal.unlink(missing_ok=True)
     with _verified(path) as index:
+        index.upgrade()
         yield index
     if not seal.exists():
         write_file(seal, blake3_file(path).encode())

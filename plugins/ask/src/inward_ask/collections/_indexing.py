@@ -11,10 +11,10 @@ import inward
 from inward.documents import Document
 from inward.storage import DamagedRecordError, explaining_os_errors
 from inward_ask.collections._definition import Collection, CollectionError, index_path, part_path
-from inward_ask.collections._index import Contents, Index, Part
+from inward_ask.collections._editions import Editions
+from inward_ask.collections._index import Contents, Index
 from inward_ask.collections._index_file import discard, exclusively, opened
 from inward_ask.collections._placing import parts_of
-from inward_ask.collections._splitting import hash_of
 from inward_ask.collections._walking import Found, walk, within_limits
 
 T = TypeVar("T")
@@ -66,13 +66,10 @@ def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:
 def _refresh(
     kernel: inward.Kernel, collection: Collection, index: Index, progress: inward.Progress
 ) -> None:
-    # Another reader may make another text of the same file.
-    readers = hash_of(" ".join(r.name for r in kernel.declared(inward.DocumentReader)))[:8]
-    known = index.stamps()
+    editions, known = Editions(kernel, collection), index.stamps()
     walks = (_files_of(kernel, collection, root, known) for root in collection.paths)
     found = {file.path: file for file in within_limits(chain.from_iterable(walks))}
-    stamps = {path: _stamp(file, readers) for path, file in found.items()}
-    due = [found[path] for path, stamp in stamps.items() if not stamp or stamp != known.get(path)]
+    due = [file for path, file in found.items() if not editions.is_current(file, known.get(path))]
     done, total = 0, sum(file.size for file in due)
     due.sort(reverse=True)
     gone = known.keys() - found.keys()
@@ -83,17 +80,11 @@ def _refresh(
                 progress(f"Indexing {collection.name}", done, total, unit="bytes")
                 file = due.pop()
                 done += file.size
-                dropped += _read(kernel, collection, index, file, stamps[file.path])
+                dropped += _read(kernel, collection, index, file, editions)
             while gone and not due:  # last, so that the parts of a renamed file are kept
                 dropped += index.set_parts(path := gone.pop(), ())
                 index.forget_file(path)
         supersede(kernel, dropped)
-
-
-def _stamp(file: Found, readers: str) -> str:
-    if file.skipped:
-        return file.skipped
-    return f"{file.stamp} {readers}" if file.stamp else ""
 
 
 def _files_of(
@@ -127,21 +118,24 @@ def _files_of(
 
 
 def _read(
-    kernel: inward.Kernel, collection: Collection, index: Index, file: Found, stamp: str
+    kernel: inward.Kernel, collection: Collection, index: Index, file: Found, editions: Editions
 ) -> list[str]:
-    parts: Iterable[Part] = ()
-    if not (skipped := file.skipped):
-        try:
-            parts = parts_of(
-                Document(kernel, file.path), collection.part_bytes, index.earlier(file.path)
-            )
-        except inward.InwardError as error:
-            skipped = (
-                f"{error.message} {error.recovery}"
-                if error.code == "E_NO_READER"
-                else error.message
-            )
-            if isinstance(error.__cause__, OSError):  # that may pass by itself
-                stamp = ""
-    index.note_file(file.path, stamp, skipped)
+    if file.skipped:
+        index.note_file(file.path, file.skipped, file.skipped, ())
+        return index.set_parts(file.path, ())
+    reader = None
+    try:
+        document = Document(kernel, file.path, encoding=collection.encoding)
+        reader = document.reader
+        parts = parts_of(document, collection.part_bytes, index.earlier(file.path))
+    except inward.InwardError as error:
+        lacks_reader = error.code == "E_NO_READER"
+        reason = f"{error.message} {error.recovery}" if lacks_reader else error.message
+        may_pass = isinstance(error.__cause__, OSError)
+        stamp = "" if may_pass else editions.stamp(file, reader)
+        # A picture or a program is no loss that an answer need mention, but a document is.
+        warnings = [f"It was skipped. {reason}"] if reader or lacks_reader or may_pass else []
+        index.note_file(file.path, stamp, reason, warnings)
+        return index.set_parts(file.path, ())
+    index.note_file(file.path, editions.stamp(file, reader), None, document.warnings)
     return index.set_parts(file.path, parts)

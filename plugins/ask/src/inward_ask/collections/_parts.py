@@ -11,6 +11,7 @@ from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import supersede, with_index
 from inward_ask.collections._placing import parts_of
 from inward_ask.collections._splitting import Earlier, hash_of, split
+from inward_ask.collections._tables import Tables
 
 _SMALLEST_TO_HALVE = 300  # characters
 
@@ -36,18 +37,20 @@ def _if_intact(kernel: inward.Kernel, path: Path, content: bytes) -> Document | 
 
 
 def can_be_halved(part: Part) -> bool:
-    return len(part.text) >= _SMALLEST_TO_HALVE
+    return len(part.text) - part.lead >= _SMALLEST_TO_HALVE
 
 
 def halve(kernel: inward.Kernel, collection: Collection, part: Part) -> None:
     """Split a part that is too long for a model's window. Later edits keep the new boundaries."""
-    pieces = [part.text[start:end] for start, end in split(part.text, len(part.text.encode()) // 3)]
-    path = part.source.path
+    path, own = part.source.path, part.text[part.lead :]
+    spans = split(part.text, len(own.encode()) // 3, tables=Tables(part.text, path))
+    pieces = [part.text[max(start, part.lead) : end] for start, end in spans if end > part.lead]
 
     def split_again(index: Index) -> None:
-        earlier = [e for e in index.earlier(path) if e.hash != hash_of(part.text)]
+        earlier = [e for e in index.earlier(path) if e.hash != hash_of(own)]
         earlier += map(Earlier.of, pieces)
-        parts = parts_of(Document(kernel, path), collection.part_bytes, earlier)
+        document = Document(kernel, path, encoding=collection.encoding)
+        parts = parts_of(document, collection.part_bytes, earlier)
         with index.writing():
             supersede(kernel, index.set_parts(path, parts))
 

@@ -24,15 +24,15 @@ def pick(
 
     A follow-up question stays on its part unless another clearly fits better.
     """
+    return with_index(kernel, collection, lambda index: follow(index, messages), progress=progress)
+
+
+def follow(index: Index, messages: Sequence[Message]) -> Part | None:
     questions = [message.content for message in messages if message.role == "user"]
-
-    def follow_all(index: Index) -> Part | None:
-        current = None
-        for question in questions[-_MAX_QUESTIONS:]:
-            current = _follow(index, question, current)
-        return None if current is None else index.part(current)
-
-    return with_index(kernel, collection, follow_all, progress=progress)
+    current = None
+    for question in questions[-_MAX_QUESTIONS:]:
+        current = _follow(index, question, current)
+    return None if current is None else index.part(current)
 
 
 def _follow(index: Index, question: str, current: int | None) -> int | None:

@@ -11,15 +11,19 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from inward_ask.collections._tables import Table, Tables
+
 KEY_CHARACTERS = 64
 _MAX_RIVALS = 64  # earlier parts with the same key, among which a match is looked for
 
 HEADING = re.compile(r"^(?:#{1,6} +(?P<atx>.+)|(?P<underlined>\S.*)\n[=~-]{3,}$)", re.MULTILINE)
 _PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
+_LINE_END = re.compile(r"\n")
+_QUOTED_OR_LINE_END = re.compile(r'(?<![^,;\t|\n])"(?:[^"]|"")*+"?|\n')
 _LESSER_BREAKS = (
     re.compile(r"(?<=[.!?:。！？])[ \t]*\n"),  # noqa: RUF001 - ends a line, and likely a paragraph
     re.compile(r"(?<=[.!?])\s|(?<=[。！？])"),  # noqa: RUF001
-    re.compile(r"\n"),
+    _LINE_END,
     re.compile(r"\s"),
 )
 _WORD_START = re.compile(r"(?<=[\s。！？])\S")  # noqa: RUF001
@@ -47,9 +51,11 @@ def hash_of(text: str) -> str:
     return blake3(text.encode()).hexdigest(16)
 
 
-def split(text: str, size: int, earlier: Iterable[Earlier] = ()) -> list[Span]:
+def split(
+    text: str, size: int, earlier: Iterable[Earlier] = (), tables: Tables | None = None
+) -> list[Span]:
     """Parts of about `size` bytes and at most twice that, without the white space between them."""
-    earlier = list(earlier)
+    earlier, tables = list(earlier), tables or Tables(text)
     known = {part.hash for part in earlier}
     kept = [Span(0, 0), *_still_there(text, earlier), Span(len(text), len(text))]
     spans: list[Span] = []
@@ -60,19 +66,19 @@ def split(text: str, size: int, earlier: Iterable[Earlier] = ()) -> list[Span]:
         )
         if is_scrap and spans and not HEADING.match(text, gap.start):
             gap = Span(spans.pop().start, gap.end)  # a sentence that was added to a part's end
-        spans += cut(text, gap, size)
+        spans += cut(text, gap, size, tables)
         if after.end > after.start:
             spans.append(after)
     return spans
 
 
-def cut(text: str, span: Span, size: int) -> Iterator[Span]:
+def cut(text: str, span: Span, size: int, tables: Tables) -> Iterator[Span]:
     """Split a stretch afresh."""
     start, end = trim(text, span)
     while start < end:
         sample = text[start : min(end, start + 2 * size)]
         characters = max(1, size * len(sample) // len(sample.encode()))
-        stop = _next_break(text, start, end, characters)
+        stop = _next_break(text, start, end, characters, tables)
         yield trim(text, Span(start, stop))
         start = trim(text, Span(stop, end)).start
 
@@ -84,7 +90,7 @@ def paragraphs(text: str, size: int) -> list[str]:
         if len(found[-1]) >= size // 6:
             found.append("")
         found[-1] += f"{paragraph}\n\n"
-    return [p[start:end] for p in found for start, end in cut(p, Span(0, len(p)), size)]
+    return [p[start:end] for p in found for start, end in cut(p, Span(0, len(p)), size, Tables(p))]
 
 
 def trim(text: str, span: Span) -> Span:
@@ -95,7 +101,7 @@ def trim(text: str, span: Span) -> Span:
     return Span(start, end)
 
 
-def _next_break(text: str, start: int, end: int, size: int) -> int:
+def _next_break(text: str, start: int, end: int, size: int, tables: Tables) -> int:
     least, usual, most = (min(end, start + int(size * factor)) for factor in (0.25, 1.5, 2))
     heading = HEADING.search(text, least, most)
     if heading and start < heading.start() <= usual:
@@ -111,7 +117,16 @@ def _next_break(text: str, start: int, end: int, size: int) -> int:
 
     # A paragraph stays whole if it can, even in a part that is larger than usual.
     whole = nearest(_PARAGRAPH, most) or (end if most == end else None)
+    if not whole and (table := tables.at(aim)):
+        ends = (at for at in _row_ends(text, table, start, most) if at > least)
+        whole = min(ends, key=lambda at: abs(at - aim), default=None)
     return whole or next(filter(None, (nearest(p, usual) for p in _LESSER_BREAKS)), aim)
+
+
+def _row_ends(text: str, table: Table, start: int, end: int) -> Iterator[int]:
+    pattern = _QUOTED_OR_LINE_END if table.has_quotes else _LINE_END
+    found = pattern.finditer(text, max(start, table.start), min(end, table.end))
+    return (match.end() for match in found if match[0] == "\n")
 
 
 def _still_there(text: str, earlier: list[Earlier]) -> Iterator[Span]:

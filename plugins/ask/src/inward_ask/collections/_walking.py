@@ -9,18 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import inward
-from inward_ask.collections._ignoring import (
-    IGNORE_FILE,
-    Rules,
-    inherited_rules,
-    is_ignored,
-    rules_in,
-)
+from inward_ask.collections._ignoring import IGNORE_FILE, Filter, inherited_filter
 
 MAX_FILES = 200_000
 MAX_TOTAL_BYTES = 2 << 30
 _LARGE_BYTES = 16 << 20
-_DOCUMENTS = (".txt", ".md", ".pdf", ".docx")  # which may hold zeros, and yet be read
+# These may hold zeros, and yet be read.
+_DOCUMENTS = (
+    ".txt",
+    ".md",
+    ".pdf",
+    ".docx",
+    ".pptx",
+    ".xlsx",
+    ".epub",
+)
 _CLOCK_TICK_NS = 20_000_000
 
 
@@ -38,21 +41,21 @@ def walk(root: Path, home: Path) -> Iterator[Found]:
     if not stat.S_ISDIR((facts := root.stat()).st_mode):
         yield _stamped(str(root), facts)
         return
-    own, pending = os.path.realpath(home), [(str(root), inherited_rules(root))]
+    own, pending = os.path.realpath(home), [(str(root), inherited_filter(root))]
     while pending:
-        folder, rules = pending.pop()
+        folder, outer = pending.pop()
         try:
-            rules, entries = _visible(folder, rules)
+            entries = list(_visible(folder, outer))
         except OSError as error:
             if folder == str(root):
                 raise
             yield Found(folder, skipped=f"Cannot read the folder: {error.strerror}.")
             continue
-        for entry in entries:
+        for entry, inner in entries:
             if not entry.is_dir(follow_symlinks=False):
                 yield from _describe(entry, root)
             elif entry.path != own:
-                pending.append((entry.path, rules))
+                pending.append((entry.path, inner))
 
 
 def within_limits(found: Iterable[Found]) -> Iterator[Found]:
@@ -69,23 +72,18 @@ def within_limits(found: Iterable[Found]) -> Iterator[Found]:
         yield file
 
 
-def _visible(
-    folder: str, rules: tuple[Rules, ...]
-) -> tuple[tuple[Rules, ...], list[os.DirEntry[str]]]:
+def _visible(folder: str, outer: Filter) -> Iterator[tuple[os.DirEntry[str], Filter]]:
+    """Each entry, with the filter for what is in it."""
     with os.scandir(folder) as scan:
         entries = list(scan)
-    if any(entry.name == IGNORE_FILE for entry in entries):
-        rules += rules_in(folder)
-    return rules, [
-        entry
-        for entry in entries
-        if not entry.name.startswith((".", "~$"))  # the second is Word's lock file
-        and not (rules and is_ignored(rules, _as_matched(entry)))
-    ]
-
-
-def _as_matched(entry: os.DirEntry[str]) -> str:
-    return entry.path + os.sep if entry.is_dir(follow_symlinks=False) else entry.path
+    own = outer.entering(folder, {entry.name for entry in entries})
+    for entry in entries:
+        if entry.name.startswith((".", "~$")):  # the second is Word's lock file
+            continue
+        if not own.ignores(entry.path, is_folder=entry.is_dir(follow_symlinks=False)):
+            yield entry, own
+        elif entry.path in own.tracked:
+            yield entry, own._replace(is_ignored=True)
 
 
 def _describe(entry: os.DirEntry[str], root: Path) -> Iterator[Found]:

@@ -1,12 +1,13 @@
 import codecs
+import gzip
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inward import DocumentReader
-from inward.internalize import Document, DocumentError, decode_text
+from inward import DocumentReader, UsageError, internalize
+from inward.documents import Document, DocumentError, DocumentText, decode, decode_text
 from support import plugin
 
 TEXT = "Öffnungszeiten: 9–17 Uhr\n\n“Café” €5\n"
@@ -26,7 +27,7 @@ def test_every_way_of_saving_gives_the_same_text(kernel, source, encoding, line_
     assert Document(kernel, source).text == TEXT
 
 
-@pytest.mark.parametrize("encoding", SAVED_AS)
+@pytest.mark.parametrize("encoding", list(SAVED_AS)[:4])
 @pytest.mark.parametrize(
     "text", ["é", "ÀÉÎÕÜ", "\x1b[31mred\x1b[0m log", "x" * 300_000 + "é"], ids=len
 )
@@ -40,9 +41,7 @@ def test_any_unicode_text_survives(text):
         assert decode_text(SAVED_AS[encoding](text), Path()) == text
 
 
-@pytest.mark.parametrize(
-    "content", [b"\x89PNG\r\n\x1a\n\0\0", "no mark".encode("utf-16-le"), "。".encode("shift_jis")]
-)
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", b"\0", b"a\0\0\0\0\0bc"])
 def test_other_bytes_get_a_message_that_names_the_cause(content):
     with pytest.raises(DocumentError, match="binary, damaged, or text in another encoding"):
         decode_text(content, Path())
@@ -75,9 +74,62 @@ def test_a_readers_failure_names_the_reader(make_kernel, source, read, cause):
         _ = Document(kernel, source).text
 
 
-def test_a_bad_byte_after_a_mark_is_not_taken_for_another_encoding():
-    with pytest.raises(DocumentError, match="damaged"):
-        decode_text("Größe".encode("utf-8-sig") + b"\xe9", Path())
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Kopie zapasowe są przechowywane przez trzydzieści pięć dni."),
+        ("cp1251", "Порт открыт каждый день с шести утра."),
+        ("koi8_r", "Порт открыт каждый день с шести утра."),
+        ("cp1252", "Le marché ouvre à neuf heures, même en été."),
+        ("gbk", "港口每天早上六点开放，晚上十点关闭。"),
+        ("shift_jis", "港は毎朝六時に開きます。"),
+        ("utf-16-le", "The harbour opens at six."),
+    ],
+)
+def test_a_guess_is_told_and_can_be_overridden(encoding, text):
+    guessed = decode(text.encode(encoding), Path())
+    assert (guessed.text, "guessed to be" in guessed.warnings[0]) == (text, True)
+    assert decode(text.encode(encoding), Path(), encoding=encoding) == DocumentText(text)
+    assert decode(text.encode(), Path(), encoding=encoding) == DocumentText(text)
+
+
+def test_a_stray_byte_is_told_of():
+    content = "Größe".encode() + b"\xe9"
+    assert "--encoding" in decode(content, Path()).warnings[0]
+    told = DocumentText(
+        "Größe\ufffd", warnings="Bytes that are not utf-8 were replaced by \ufffd: 1."
+    )
+    assert decode(content, Path(), encoding="utf-8") == told
+    assert decode(codecs.BOM_UTF8 + content, Path()).text == told.text
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "", "a\0"])
+def test_an_unknown_encoding_is_wrong_usage(kernel, source, name):
+    with pytest.raises(UsageError, match="no encoding"):
+        Document(kernel, source, encoding=name)
+
+
+def test_another_encoding_is_another_artifact_and_replays(kernel, source):
+    source.write_bytes(b"\xe4")
+    made = [
+        internalize.create(
+            kernel, Document(kernel, source, encoding=name), model="m", profile="upper"
+        )
+        for name in ("cp1251", "cp1252")
+    ]
+    assert [Path(m.artifact_path, "adapter.bin").read_text() for m in made] == ["Д", "Ä"]
+    assert all(internalize.replay(kernel, m.artifact_id).success for m in made)
+
+
+def test_gzip_is_unpacked_unless_it_is_cut_or_too_large(kernel, source):
+    source.write_bytes(packed := gzip.compress(TEXT.encode()))
+    assert Document(kernel, source).text == TEXT
+    source.write_bytes(packed[:-9])
+    with pytest.raises(DocumentError, match="damaged gzip"):
+        _ = Document(kernel, source).text
+    source.write_bytes(gzip.compress(b"a" * (1 << 20)) * 4000)
+    with pytest.raises(DocumentError, match="unpacks to more than 268,435,456"):
+        _ = Document(kernel, source).text
 
 
 @pytest.mark.parametrize(

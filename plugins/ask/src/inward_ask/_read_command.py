@@ -1,0 +1,31 @@
+"""`inward read`."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from inward.cli import Invocation, add_encoding_option
+from inward.documents import Document
+from inward_ask._copies import STANDARD_INPUT, read_standard_input
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the document, or - for standard input")
+    add_encoding_option(parser)
+
+
+def run(call: Invocation) -> None:
+    name, output = call.args.file, call.output
+    with TemporaryDirectory(prefix="inward-") as folder:
+        path = Path(folder, "stdin") if name == STANDARD_INPUT else Path(name)
+        if name == STANDARD_INPUT:
+            path.write_bytes(read_standard_input())
+        document = Document(call.kernel, path, encoding=call.args.encoding)
+        text, warnings = document.text, document.warnings
+    if output.format == "json":
+        reader = document.reader.name if document.reader else None
+        output.show({"path": name, "reader": reader, "text": text, "warnings": warnings})
+    else:
+        output.write(text.replace("\f", "\n").removesuffix("\n") + "\n")
+    for warning in warnings:
+        output.note(f"{document.path.name}: {warning}", style="yellow")

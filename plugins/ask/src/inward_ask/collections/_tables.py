@@ -1,0 +1,59 @@
+"""Finds a text's tables, so that they are cut between rows and each piece gets the header."""
+
+import csv
+import re
+from bisect import bisect
+from collections import Counter
+from typing import NamedTuple
+
+_MARKDOWN = re.compile(
+    r"^(?P<header>(?=.*\|).+\n(?=.*\|)(?=.*-)[ \t|:-]+\n)(?:(?=.*\|).+\n?)++", re.MULTILINE
+)
+_SEPARATED = re.compile(r"(?i)\.(csv|tsv|tab)(\.gz)?$")
+_SAMPLE_CHARACTERS = 1 << 15
+_MAX_HEADER_CHARACTERS = 4000
+
+
+class Table(NamedTuple):
+    """Its rows lie from `start` to `end`. If it `has_quotes`, a row may take several lines."""
+
+    start: int
+    end: int
+    header: str
+    has_quotes: bool = False
+
+
+class Tables:
+    """Those of a Markdown text, or the one that a file of separated values is."""
+
+    def __init__(self, text: str, name: str = "") -> None:
+        if _SEPARATED.search(name):
+            self._all = _separated_values(text)
+        else:
+            found = _MARKDOWN.finditer(text) if "|" in text else ()
+            self._all = [Table(m.end("header"), m.end(), m["header"]) for m in found]
+
+    def at(self, position: int) -> Table | None:
+        """The table among whose rows that position lies."""
+        index = bisect(self._all, position, key=lambda table: table.start) - 1
+        return self._all[index] if index >= 0 and position < self._all[index].end else None
+
+    def header_for(self, position: int) -> str:
+        table = self.at(position)
+        return table.header if table and len(table.header) <= _MAX_HEADER_CHARACTERS else ""
+
+
+def _separated_values(text: str) -> list[Table]:
+    """The header is the first row that is about as full as the rest. A title may be above it."""
+    lines = [f"{line}\n" for line in text[:_SAMPLE_CHARACTERS].split("\n")]
+    separator = max(",;\t|", key=lambda mark: sum(mark in line for line in lines[:50]))
+    reader = csv.reader(lines, delimiter=separator)
+    rows = [(sum(bool(cell.strip()) for cell in row), reader.line_num) for row in reader]
+    [(usual, _)] = Counter(filled for filled, _ in rows if filled).most_common(1) or [(1, 0)]
+    first = 0
+    for filled, last in rows:
+        if 2 * filled > usual:
+            start = sum(map(len, lines[:last]))
+            return [Table(start, len(text), "".join(lines[first:last]), has_quotes=True)]
+        first = last
+    return []

@@ -1,0 +1,1 @@
+"""PDF, through PDFium. It gives characters and their places; the rest is worked out here."""
