@@ -140,6 +140,19 @@ def test_each_format_is_read_also_gzipped_or_without_its_suffix(text_of, tmp_pat
     assert [text_of(path), text_of(packed), text_of(bare)] == [expected] * 3
 
 
+@pytest.mark.slow
+def test_a_sheet_of_two_million_cells_is_read_with_a_warning(document, tmp_path):
+    write_sheets(short := tmp_path / "short.xlsx")
+    blanks = "".join(f'<row r="{n}">{"<c/>" * 1000}</row>' for n in range(9, 2100))
+    with zipfile.ZipFile(short) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as long:
+        for name in source.namelist():
+            rows = blanks if name.endswith("sheet1.xml") else ""
+            long.writestr(name, source.read(name).decode().replace("</sheetD", f"{rows}</sheetD"))
+    read = document(tmp_path / "a.xlsx")
+    assert read.text == document(short).text.replace("25%", "0.25")
+    assert "without their formats" in read.warnings[0]
+
+
 @pytest.mark.parametrize("suffix", [*WRITERS, "pdf", "docx", "html", "ipynb", "eml", "pdf.gz"])
 @pytest.mark.parametrize("content", [b"", b"\0\1torn", b"PK\3\4\0", gzip.compress(b"\0")])
 def test_a_broken_file_is_a_clear_error(text_of, tmp_path, suffix, content):

@@ -31,6 +31,10 @@ def read(path: Path) -> DocumentText:
     except anydoc.EncryptedError:
         raise protected(path) from None
     except anydoc.ResourceLimitError as error:
+        if kind == "xlsx" and error.limit == "max_xml_nodes":
+            from inward_documents import _long_sheets
+
+            return _long_sheets.read(path)
         raise DocumentError(
             f"{path} is too large to read: {error}.", recovery="Split it into smaller files."
         ) from None
