@@ -209,6 +209,7 @@ def test_a_source_that_changes_during_the_build_fails_it(create_with):
 def test_only_a_local_file_is_a_source(kernel, tmp_path, monkeypatch, name, message):
     monkeypatch.chdir(tmp_path)
     os.mkfifo("pipe")
+    (tmp_path / "bad\udcff").write_text("text")
     with pytest.raises(internalize.DocumentError, match=message):
         internalize.create(kernel, name, model="m")
 

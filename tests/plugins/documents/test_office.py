@@ -44,11 +44,12 @@ def test_a_word_file_that_unpacks_to_too_much_is_refused(text_of, tmp_path):
 
 def test_word_keeps_equations_fields_numbers_and_merged_cells(text_of, tmp_path):
     word = docx.Document()
+    upright = "<m:r><m:rPr><m:sty m:val='p'/></m:rPr>"
     word.add_paragraph("Lift.", "List Number")
     word.add_paragraph("Rest.")
     word.add_paragraph("Lower.", "List Number")
     for markup in (
-        f"<m:oMath {nsdecls('m')}><m:r><m:t>y=2x</m:t></m:r></m:oMath>",
+        f"<m:oMath {nsdecls('m')}><m:r><m:t>y</m:t></m:r>{upright}<m:t>=2x</m:t></m:r></m:oMath>",
         f"<w:fldSimple {nsdecls('w')} w:instr='DATE'><w:r><w:t>1 May</w:t></w:r></w:fldSimple>",
     ):
         word.add_paragraph("It is ")._p.append(parse_xml(markup))

@@ -17,6 +17,7 @@ from inward_documents._tables import markdown_table
 
 MAX_XML_BYTES = 256 << 20
 _MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
+_OLDER_FORMAT = "In this older format, equations are not read and lists may be numbered wrongly."
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
@@ -40,8 +41,12 @@ def read(path: Path) -> DocumentText:
         ) from None
     writer = _Writer(document)
     text = writer.whole()
-    lost = (f"Pictures or objects with no description were not read: {writer.unread:,}.",)
-    return DocumentText(text, warnings=lost if writer.unread else ())
+    warnings = [_OLDER_FORMAT] if kind in ("doc", "ppt") else []
+    if writer.unread:
+        warnings.append(
+            f"Pictures or objects with no description were not read: {writer.unread:,}."
+        )
+    return DocumentText(text, warnings=warnings)
 
 
 def _check_archive(path: Path, content: bytes) -> None:
@@ -84,7 +89,7 @@ class _Writer:
             case "code_block":
                 return f"```\n{block.text}\n```"
             case "math":
-                return block.text or ""
+                return _formula(block.text)
         return self._blocks(block.blocks)
 
     def _inlines(self, inlines: Iterable[anydoc.Inline] | None) -> str:
@@ -94,8 +99,10 @@ class _Writer:
         match inline.kind:
             case "text" if inline.style and inline.style.strike:
                 return f"~~{inline.text}~~"
-            case "text" | "math":
+            case "text":
                 return inline.text or ""
+            case "math":
+                return _formula(inline.text)
             case "line_break":
                 return "\n"
             case "checkbox":
@@ -127,6 +134,10 @@ class _Writer:
                 else:  # a merged cell speaks for each place that it covers
                     row.append(rows[slot.origin_row or 0][slot.origin_col or 0])
         return markdown_table(rows)
+
+
+def _formula(latex: str | None) -> str:
+    return re.sub(r"\\mathrm\{([^{}]*)\}", r"\1", latex or "")  # Word sets each operator upright
 
 
 def _label(marker: str, number: int) -> str:

@@ -20,8 +20,8 @@ _LEFT_TO_RIGHT_RUN = re.compile(
 )
 _SHAPED = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc]+")
 _BRACKETED = {
-    "()": re.compile(r" ?[()] ?([^()]*?) ?[()]"),
-    "[]": re.compile(r" ?[\[\]] ?([^\[\]]*?) ?[\[\]]"),
+    r" (\1)": re.compile(r" ?[()] ?([^()]*?) ?[()]"),
+    r" [\1]": re.compile(r" ?[\[\]] ?([^\[\]]*?) ?[\[\]]"),
 }
 
 
@@ -67,6 +67,6 @@ def _turned(run: re.Match[str]) -> str:
 def _reversed(visual: str) -> str:
     text = _LEFT_TO_RIGHT_RUN.sub(lambda run: run[0][::-1], visual)[::-1]
     # Some programs record a bracket by its meaning, and others by its mirrored shape.
-    for (opening, closing), pattern in _BRACKETED.items():
-        text = pattern.sub(rf" {opening}\1{closing}", text)
-    return text.strip()
+    for bracketed, pattern in _BRACKETED.items():
+        text = pattern.sub(bracketed, text)
+    return re.sub(r"(?<=[)\]])(?=\w)", " ", text).strip()
