@@ -1,11 +1,10 @@
 """Ask a local model about a document that it reads only once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from attrs import field, frozen
-
 import inward
+from inward_ask._declarations import Answerer, Hooks, Reranker, Retriever
 
 if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
@@ -24,6 +23,8 @@ __all__ = [
     "Host",
     "Leased",
     "Recipe",
+    "Reranker",
+    "Retriever",
     "Subject",
     "add_recipe_options",
     "ask",
@@ -37,30 +38,9 @@ _MODULES = "_options", "_choosing", "_streams", "_subjects", "_pipeline.lease", 
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 
-@frozen
-class Answerer(inward.Declaration):
-    """A running server that can answer in place of this process.
-
-    `connect` gives `None` if there is none. What it gives raises `ConnectionError` before its
-    first piece of text if it cannot serve after all, and then the question is answered here.
-    """
-
-    kind = "answerer"
-
-    connect: "Callable[[inward.Context], Generate | None]" = field(converter=inward.deferred)
-
-
-class _Hooks:
-    @staticmethod
-    @inward.hookspec(Answerer)
-    def inward_answerers(context: inward.Context) -> Iterable[Answerer]:
-        """Yield servers that `ask` may hand its question to."""
-        raise NotImplementedError
-
-
 @inward.hookimpl
 def inward_hookspecs() -> Iterator[object]:
-    yield _Hooks
+    yield Hooks
 
 
 @inward.hookimpl
@@ -82,6 +62,13 @@ def inward_commands() -> Iterator[inward.Command]:
         piped="text",
     )
     yield inward.Command(
+        "search",
+        f"{__name__}.retrieval._command:run",
+        configure=f"{__name__}.retrieval._command:configure",
+        description="find the passages that bear on a question",
+        order=5,
+    )
+    yield inward.Command(
         "read",
         f"{__name__}._read_command:run",
         configure=f"{__name__}._read_command:configure",
@@ -93,7 +80,7 @@ def inward_commands() -> Iterator[inward.Command]:
         "eval",
         f"{__name__}.evaluation._command:run",
         configure=f"{__name__}.evaluation._command:configure",
-        description="measure what each profile's adapter still knows",
+        description="measure how many of your questions get a right answer",
         order=9,
     )
     yield inward.Command(
@@ -108,6 +95,7 @@ def inward_commands() -> Iterator[inward.Command]:
         "add": "give files and folders a name, and index them",
         "list": "the collections in this home",
         "show": "a collection's files, and those that were skipped",
+        "index": "finish the search index, such as the vectors",
         "build": "make every part ahead of time",
         "remove": "drop a collection, and leave its files",
     }

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 import inward
 from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
-from inward_ask._host import MAX_MESSAGE_CHARACTERS, Host
+from inward_ask._host import Host
+from inward_ask._questions import check_question
 from inward_ask._streams import gather
 from inward_ask._subjects import find_subject
 from inward_ask.collections import Source
@@ -23,7 +24,8 @@ class Answer:
 
     `seconds_to_first_token` is the whole wait, loading and reading included. `run_id` is `None`
     if the ledger could not be written. `answered_by` names the server that answered, if one did.
-    `artifact_id` is `None` if nothing in a collection matched.
+    `artifact_id` is `None` if no model ran. `sources` are what the answer draws on or, if none is
+    `found` in a collection, the nearest passages.
     """
 
     answer: str
@@ -41,6 +43,7 @@ class Answer:
     answered_by: str | None
     collection: str | None
     sources: tuple[Source, ...]
+    found: bool = True
     warnings: tuple[str, ...] = ()
 
 
@@ -55,15 +58,17 @@ def ask(
     profile: str | None = None,
     params: Mapping[str, Any] | None = None,
     encoding: str | None = None,
+    force: bool = False,
     options: Options | None = None,
     on_text: Callable[[str], object] = lambda _text: None,
     progress: inward.Progress = inward.no_progress,
 ) -> Answer:
     """Answer from a `source`, which is read at most once, a collection or an existing artifact.
 
-    A folder, several files, or one that is too long for the model become a collection.
+    A folder, several files, or one that is too long for the model become a collection. If nothing
+    in that answers the question, the model runs only with `force`.
     """
-    _check_question(question)
+    check_question(question)
     started, arrivals = time.perf_counter(), list[float]()
 
     def pass_on(text: str) -> None:
@@ -87,7 +92,7 @@ def ask(
         situation = Situation(provider_mode="local_only")
         with Run(kernel, "ask", situation=situation, sample_seconds=1) as run:
             stream = host.generate_from(
-                subject,
+                evolve(subject, force=force) if force else subject,
                 [Message("user", question)],
                 options or Options(),
                 session=run.id,
@@ -113,14 +118,6 @@ def ask(
         answered_by=ending.answered_by,
         collection=ending.collection,
         sources=ending.sources,
+        found=ending.found,
         warnings=ending.warnings + unrecorded,
     )
-
-
-def _check_question(question: str) -> None:
-    is_text = not any("\ud800" <= character <= "\udfff" for character in question)
-    if not question.strip() or not is_text or len(question) > MAX_MESSAGE_CHARACTERS:
-        raise inward.UsageError(
-            "The question is empty, too long or not valid UTF-8.",
-            recovery=f"Ask in 1 to {MAX_MESSAGE_CHARACTERS:,} characters.",
-        )

@@ -1,31 +1,33 @@
 """`inward ask`."""
 
+from __future__ import annotations
+
 import os
-import re
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from attrs import evolve
 
 import inward
 from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, ask
-from inward_ask._options import add_recipe_options
+from inward_ask._options import add_recipe_options, add_subject_options, sources_and_words
+from inward_ask.collections import Source
+from inward_ask.collections._words import terms
+from inward_ask.retrieval._matching import matched_spans
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 def configure(parser: ArgumentParser) -> None:
     add, defaults = parser.add_argument, Options()
     add("question", nargs="*", metavar="QUESTION")
-    subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument(
-        "--source",
-        action="extend",
-        nargs="+",
-        metavar="PATH",
-        help="files, folders, or - for standard input; each is read only once",
-    )
-    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
-    subject.add_argument("--id", help="an existing artifact")
+    add_subject_options(parser, with_id=True)
+    add("--force", action="store_true", help="answer even if nothing in the collection seems to")
     add_encoding_option(parser)
     add_recipe_options(parser)
     add(
@@ -58,7 +60,7 @@ def run(call: Invocation) -> None:
     except ValueError as error:
         raise inward.UsageError(f"{error}.", recovery="See `inward ask --help`.") from None
 
-    sources, words = (args.source, args.question) if args.question else _part(args.source or [])
+    sources, question = sources_and_words(args.source, args.question)
     with ExitStack() as waiting:
 
         def stream(text: str) -> None:
@@ -68,7 +70,7 @@ def run(call: Invocation) -> None:
 
         answer = ask(
             call.kernel,
-            " ".join(words),
+            question,
             source=sources,
             collection=args.collection,
             artifact_id=args.id,
@@ -76,6 +78,7 @@ def run(call: Invocation) -> None:
             profile=args.profile,
             params=dict(args.param),
             encoding=args.encoding,
+            force=args.force,
             options=options,
             on_text=stream,
             progress=waiting.enter_context(output.progress()),
@@ -84,22 +87,43 @@ def run(call: Invocation) -> None:
         output.show(answer)
     elif not answer.answer.endswith("\n"):
         output.write("\n")
+    _print_sources(output, answer, question)
     _print_receipt(output, answer)
 
 
-def _part(words: list[str]) -> tuple[list[str], list[str]]:
-    """The paths after `--source`, and the question that follows them, quoted or not."""
-    if words[1:] and " " in words[-1] and not os.path.exists(words[-1]):
-        return words[:-1], words[-1:]
-    count = len(words)
-    for index, word in enumerate(words[1:], start=1):
-        looks_like_a_path = words[index + 1 :] and re.fullmatch(
-            r"\S*(/\S*|\.[A-Za-z]\w{0,4})", word
+def draw_source(source: Source, question: str, *, score: float | None = None) -> RenderableType:
+    """A place, and below it the quote with the question's words marked."""
+    from rich.padding import Padding
+
+    place = str(evolve(source, path=_near(source.path), heading=None))
+    title = draw.text((place, draw.ACCENT))
+    for detail in filter(None, (source.heading, score and f"{score:.2f}")):
+        title += draw.text((f" · {detail}", "dim"))
+    quote = draw.text(" ".join((source.quote or "").split()))
+    for start, end in matched_spans(terms(question), quote.plain):
+        quote.stylize("bold yellow", start, end)
+    header = [draw.text((source.table_header, "dim"))] if source.table_header else []
+    return draw.stack(title, Padding(draw.stack(*header, quote), (0, 0, 0, 2), expand=False))
+
+
+def _near(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def _print_sources(output: Output, answer: Answer, question: str) -> None:
+    if answer.artifact_id and not answer.found:
+        output.note(
+            "Nothing seems to answer that, so the model may have made it up.", style="yellow"
         )
-        if not (word == "-" or os.path.exists(word) or looks_like_a_path):
-            count = index
-            break
-    return words[:count], words[count:]
+    elif answer.sources and not answer.found:
+        output.note("The nearest passages follow. For an answer anyway, give --force.")
+    for source in answer.sources:
+        if sys.stderr.isatty():
+            output.console(stderr=True).print("", draw_source(source, question))
+        else:
+            inside = f", in {answer.collection}" if answer.collection else ""
+            output.note(f"source: {source}{inside}")
+            output.note(f"quote: {' '.join((source.quote or '').split())}")
 
 
 def _print_receipt(output: Output, answer: Answer) -> None:
@@ -108,8 +132,7 @@ def _print_receipt(output: Output, answer: Answer) -> None:
     if not answer.artifact_id:
         return
     cut = ", cut off at the limit" if answer.stop_reason == "length" else ""
-    place = {"source": f"{answer.sources[0]}, in {answer.collection}"} if answer.sources else {}
-    facts = place | {
+    facts = {
         "artifact": f"{answer.artifact_id}, {'cache hit' if answer.cache_hit else 'built now'}",
         "tokens": f"{answer.tokens_reused:,} reused, {answer.tokens_computed:,} computed, "
         f"{answer.tokens_generated:,} generated{cut}",

@@ -11,6 +11,7 @@ from blake3 import blake3
 import inward
 from inward.documents import Document, DocumentError
 from inward.storage import explaining_os_errors, locked, refuse_link, write_file
+from inward_ask.collections._catalog import Paths, as_paths
 
 STANDARD_INPUT = "-"
 MAX_COPY_BYTES = 256 << 20
@@ -23,6 +24,12 @@ def read_standard_input() -> bytes:
             "Nothing is piped to standard input.", recovery="Pipe a document in, or name a file."
         )
     return _within_limit(sys.stdin.buffer.read(MAX_COPY_BYTES + 1), "Standard input")
+
+
+def with_lasting_paths(kernel: inward.Kernel, sources: Paths) -> list[str | os.PathLike[str]]:
+    """The sources of a collection, with a copy in the place of standard input."""
+    given = as_paths(sources)
+    return [with_lasting_path(kernel, s, None) if s == STANDARD_INPUT else s for s in given]
 
 
 def with_lasting_path(

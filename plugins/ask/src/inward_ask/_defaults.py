@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from attrs import field, frozen
+from attrs.validators import ge
 
 import inward
 from inward.storage import explaining_os_errors, locked, write_file
@@ -13,11 +14,15 @@ from inward.storage import explaining_os_errors, locked, write_file
 
 @frozen
 class Settings:
-    """Defaults for `--model` and `--profile`. `params` go with that model."""
+    """Defaults for `--model` and `--profile`. `params` go with that model.
+
+    `further_bytes` bounds the passages that an answer draws on besides the best part.
+    """
 
     model: str | None = None
     profile: str | None = None
     params: dict[str, Any] = field(factory=dict)
+    further_bytes: int = field(default=1000, validator=ge(0))
 
 
 @explaining_os_errors("change config.toml")

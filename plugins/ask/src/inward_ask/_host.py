@@ -8,17 +8,20 @@ from attrs import evolve
 
 import inward
 from inward.documents import Document
-from inward.internalize import Message, Options, Runtime
+from inward.internalize import ContextLengthError, Message, Options, Runtime
 from inward_ask._loaded.runtimes import Runtimes
-from inward_ask._pipeline.find import nothing_matches
+from inward_ask._pipeline.briefing import briefed
+from inward_ask._pipeline.checking import with_evidence
 from inward_ask._pipeline.generate import Claim, generate, generate_batch, mounted
 from inward_ask._pipeline.lease import Leased, find_and_lease
 from inward_ask._pipeline.relay import Server, find_server, relay
-from inward_ask._streams import UNANSWERED, Ending, Pieces
+from inward_ask._questions import check_length
+from inward_ask._streams import UNANSWERED, Ending, Pieces, recording
 from inward_ask._subjects import Subject, just_verified
 from inward_ask.collections import Collection
+from inward_ask.retrieval._quoting import Quote
 
-MAX_MESSAGE_CHARACTERS = 1_000_000
+_BRIEFING_BYTES = 1500
 
 
 class Host:
@@ -72,25 +75,23 @@ class Host:
 
         What is missing is built first. Its artifact is leased to `session` until the text ends.
         """
-        _check_length(messages)
-        server = self._server()
+        check_length(messages)
+        server, pieces = self._server(), list[str]()
         runtimes = None if server else self._runtimes
         with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
-            leased, collection = found.leased, found.collection
+            leased, evidence, ending = found.leased, found.evidence, UNANSWERED
             if leased:
                 progress("Thinking")
                 other = _other_model(subject, leased)
                 claim = Claim(leased.lease.artifact_id, session, other, just_verified(subject))
-                ending = yield from self._generate(server, claim, messages, options)
-                ending = _with_origin(ending, leased)
-            elif collection:
-                yield nothing_matches(collection)
-                ending = UNANSWERED
+                answer = self._briefed(server, claim, messages, evidence.quotes, options)
+                ending = _with_origin((yield from recording(answer, pieces)), leased)
+        if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):
+            yield own_words
         # Last, so that the lease is given back before anyone takes the answer for finished.
         yield evolve(
-            ending,
-            collection=collection.name if collection else None,
-            warnings=found.evidence.warnings + ending.warnings,
+            with_evidence(ending, evidence, messages, "".join(pieces)),
+            collection=found.collection.name if found.collection else None,
         )
 
     def generate(
@@ -103,7 +104,7 @@ class Host:
         model: str | None = None,
     ) -> Generator[str | Ending, None, None]:
         """As `generate_from`, for an artifact that `session` has leased already."""
-        _check_length(messages)
+        check_length(messages)
         claim = Claim(artifact_id, session, model)
         ending = yield from self._generate(self._server(), claim, messages, options)
         yield evolve(ending, artifact_id=artifact_id, cache_hit=True)
@@ -144,11 +145,11 @@ class Host:
         what = subject.what
         if self._server():
             return
-        if isinstance(what, Document):
-            size = len(what.text.encode(errors="replace"))
+        if isinstance(what, Collection):  # no model is loaded for a question that is declined
+            self._runtimes.part_bytes = what.part_bytes + _BRIEFING_BYTES
         else:
-            size = what.part_bytes if isinstance(what, Collection) else 0
-        self._runtimes.expect(subject.recipe, size)
+            text = what.text if isinstance(what, Document) else ""
+            self._runtimes.expect(subject.recipe, len(text.encode(errors="replace")))
 
     def prepare(self, artifact_id: str, *, session: str) -> None:
         """Load and mount ahead of the first request."""
@@ -162,20 +163,30 @@ class Host:
     def _server(self) -> Server | None:
         return find_server(self._kernel) if self._use_server else None
 
+    def _briefed(
+        self,
+        server: Server | None,
+        claim: Claim,
+        messages: Sequence[Message],
+        quotes: Sequence[Quote],
+        options: Options,
+    ) -> Pieces:
+        """The quotes are left out if the window has no room for them."""
+        try:
+            ending = yield from self._generate(server, claim, briefed(messages, quotes), options)
+        except ContextLengthError:
+            if not quotes:
+                raise
+            quotes = quotes[:1]
+            ending = yield from self._generate(server, claim, messages, options)
+        return evolve(ending, sources=tuple(quote.source for quote in quotes))
+
     def _generate(
         self, server: Server | None, claim: Claim, messages: Sequence[Message], options: Options
     ) -> Pieces:
         if server and (ending := (yield from relay(server, claim, messages, options))):
             return ending
         return (yield from generate(self._kernel, self._runtimes, claim, messages, options))
-
-
-def _check_length(messages: Sequence[Message]) -> None:
-    if (length := sum(len(message.content) for message in messages)) > MAX_MESSAGE_CHARACTERS:
-        raise inward.UsageError(
-            f"The question is too long: its messages have {length:,} characters.",
-            recovery=f"Send up to {MAX_MESSAGE_CHARACTERS:,}. Give a long text as a source.",
-        )
 
 
 def _other_model(subject: Subject, leased: Leased) -> inward.Model | None:
@@ -192,6 +203,5 @@ def _with_origin(ending: Ending, leased: Leased) -> Ending:
         ending,
         artifact_id=leased.lease.artifact_id,
         cache_hit=leased.cache_hit,
-        sources=leased.sources,
         warnings=rebuilt + ending.warnings,
     )

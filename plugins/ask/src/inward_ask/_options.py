@@ -1,8 +1,41 @@
-"""The flags that say how a document is read."""
+"""The flags that say what is asked, and how it is read."""
 
+import os
+import re
 from argparse import ArgumentParser
 
 from inward.cli import add_param_option
+
+
+def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument(
+        "--source",
+        action="extend",
+        nargs="+",
+        metavar="PATH",
+        help="files, folders, or - for standard input; each is read only once",
+    )
+    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
+    if with_id:
+        subject.add_argument("--id", help="an existing artifact")
+
+
+def sources_and_words(sources: list[str] | None, words: list[str]) -> tuple[list[str], str]:
+    """The paths after `--source`, and the question, which may follow them, quoted or not."""
+    given = sources or []
+    count = len(given) if words else _count_paths(given)
+    return given[:count], " ".join(words or given[count:])
+
+
+def _count_paths(words: list[str]) -> int:
+    if words[1:] and " " in words[-1] and not os.path.exists(words[-1]):
+        return len(words) - 1
+    for index, word in enumerate(words[1:], start=1):
+        is_path = words[index + 1 :] and re.fullmatch(r"\S*(/\S*|\.[A-Za-z]\w{0,4})", word)
+        if not (word == "-" or os.path.exists(word) or is_path):
+            return index
+    return len(words)
 
 
 def add_recipe_options(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, cast
 
 from attrs import frozen
 
@@ -14,8 +14,9 @@ from inward_ask.collections import Source
 class Ending(Completion):
     """A completion, with the model's window and the wait for the first token after mounting.
 
-    An answer from a `collection` has the `sources` of its part, and no `artifact_id` if nothing
-    matched. `answered_by` names the server that generated it, if one did.
+    `sources` are what the answer draws on. If no answer is `found` in a `collection`, they are the
+    nearest passages. `artifact_id` is `None` if no model ran. `answered_by` names the server that
+    generated it, if one did.
     """
 
     window: int | None
@@ -25,6 +26,7 @@ class Ending(Completion):
     cache_hit: bool = False
     collection: str | None = None
     answered_by: str | None = None
+    found: bool = True
 
 
 Pieces: TypeAlias = Generator[str, None, Ending]
@@ -51,6 +53,17 @@ class Generate(Protocol):
         session: str,
         model: str | None = None,
     ) -> Generator[str | Ending, None, None]: ...
+
+
+def recording(stream: Pieces, pieces: list[str]) -> Pieces:
+    """The same stream, whose text is also added to `pieces`."""
+    with closing(stream):
+        while True:
+            try:
+                pieces.append(next(stream))
+            except StopIteration as end:
+                return cast("Ending", end.value)
+            yield pieces[-1]
 
 
 def gather(

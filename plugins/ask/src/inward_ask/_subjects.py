@@ -5,15 +5,15 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 import inward
 from inward import internalize
-from inward.documents import Document, check_encoding
+from inward.documents import Document
 from inward_ask._choosing import Recipe, choose, loader_of
-from inward_ask._copies import STANDARD_INPUT, with_lasting_path
+from inward_ask._copies import with_lasting_path, with_lasting_paths
 from inward_ask.collections import Collection, find, for_sources
-from inward_ask.collections._catalog import Paths, as_paths, having, recipe_for
+from inward_ask.collections._catalog import Paths, as_paths, having, read_as, recipe_for
 
 _FRESH_SECONDS = 0.1
 
@@ -22,12 +22,14 @@ _FRESH_SECONDS = 0.1
 class Subject:
     """An artifact's id, a document or a collection; and how it is or was read.
 
-    Unless it `may_split`, a document that is too long for the model is refused.
+    Unless it `may_split`, a document that is too long for the model is refused. With `force`, the
+    model answers even if nothing in the collection seems to.
     """
 
     what: str | Document | Collection
     recipe: Recipe
     may_split: bool = field(default=True, kw_only=True)
+    force: bool = field(default=False, kw_only=True)
     _found_at: float = field(factory=time.monotonic, init=False, eq=False, repr=False)
 
 
@@ -74,11 +76,10 @@ def find_subject(
         "progress": progress,
     }
     if collection is not None:
-        found = _read_as(find(kernel, collection), encoding)
+        found = read_as(find(kernel, collection), encoding)
     elif sources[1:] or os.path.isdir(os.path.expanduser(sources[0])):
-        if STANDARD_INPUT in sources:
-            sources[sources.index(STANDARD_INPUT)] = with_lasting_path(kernel, STANDARD_INPUT, None)
-        found = _read_as(for_sources(kernel, sources, progress=progress), encoding)
+        sources = with_lasting_paths(kernel, sources)
+        found = read_as(for_sources(kernel, sources, progress=progress), encoding)
         if found.automatic:  # its settings are for `--collection`, which names it
             return Subject(found, choose(kernel, **wishes))
     else:
@@ -87,7 +88,7 @@ def find_subject(
             _ = document.text
         recipe = choose(kernel, **wishes)
         is_too_long = known is not None and _finding(document, recipe) in known.too_long_for
-        return Subject(_read_as(known, encoding) if known and is_too_long else document, recipe)
+        return Subject(read_as(known, encoding) if known and is_too_long else document, recipe)
     return Subject(found, recipe_for(kernel, found, **wishes))
 
 
@@ -97,12 +98,7 @@ def as_collection(
     """The collection of a document that is too long for the recipe's model."""
     finding = _finding(document, recipe)
     found = for_sources(kernel, [document.path], too_long_for=finding, progress=progress)
-    return _read_as(found, document.encoding)
-
-
-def _read_as(collection: Collection, encoding: str | None) -> Collection:
-    """The encoding is for this request alone."""
-    return evolve(collection, encoding=check_encoding(encoding)) if encoding else collection
+    return read_as(found, document.encoding)
 
 
 def _finding(document: Document, recipe: Recipe) -> str:

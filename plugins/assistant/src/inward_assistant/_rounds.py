@@ -86,11 +86,12 @@ class Rounds:
             and prompt + ending.tokens_generated + session.max_reply_tokens > ending.window
         ):
             forgotten += (len(kept) + 1) // 2  # or the next reply would be cut short
+        cited = ending.sources if ending.found and ending.collection else ()
         exchange = Exchange(
             round=session.round + 1,
             message=session.pending[0],
             reply=reply,
-            sources=tuple(str(source).removeprefix(f"{folder}/") for source in ending.sources),
+            sources=tuple(str(source).removeprefix(f"{folder}/") for source in cited),
             tokens_reused=ending.tokens_reused,
             tokens_computed=ending.tokens_computed,
         )

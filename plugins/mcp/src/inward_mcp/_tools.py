@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import evolve, field, frozen
 from attrs.validators import ge, le, min_len
@@ -17,6 +17,9 @@ from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
 from inward_ask import Host, find_subject, gather
 from inward_ask.collections import Collection, list_collections
+from inward_ask.retrieval import search
+
+T = TypeVar("T")
 
 MAX_ANSWER_TOKENS = 4096
 
@@ -28,8 +31,19 @@ _QUESTION_SCHEMA = {
         "collection": {"type": "string", "description": "or one of the collections that it lists"},
         "question": {"type": "string", "minLength": 1},
         "max_tokens": {"type": "integer", "minimum": 1, "maximum": MAX_ANSWER_TOKENS},
+        "force": {"type": "boolean", "description": "answer even if no passage seems to"},
     },
     "required": ["question"],
+    "additionalProperties": False,
+}
+_SEARCH_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "collection": {"type": "string", "description": "one that `artifacts` lists"},
+        "query": {"type": "string", "minLength": 1, "description": "a question, or some words"},
+        "limit": {"type": "integer", "minimum": 1, "maximum": 100, "default": 5},
+    },
+    "required": ["collection", "query"],
     "additionalProperties": False,
 }
 _DESCRIPTIONS = {
@@ -37,7 +51,7 @@ _DESCRIPTIONS = {
     "owner. A key that is missing could not be read.",
     "capabilities": "What this node can offer: processors, memory, storage, runtimes and models.",
     "artifacts": "The documents that a local model has read, and the collections. Each collection "
-    "can be asked, and each artifact that is `leased`.",
+    "can be searched and asked, and each artifact that is `leased` can be asked.",
 }
 DEFINITIONS = [
     _STATUS,
@@ -48,6 +62,13 @@ DEFINITIONS = [
         "description": "Put a question to a local model about a leased artifact or a collection.",
         "inputSchema": _QUESTION_SCHEMA,
     },
+    _STATUS
+    | {
+        "name": "search",
+        "description": "The passages of a collection that bear on a query, best first and word for "
+        "word, each with its file and place. If `found` is false, none seems to answer it.",
+        "inputSchema": _SEARCH_SCHEMA,
+    },
 ]
 
 
@@ -57,10 +78,18 @@ class _Question:
     collection: str | None = None
     question: str = field(validator=min_len(1))
     max_tokens: int = field(default=256, validator=[ge(1), le(MAX_ANSWER_TOKENS)])
+    force: bool = False
 
     def __attrs_post_init__(self) -> None:
         if (self.artifact_id is None) == (self.collection is None):
             raise ValueError("give either artifact_id or collection")
+
+
+@frozen(kw_only=True)
+class _Search:
+    collection: str
+    query: str
+    limit: int = 5
 
 
 @frozen
@@ -84,22 +113,17 @@ class Tools:
             "capabilities": lambda: {"capabilities": to_data(advertise(self._kernel))},
             "artifacts": self._artifacts,
         }
-        if name not in (*readers, "ask", _STATUS["name"]):
-            known = ", ".join(definition["name"] for definition in DEFINITIONS)
-            raise inward.UsageError(
-                f"There is no tool {name!r:.80}.", recovery=f"Call one of {known}."
-            )
         if name == _STATUS["name"]:
             return call_tool(name, arguments, self._status)
-        try:
-            given = from_data(
-                dict(arguments), _Question if name == "ask" else _Nothing, forbid_unknown=True
-            )
-        except ValueError as error:
-            raise inward.UsageError(
-                f"The arguments are wrong: {error}", recovery="Follow the tool's input schema."
-            ) from None
-        return self._ask(given, is_cancelled) if isinstance(given, _Question) else readers[name]()
+        if name == "ask":
+            return self._ask(_parsed(arguments, _Question), is_cancelled)
+        if name == "search":
+            return self._search(_parsed(arguments, _Search))
+        if name in readers:
+            _parsed(arguments, _Nothing)
+            return readers[name]()
+        known = ", ".join(definition["name"] for definition in DEFINITIONS)
+        raise inward.UsageError(f"There is no tool {name!r:.80}.", recovery=f"Call one of {known}.")
 
     def unload_idle(self) -> None:
         self._host.unload_idle()
@@ -124,6 +148,18 @@ class Tools:
     def _collections(self) -> list[Collection]:
         return [c for c in list_collections(self._kernel) if not c.automatic]
 
+    def _published(self, name: str | None) -> str:
+        for collection in self._collections():
+            if collection.name == name:
+                return collection.name
+        raise inward.UsageError(
+            f"There is no collection {name!r:.80}.", recovery="Call `artifacts`."
+        )
+
+    def _search(self, given: _Search) -> dict[str, Any]:
+        name = self._published(given.collection)
+        return dict(to_data(search(self._kernel, given.query, collection=name, limit=given.limit)))
+
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
         messages = [Message("user", given.question)]
         options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
@@ -131,12 +167,19 @@ class Tools:
             stream = self._host.generate(
                 given.artifact_id, messages, options, session=self._session
             )
-        elif given.collection in [c.name for c in self._collections()]:
-            subject = find_subject(self._kernel, collection=given.collection)
-            stream = self._host.generate_from(subject, messages, options, session=self._own_session)
         else:
-            raise inward.UsageError(
-                f"There is no collection {given.collection!r:.80}.", recovery="Call `artifacts`."
+            subject = find_subject(self._kernel, collection=self._published(given.collection))
+            stream = self._host.generate_from(
+                evolve(subject, force=given.force), messages, options, session=self._own_session
             )
         text, ending = gather(stream)
         return {"answer": text, **to_data(ending)}
+
+
+def _parsed(arguments: Mapping[str, Any], shape: type[T]) -> T:
+    try:
+        return from_data(dict(arguments), shape, forbid_unknown=True)
+    except ValueError as error:
+        raise inward.UsageError(
+            f"The arguments are wrong: {error}", recovery="Follow the tool's input schema."
+        ) from None

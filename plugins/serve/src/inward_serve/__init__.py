@@ -54,6 +54,7 @@ def inward_http_routes() -> Iterator[Route]:
     yield Route("models", f"{chat}:models", path="/v1/models", order=10)
     yield Route("model", f"{chat}:model", path="/v1/models/{name:path}", order=10)
     yield Route("chat", f"{chat}:chat", path="/v1/chat/completions", method="POST", order=10)
+    yield Route("search", f"{__name__}._routes:search", path="/search", method="POST", order=10)
     yield Route("relay", f"{__name__}._routes:relay", path="/relay", method="POST", order=10)
 
 

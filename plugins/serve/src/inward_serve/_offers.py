@@ -7,12 +7,15 @@ from datetime import datetime
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from attrs import evolve
+
 import inward
 from inward import internalize
 from inward.documents import Document
 from inward.internalize import Message, Options
 from inward_ask import Ending, Host, Subject, find_subject
 from inward_ask.collections import Collection, list_collections
+from inward_ask.retrieval import SearchResult, search
 from inward_serve._files import ServedFile
 
 
@@ -85,12 +88,21 @@ class Offers:
         return [*artifacts.values(), *(Offer(name, name, None) for name in dict.fromkeys(names))]
 
     def generate(
-        self, name: str, messages: Sequence[Message], options: Options, progress: inward.Progress
+        self,
+        name: str,
+        messages: Sequence[Message],
+        options: Options,
+        force: bool,
+        progress: inward.Progress,
     ) -> Generator[str | Ending, None, None]:
         """The answer from what is on offer under that name."""
         if subject := self._subject(name):
             return self._host.generate_from(
-                subject, messages, options, session=self._run_id, progress=progress
+                evolve(subject, force=True) if force else subject,
+                messages,
+                options,
+                session=self._run_id,
+                progress=progress,
             )
         if not name.startswith("int_"):
             raise internalize.NotAttachedError(
@@ -100,6 +112,17 @@ class Offers:
             if file.artifact_id == name:
                 file.renew()
         return self._host.generate(name, messages, options, session=self._session)
+
+    def search(self, name: str, query: str, limit: int, progress: inward.Progress) -> SearchResult:
+        """The passages of what is on offer under that name. No language model is needed."""
+        file = self._file_named(name)
+        if path := file.path if file else self._collected.get(name):
+            return search(self._kernel, query, source=path, limit=limit, progress=progress)
+        if name in [collection.name for collection in self._published()]:
+            return search(self._kernel, query, collection=name, limit=limit, progress=progress)
+        raise internalize.NotAttachedError(
+            f"There is no collection or served file {name!r:.80}.", recovery="See /v1/models."
+        )
 
     def renew_leases(self) -> None:
         """Renew the leases that this server took, as they fall due."""
@@ -121,12 +144,15 @@ class Offers:
     def _published(self) -> list[Collection]:
         return [c for c in list_collections(self._kernel) if not c.automatic]
 
+    def _file_named(self, name: str) -> ServedFile | None:
+        named = (file for file in self._files if PurePath(file.path).name == name)
+        return next(filter(self._is_on_offer, named), None)
+
     def _subject(self, name: str) -> Subject | None:
         """The server's own sources go by their paths, so that no other process can change them."""
         kernel = self._kernel
-        for file in self._files:
-            if PurePath(file.path).name == name and self._is_on_offer(file):
-                return find_subject(kernel, source=file.document, **self._wishes)
+        if file := self._file_named(name):
+            return find_subject(kernel, source=file.document, **self._wishes)
         if name in self._collected:
             return find_subject(kernel, source=self._collected[name], **self._wishes)
         if name.startswith("int_"):  # no collection has such a name

@@ -40,7 +40,7 @@ def model(request: Request, server: Server) -> object:
 
 async def chat(request: Request, server: Server) -> Response:
     asked = await read_body(request, ChatRequest)
-    stream = server.stream(asked.model, asked.conversation(), asked.options())
+    stream = server.stream(asked.model, asked.conversation(), asked.options(), force=asked.force)
     common = {
         "id": f"chatcmpl-{os.urandom(12).hex()}",
         "created": int(server.kernel.now().timestamp()),
@@ -96,7 +96,8 @@ def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
 
 def _extras(ending: Ending) -> dict[str, Any]:
     extras = {"sources": ending.sources, "warnings": ending.warnings}
-    return {key: value for key, value in extras.items() if value}
+    verdict = {"found": ending.found} if ending.collection else {}
+    return verdict | {key: value for key, value in extras.items() if value}
 
 
 def _usage(ending: Ending) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class ChatRequest:
     logit_bias: dict[str, Any] = field(factory=dict)
     response_format: dict[str, Any] = field(factory=dict)
     tool_choice: Any = "auto"
+    force: bool = False  # inward's own
 
     def __attrs_post_init__(self) -> None:
         unsupported = {

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from attrs import evolve, field, frozen
 from attrs.validators import matches_re, optional
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -14,6 +15,7 @@ from inward.conditions import as_record, sense
 from inward.internalize import Message, Options
 from inward.status import Status
 from inward_ask import Ending
+from inward_ask.retrieval import SearchResult
 from inward_serve._errors import as_inward_error
 from inward_serve._http import WhileConnected, encode, read_body, stream_response
 from inward_serve._server import Server
@@ -26,6 +28,13 @@ class _Relayed:
     messages: list[Message]
     options: Options
     model_id: str | None = field(default=None, validator=optional(matches_re("[0-9a-f]{16,}")))
+
+
+@frozen(kw_only=True)
+class _Search:
+    collection: str
+    query: str
+    limit: int = 5
 
 
 def health(_request: Request, server: Server) -> dict[str, object]:
@@ -42,6 +51,11 @@ def conditions(_request: Request, server: Server) -> dict[str, object]:
 
 def capabilities(_request: Request, server: Server) -> list[Capability]:
     return advertise(server.kernel)
+
+
+async def search(request: Request, server: Server) -> SearchResult:
+    asked = await read_body(request, _Search)
+    return await run_in_threadpool(server.search, asked.collection, asked.query, limit=asked.limit)
 
 
 async def relay(request: Request, server: Server) -> Response:

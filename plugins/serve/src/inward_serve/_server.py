@@ -20,6 +20,7 @@ from inward.runs import Run
 from inward.status import Situation
 from inward.storage import explaining_os_errors, write_record
 from inward_ask import Ending, Host
+from inward_ask.retrieval import SearchResult
 from inward_serve._answering import Answering
 from inward_serve._app import build_app
 from inward_serve._http import read_body
@@ -142,32 +143,51 @@ class Server:
         return await read_body(request, shape)
 
     def stream(
-        self, model: str, messages: Sequence[Message], options: Options | None = None
+        self,
+        model: str,
+        messages: Sequence[Message],
+        options: Options | None = None,
+        *,
+        force: bool = False,
     ) -> AsyncGenerator[str | Ending, None]:
         """For an async route: the answer piece by piece, and then one `Ending`.
 
         `model` is a name from `/v1/models`. The request waits its turn like any other, and closing
-        the stream cancels it. A refusal is an `InwardError`, which the route may let pass.
+        the stream cancels it. A refusal is an `InwardError`, which the route may let pass. With
+        `force`, the model answers even if nothing in a collection seems to.
         """
         return self._answering.stream(
             lambda should_stop: self._offers.generate(
-                model, messages, _also_stopping(options or Options(), should_stop), self._progress
+                model,
+                messages,
+                _also_stopping(options or Options(), should_stop),
+                force,
+                self._progress,
             )
         )
 
     def answer(
-        self, model: str, messages: Sequence[Message], options: Options | None = None
+        self,
+        model: str,
+        messages: Sequence[Message],
+        options: Options | None = None,
+        *,
+        force: bool = False,
     ) -> tuple[str, Ending]:
         """For a route that is not async: the whole text of `stream`, and how it ended."""
 
         async def collect() -> tuple[str, Ending]:
             pieces = []
-            async with aclosing(self.stream(model, messages, options)) as items:
+            async with aclosing(self.stream(model, messages, options, force=force)) as items:
                 while isinstance(item := await anext(items), str):
                     pieces.append(item)
             return "".join(pieces), item
 
         return asyncio.run(collect())
+
+    def search(self, name: str, query: str, *, limit: int = 5) -> SearchResult:
+        """The best passages of a collection or a served file, by its name. It blocks."""
+        return self._offers.search(name, query, limit, self._progress)
 
     def _progress(self, *_stage: object, **_unit: object) -> None:
         """A build outlasts its client, who may well ask again; but not the server."""

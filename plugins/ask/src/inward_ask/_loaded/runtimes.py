@@ -48,6 +48,8 @@ class Runtimes:
         self._kernel, self._max_models = kernel, max(1, max_models)
         self._changed = threading.Condition()
         self._loaded: list[Loaded] = []
+        self.part_bytes: int | None = None
+        """What the one caller will bring, if its search finds anything."""
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +91,10 @@ class Runtimes:
         with self.using(profile, recipe.model) as loaded, blaming(f"profile {profile.name}"):
             if isinstance(loaded.runtime, EagerRuntime):
                 loaded.runtime.expect({**profile.params, **recipe.params}, text_bytes)
+
+    def expect_part(self, recipe: Recipe) -> None:
+        if self.part_bytes:
+            self.expect(recipe, self.part_bytes)
 
     def unload_idle(self, seconds: float) -> None:
         now = self._kernel.now()

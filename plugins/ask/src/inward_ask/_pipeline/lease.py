@@ -10,7 +10,8 @@ from inward import internalize
 from inward.documents import Document, DocumentError
 from inward.internalize import Lease, Message
 from inward_ask._loaded.runtimes import Runtimes
-from inward_ask._pipeline.find import Evidence, find_evidence
+from inward_ask._pipeline.evidence import Evidence
+from inward_ask._pipeline.find import find_evidence
 from inward_ask._subjects import Subject, as_collection
 from inward_ask.collections import Collection, Part, Source
 from inward_ask.collections._parts import can_be_halved, halve, under_own_name
@@ -39,7 +40,7 @@ def lease_subject(
 ) -> Iterator[tuple[Leased | None, Collection | None]]:
     """Lease the artifact that best answers the last message, and build it if need be.
 
-    Gives the lease, or `None` if a collection has no match; and the collection, if there is one.
+    Gives the lease, which is `None` if no part of a collection answers it, and any collection.
     """
     with find_and_lease(kernel, subject, messages, session, None, progress) as found:
         yield found.leased, found.collection
@@ -72,7 +73,7 @@ def find_and_lease(
                 if not (what := evidence.what):
                     break
                 leased = stack.enter_context(
-                    _lease(kernel, subject, what, evidence.part, session, runtimes, progress)
+                    _lease(kernel, subject, what, evidence, session, runtimes, progress)
                 )
             except internalize.ContextLengthError:
                 if not (smaller := _in_smaller_parts(kernel, subject, evidence.part, progress)):
@@ -92,7 +93,7 @@ def _lease(
     kernel: inward.Kernel,
     subject: Subject,
     what: str | Document,
-    part: Part | None,
+    evidence: Evidence,
     session: str,
     runtimes: Runtimes | None,
     progress: inward.Progress,
@@ -101,7 +102,9 @@ def _lease(
         with Lease(kernel, what, session=session) as lease:
             yield Leased(lease=lease)
         return
-    recipe = subject.recipe
+    recipe, part = subject.recipe, evidence.part
+    if runtimes and part:
+        runtimes.expect_part(recipe)
     created = recipe.create(
         kernel,
         what,
@@ -114,7 +117,7 @@ def _lease(
             lease=lease,
             cache_hit=created.cache_hit,
             rebuild_reason=created.rebuild_reason,
-            sources=(part.source,) if part else (),
+            sources=tuple(quote.source for quote in evidence.quotes),
         )
 
 

@@ -1,5 +1,8 @@
 """Collections: stable names for files and folders of any size, split into parts that fit."""
 
+from typing import TYPE_CHECKING
+
+import inward
 from inward_ask.collections._building import BuildResult, Estimate, build
 from inward_ask.collections._catalog import (
     add,
@@ -11,7 +14,9 @@ from inward_ask.collections._catalog import (
 from inward_ask.collections._definition import Collection, CollectionError
 from inward_ask.collections._index import Contents, Part, Source
 from inward_ask.collections._indexing import contents
-from inward_ask.collections._retrieval import pick
+
+if TYPE_CHECKING:
+    from inward_ask.retrieval._searching import pick
 
 __all__ = [
     "BuildResult",
@@ -30,3 +35,4 @@ __all__ = [
     "pick",
     "remove",
 ]
+__getattr__ = inward.lazy_exports(["pick"], "inward_ask.retrieval._searching")

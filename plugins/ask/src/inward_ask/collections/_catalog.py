@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import count
@@ -22,6 +23,7 @@ from inward_ask.collections._definition import (
     definition_path,
     index_path,
     read_definition,
+    retrievers_folder,
     write_definition,
 )
 from inward_ask.collections._index_file import discard, exclusively, opened, verify
@@ -146,6 +148,11 @@ def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
     return next(fitting, None)
 
 
+def read_as(collection: Collection, encoding: str | None) -> Collection:
+    """The collection with an encoding that is for this request alone."""
+    return evolve(collection, encoding=check_encoding(encoding)) if encoding else collection
+
+
 def recipe_for(
     kernel: inward.Kernel,
     collection: Collection,
@@ -249,6 +256,7 @@ def _drop_index(kernel: inward.Kernel, collection: Collection) -> None:
         with suppress(inward.InwardError), opened(path) as index:
             supersede(kernel, index.inventory())
         discard(path)
+        shutil.rmtree(retrievers_folder(kernel, collection), ignore_errors=True)
 
 
 def _refuse_if_empty(

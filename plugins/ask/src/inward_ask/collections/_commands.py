@@ -9,22 +9,24 @@ from typing import TYPE_CHECKING
 import inward
 from inward.cli import Invocation, add_encoding_option, byte_size, draw
 from inward.storage import to_data
-from inward_ask import collections
+from inward_ask import Retriever, collections
 from inward_ask._options import add_recipe_options
 from inward_ask.collections import Collection, Contents, Estimate
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
+from inward_ask.retrieval import prepare
 
 if TYPE_CHECKING:
     from rich.panel import Panel
 
 _MAX_FILES_DRAWN = 30
+_PREPARED_BYTES = 3_000_000  # a minute or two of embedding
 
 
 def configure_show(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
 
 
-configure_remove = configure_show
+configure_remove = configure_index = configure_show
 
 
 def configure_list(_parser: ArgumentParser) -> None:
@@ -71,7 +73,29 @@ def run_add(call: Invocation) -> None:
             raise inward.UsageError(
                 f"{error}.", recovery="See `inward collections add --help`."
             ) from None
+        _prepare(call, collection, progress)
     _show(call, collection)
+
+
+def run_index(call: Invocation) -> None:
+    collection = collections.find(call.kernel, call.args.name)
+    with call.output.progress() as progress:
+        prepare(call.kernel, collection, progress=progress)
+    _show(call, collection)
+
+
+def _prepare(call: Invocation, collection: Collection, progress: inward.Progress) -> None:
+    """The collection can be asked without this, so a failure is only a warning."""
+    rest = f"To finish its search index, run `inward collections index {collection.name}`."
+    if not any(retriever.prepare for retriever in call.kernel.declared(Retriever)):
+        return
+    if collections.contents(call.kernel, collection).text_bytes > _PREPARED_BYTES:
+        call.output.note(f"{collection.name} can be asked now. {rest}")
+        return
+    try:
+        prepare(call.kernel, collection, progress=progress)
+    except inward.InwardError as error:
+        call.output.note(f"{error.message} {rest}", style="yellow")
 
 
 def run_show(call: Invocation) -> None:
@@ -105,15 +129,18 @@ def run_build(call: Invocation) -> None:
         return not args.estimate
 
     with call.output.progress() as progress:
+        collection = collections.find(call.kernel, args.name)
         result = collections.build(
             call.kernel,
-            collections.find(call.kernel, args.name),
+            collection,
             profile=args.profile,
             model=args.model,
             params=dict(args.param),
             on_estimate=announce,
             progress=progress,
         )
+        if not args.estimate:
+            _prepare(call, collection, progress)
     counts = f"{result.built:,} were built now and {result.reused:,} earlier"
     line = f"Of {result.parts:,} parts, {counts}. They take {draw.size(result.size_bytes)}."
     call.output.show(result, lambda: draw.state("ok", line))

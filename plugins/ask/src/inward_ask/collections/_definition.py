@@ -1,6 +1,7 @@
 """What a collection is, and where its files are kept."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,15 @@ class Collection:
     preferred_profile: str | None = FORMER_DEFAULT
     encoding: str | None = None
 
+    def name_of(self, path: str) -> str:
+        """A file's path inside the collection, on one line. Among several folders, with its own."""
+        file, name = Path(path), os.path.basename(path)
+        for root in map(Path, map(os.path.realpath, self.paths)):
+            if root in file.parents:
+                name = file.relative_to(root.parent if self.paths[1:] else root).as_posix()
+                break
+        return " ".join(os.fsencode(name).decode(errors="replace").split())
+
 
 def collections_folder(kernel: inward.Kernel) -> Path:
     return refuse_link(kernel.home / "collections")
@@ -93,6 +103,11 @@ def index_path(kernel: inward.Kernel, collection: Collection) -> Path:
     """Parts of another size are other parts, and so have an index of their own."""
     name = f"{check_name(_NAME, collection.name)}.{collection.part_bytes}.sqlite"
     return refuse_link(collections_folder(kernel) / "indexes") / name
+
+
+def retrievers_folder(kernel: inward.Kernel, collection: Collection) -> Path:
+    """It has a folder for what each retriever keeps."""
+    return refuse_link(index_path(kernel, collection).with_suffix(".retrievers"))
 
 
 def part_path(kernel: inward.Kernel, digest: str) -> Path:

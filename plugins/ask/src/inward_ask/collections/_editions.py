@@ -14,7 +14,7 @@ class Editions:
     def __init__(self, kernel: inward.Kernel, collection: Collection) -> None:
         readers = kernel.providers(inward.DocumentReader)
         claims = [(r.name, r.suffixes, r.signature, r.looks_like) for r, _ in readers]
-        common = ascii([_RECIPE, collection.encoding, claims])
+        common = ascii([_RECIPE, collection.encoding, claims, len(collection.paths) > 1])
         versions = {r.name: f"{r.version} {plugin.version}" for r, plugin in readers} | {"": ""}
         self._by_reader = {
             name: hash_of(f"{common} {name} {version}")[:12] for name, version in versions.items()

@@ -1,12 +1,8 @@
-"""A collection's parts, and their full-text index: SQLite's FTS5, ranked by BM25.
-
-The index ranks paragraphs, which finds the right part more often than ranking whole parts does.
-"""
+"""A collection's files and parts, in SQLite."""
 
 import json
 import os
 import sqlite3
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,19 +10,13 @@ from contextlib import contextmanager
 from attrs import field, frozen
 
 from inward.storage import OMIT, OMIT_IF_EMPTY, DamagedRecordError
-from inward_ask.collections._splitting import Earlier, hash_of, paragraphs
-from inward_ask.collections._words import searchable
+from inward_ask.collections import _terms_index
+from inward_ask.collections._splitting import Earlier, hash_of
 
 VERSION = 2
-"""When `searchable` or `paragraphs` changes, raise it, so that `upgrade` indexes the parts again.
+"""When `searchable` or `chunks_of` changes, raise it, and have `upgrade` index the parts again."""
 
-A row is deleted by giving its text again, so the old rows could not be updated.
-"""
-
-_PARAGRAPH_BYTES = 1000
-_ROWS_PER_PART = 1 << 12  # a paragraph's row is its part's id times this, plus its own number
-_CONTEXT_WEIGHT = 0.5
-SCHEMA = """
+SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS files (
         path BLOB PRIMARY KEY, stamp TEXT, skipped TEXT, warnings TEXT
     ) WITHOUT ROWID;
@@ -36,20 +26,24 @@ SCHEMA = """
     );
     CREATE INDEX IF NOT EXISTS parts_in_order ON parts (path, position);
     CREATE INDEX IF NOT EXISTS parts_by_hash ON parts (hash);
-    CREATE VIRTUAL TABLE IF NOT EXISTS paragraphs USING fts5(
-        body, context, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
-    )
+    {_terms_index.SCHEMA}
 """
 
 
 @frozen
 class Source:
-    """Where a part stands: its first and last line or page, and the heading above its start."""
+    """Where a part stands: its first and last line or page, and the heading above it.
+
+    In an answer it has the `quote` that bears on the question, word for word from the file, and
+    the heading is the one above that. A quoted row has its `table_header`.
+    """
 
     path: str
     lines: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
     pages: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
     heading: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    quote: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
+    table_header: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
 
     def __str__(self) -> str:
         unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
@@ -65,7 +59,7 @@ class Source:
 
 @frozen
 class Part:
-    """A piece of one file. `context` has further words to find it by, such as the file's name.
+    """A piece of one file. `context` has a line for the file's name, and one for its heading.
 
     The first `lead` characters of its text repeat the header of the table that it starts in.
     """
@@ -94,7 +88,7 @@ class Index:
     """Write only inside `writing`."""
 
     def __init__(self, database: sqlite3.Connection, before_writing: Callable[[], None]) -> None:
-        self._run, self._run_each = database.execute, database.executemany
+        self._run, self.terms = database.execute, _terms_index.TermsIndex(database)
         self._database, self._before_writing = database, before_writing
 
     @contextmanager
@@ -111,9 +105,12 @@ class Index:
         with self.writing():
             self._run("ALTER TABLE files ADD COLUMN warnings TEXT")
             self._run("ALTER TABLE parts ADD COLUMN lead INTEGER DEFAULT 0")
-            self._run("INSERT INTO paragraphs (paragraphs) VALUES ('delete-all')")
+            self._run("DROP TABLE paragraphs")
+            for statement in _terms_index.SCHEMA.split(";"):
+                self._run(statement)
             for (part_id,) in self._run("SELECT id FROM parts").fetchall():
-                self._index(part_id, self.part(part_id))
+                part = self.part(part_id)
+                self.terms.add(part_id, part.text, part.context)
             self._run(f"PRAGMA user_version = {VERSION}")
 
     def check(self) -> None:
@@ -165,22 +162,16 @@ class Index:
                 continue
             row = key, position, digest, place, part.context, len(part.text.encode()), part.text
             insert = "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._index(self._run(insert, (*row, part.lead)).lastrowid or 0, part)
+            part_id = self._run(insert, (*row, part.lead)).lastrowid or 0
+            self.terms.add(part_id, part.text, part.context)
         for part_id in (part_id for ids in old.values() for part_id in ids):
-            self._run_each(
-                "INSERT INTO paragraphs (paragraphs, rowid, body, context)"
-                " VALUES ('delete', ?, ?, ?)",
-                _rows(part_id, self.part(part_id)),
-            )
+            gone = self.part(part_id)
+            self.terms.remove(part_id, gone.text, gone.context)
             self._run("DELETE FROM parts WHERE id = ?", (part_id,))
         still_there = "SELECT 1 FROM parts WHERE hash = ?"
         return [
             h for (h, *_), ids in old.items() if ids and not self._run(still_there, (h,)).fetchone()
         ]
-
-    def _index(self, part_id: int, part: Part) -> None:
-        insert = "INSERT INTO paragraphs (rowid, body, context) VALUES (?, ?, ?)"
-        self._run_each(insert, _rows(part_id, part))
 
     def part(self, part_id: int) -> Part:
         """A part, once its text is shown to have its hash."""
@@ -216,20 +207,16 @@ class Index:
             warnings=self.warnings(),
         )
 
-    def best(self, terms: Sequence[str], *, within: int | None = None) -> tuple[int, float] | None:
-        """The part with the best paragraph for any of the terms, and that paragraph's score."""
-        first, last = (
-            (0, sys.maxsize)
-            if within is None
-            else (within * _ROWS_PER_PART, (within + 1) * _ROWS_PER_PART - 1)
-        )
-        query = (
-            "SELECT rowid, bm25(paragraphs, 1, ?) AS score FROM paragraphs WHERE paragraphs MATCH ?"
-            " AND rowid BETWEEN ? AND ? ORDER BY score, rowid LIMIT 1"
-        )
-        values = _CONTEXT_WEIGHT, " OR ".join(terms), first, last
-        row = self._run(query, values).fetchone() if terms else None
-        return (row[0] // _ROWS_PER_PART, -row[1]) if row else None
+    def path_of(self, part_id: int) -> str:
+        [path] = self._run("SELECT path FROM parts WHERE id = ?", (part_id,)).fetchone()
+        return str(os.fsdecode(path))
+
+    def parts_by_file(self) -> dict[str, list[int]]:
+        """The ids of each file's parts, in their order."""
+        found = defaultdict(list)
+        for path, part_id in self._run("SELECT path, id FROM parts ORDER BY path, position"):
+            found[os.fsdecode(path)].append(part_id)
+        return found
 
 
 def _span(stored: list[int] | None) -> tuple[int, ...] | None:
@@ -238,9 +225,3 @@ def _span(stored: list[int] | None) -> tuple[int, ...] | None:
 
 def _damaged(why: str) -> DamagedRecordError:
     return DamagedRecordError(f"The index is damaged: {why}.", recovery="Check the disk.")
-
-
-def _rows(part_id: int, part: Part) -> Iterator[tuple[int, str, str]]:
-    context = searchable(part.context)
-    for number, paragraph in enumerate(paragraphs(part.text, _PARAGRAPH_BYTES)):
-        yield part_id * _ROWS_PER_PART + number, searchable(paragraph), context

@@ -127,7 +127,8 @@ def _read(
     try:
         document = Document(kernel, file.path, encoding=collection.encoding)
         reader = document.reader
-        parts = parts_of(document, collection.part_bytes, index.earlier(file.path))
+        name, earlier = collection.name_of(file.path), index.earlier(file.path)
+        parts = parts_of(document, name, collection.part_bytes, earlier)
     except inward.InwardError as error:
         lacks_reader = error.code == "E_NO_READER"
         reason = f"{error.message} {error.recovery}" if lacks_reader else error.message

@@ -50,7 +50,7 @@ def halve(kernel: inward.Kernel, collection: Collection, part: Part) -> None:
         earlier = [e for e in index.earlier(path) if e.hash != hash_of(own)]
         earlier += map(Earlier.of, pieces)
         document = Document(kernel, path, encoding=collection.encoding)
-        parts = parts_of(document, collection.part_bytes, earlier)
+        parts = parts_of(document, collection.name_of(path), collection.part_bytes, earlier)
         with index.writing():
             supersede(kernel, index.set_parts(path, parts))
 

@@ -4,6 +4,7 @@ Each earlier part that is still there word for word stays a part. Only the text 
 """
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -17,7 +18,7 @@ KEY_CHARACTERS = 64
 _MAX_RIVALS = 64  # earlier parts with the same key, among which a match is looked for
 
 HEADING = re.compile(r"^(?:#{1,6} +(?P<atx>.+)|(?P<underlined>\S.*)\n[=~-]{3,}$)", re.MULTILINE)
-_PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
+PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
 _LINE_END = re.compile(r"\n")
 _QUOTED_OR_LINE_END = re.compile(r'(?<![^,;\t|\n])"(?:[^"]|"")*+"?|\n')
 _LESSER_BREAKS = (
@@ -28,11 +29,22 @@ _LESSER_BREAKS = (
 )
 _WORD_START = re.compile(r"(?<=[\s。！？])\S")  # noqa: RUF001
 _NOT_SPACE = re.compile(r"\S")
+_HAS_HASH_COMMENTS = re.compile(
+    r"(?i)(\.(pyi?|sh|bash|zsh|rb|pl|r|jl|ps1|tf|nix|mk|cmake|ya?ml|toml|conf|cfg|ini|csv|tsv)"
+    r"|makefile|dockerfile)(\.gz)?$"
+)
+_MAX_HEADING = 200
 
 
 class Span(NamedTuple):
     start: int
     end: int
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    title: str
 
 
 class Earlier(NamedTuple):
@@ -83,14 +95,16 @@ def cut(text: str, span: Span, size: int, tables: Tables) -> Iterator[Span]:
         start = trim(text, Span(stop, end)).start
 
 
-def paragraphs(text: str, size: int) -> list[str]:
-    """A part's paragraphs. Short ones join the next, and long ones are cut to `size` or so."""
-    found = [""]
-    for paragraph in _PARAGRAPH.split(text):
-        if len(found[-1]) >= size // 6:
-            found.append("")
-        found[-1] += f"{paragraph}\n\n"
-    return [p[start:end] for p in found for start, end in cut(p, Span(0, len(p)), size, Tables(p))]
+def headings_in(text: str, name: str) -> list[Heading]:
+    """Those of a file of that name. In code, a `#` opens a comment."""
+    if _HAS_HASH_COMMENTS.search(name):
+        return []
+    fences = [fence.start() for fence in re.finditer("^```", text, re.MULTILINE)]
+    return [
+        Heading(*found.span(), (found["atx"] or found["underlined"]).strip()[:_MAX_HEADING])
+        for found in HEADING.finditer(text)
+        if not bisect(fences, found.start()) % 2
+    ]
 
 
 def trim(text: str, span: Span) -> Span:
@@ -116,14 +130,14 @@ def _next_break(text: str, start: int, end: int, size: int, tables: Tables) -> i
         return min((at for at in breaks if at > start), key=lambda at: abs(at - aim), default=None)
 
     # A paragraph stays whole if it can, even in a part that is larger than usual.
-    whole = nearest(_PARAGRAPH, most) or (end if most == end else None)
+    whole = nearest(PARAGRAPH, most) or (end if most == end else None)
     if not whole and (table := tables.at(aim)):
-        ends = (at for at in _row_ends(text, table, start, most) if at > least)
+        ends = (at for at in row_ends(text, table, start, most) if at > least)
         whole = min(ends, key=lambda at: abs(at - aim), default=None)
     return whole or next(filter(None, (nearest(p, usual) for p in _LESSER_BREAKS)), aim)
 
 
-def _row_ends(text: str, table: Table, start: int, end: int) -> Iterator[int]:
+def row_ends(text: str, table: Table, start: int, end: int) -> Iterator[int]:
     pattern = _QUOTED_OR_LINE_END if table.has_quotes else _LINE_END
     found = pattern.finditer(text, max(start, table.start), min(end, table.end))
     return (match.end() for match in found if match[0] == "\n")

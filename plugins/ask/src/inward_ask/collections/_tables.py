@@ -4,6 +4,7 @@ import csv
 import re
 from bisect import bisect
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _MARKDOWN = re.compile(
@@ -32,6 +33,9 @@ class Tables:
         else:
             found = _MARKDOWN.finditer(text) if "|" in text else ()
             self._all = [Table(m.end("header"), m.end(), m["header"]) for m in found]
+
+    def __iter__(self) -> Iterator[Table]:
+        return iter(self._all)
 
     def at(self, position: int) -> Table | None:
         """The table among whose rows that position lies."""

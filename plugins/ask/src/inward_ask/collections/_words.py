@@ -5,6 +5,8 @@ import unicodedata
 from itertools import pairwise
 
 MAX_TERMS = 128
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories ''L* N* Co Mn Mc''"
+"""For FTS5. Marks belong to a word, or Hindi's vowel signs would cut it up."""
 
 # Scripts without spaces between words, and Korean, whose words carry their particles.
 _UNSPACED = (
@@ -12,7 +14,15 @@ _UNSPACED = (
     "\U00020000-\U0003ffff"
 )
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
-_WORD = re.compile(f"([{_UNSPACED}]+)|[^\\W_{_UNSPACED}]+")
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # without its full stops
+WORD = re.compile(f"([{_UNSPACED}]+)|(?:[^\\W_{_UNSPACED}]|[{_INDIC}])+")
+# Writers leave these out at will: stress, Hebrew's and Arabic's vowels, and joiners.
+_OPTIONAL = (
+    "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d"
+    "\ufe00-\ufe0f"
+)
+_DROPPED = re.compile(f"[{_OPTIONAL}]|(?=\\W)(?![\u30a0\u30fb])[{_UNSPACED}]")
+_ALIKE = str.maketrans("ёάέήίόύώϊϋ", "еαεηιουωιυ")
 _POINTING_BACK = "he her him his it its she that their them these they this those"
 _FUNCTION_WORDS = """
     a about am an and any are as at be been but by can could did do does else explain for from had
@@ -25,30 +35,34 @@ _EMPTY = frozenset(f"{_POINTING_BACK} {_FUNCTION_WORDS}".split())
 
 def searchable(text: str) -> str:
     """Each character of an unspaced script becomes a word, so that any run of them is a phrase."""
-    if text.isascii():
-        return text
-    return _CHARACTER.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", _folded(_composed(text)))
 
 
 def terms(question: str) -> list[str]:
     """The words that say what a question is about, each as a quoted phrase of FTS5."""
     found: list[str] = []
-    for word in _WORD.finditer(unicodedata.normalize("NFKC", question)):
-        if word[1]:
-            letters = [character for character in word[1] if character.isalnum()]
+    is_shouted = question.isupper()
+    for word in WORD.finditer(_composed(question)):
+        if letters := word[1]:
             found += map(" ".join, pairwise(letters)) if letters[1:] else letters
-        elif (word[0].isupper() and len(word[0]) > 1 and not question.isupper()) or word[
-            0
-        ].lower() not in _EMPTY:
-            found.append(word[0].lower())  # in capitals, IT and WHO are names
+            continue
+        is_name = word[0].isupper() and len(word[0]) > 1 and not is_shouted  # such as IT or WHO
+        if is_name or word[0].lower() not in _EMPTY:
+            found.append(_folded(word[0]))
     unique = list(dict.fromkeys(found))
     # After a long paste, the question itself is at one of the ends.
-    return [
-        f'"{term}"'
-        for term in unique[: MAX_TERMS // 2] + unique[MAX_TERMS // 2 :][-MAX_TERMS // 2 :]
-    ]
+    half = MAX_TERMS // 2
+    return [f'"{term}"' for term in unique[:half] + unique[half:][-half:]]
 
 
 def points_back(question: str) -> bool:
     """Whether an English question leans on what was said before."""
     return not set(_POINTING_BACK.split()).isdisjoint(re.findall(r"\w+", question.lower()))
+
+
+def _composed(text: str) -> str:
+    return _DROPPED.sub("", unicodedata.normalize("NFKC", text))
+
+
+def _folded(text: str) -> str:
+    return text.replace("\u0130", "i").casefold().translate(_ALIKE)

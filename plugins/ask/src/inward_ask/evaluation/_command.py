@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
+import inward
 from inward.cli import Invocation, add_param_option, draw, whole_number
 from inward_ask._options import add_model_option
-from inward_ask.evaluation import Contender, Score, evaluate, read_quizzes
+from inward_ask.collections import find, for_sources
+from inward_ask.evaluation import (
+    Contender,
+    Result,
+    Score,
+    evaluate,
+    evaluate_collection,
+    read_questions,
+    read_quizzes,
+)
 from inward_ask.evaluation._evaluating import NO_DOCUMENT
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.panel import Panel
 
 _HEADERS = "profile", ">correct", ">95%", ">kept", ">agree", ">adapter", ">build", ">1st token"
+_MAX_RESULTS_SHOWN = 50
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,9 +38,11 @@ def configure(parser: ArgumentParser) -> None:
         "--questions",
         required=True,
         metavar="FILE",
-        help="SQuAD v1.1 JSON; with --source, JSON Lines or CSV with a question and an answer",
+        help="JSON Lines or CSV with a question and an answer, or SQuAD's JSON",
     )
-    add("--source", metavar="FILE", help="the document that the questions are about")
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--source", metavar="PATH", help="the file or folder that they are about")
+    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
     add(
         "--profile",
         dest="line_up",
@@ -43,18 +58,27 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(call: Invocation) -> None:
-    args = call.args
-    quizzes = read_quizzes(args.questions, source=args.source)
     with call.output.progress() as progress:
-        scores = evaluate(
-            call.kernel,
-            quizzes,
-            _contenders(args.line_up),
-            model=args.model,
-            limit=args.limit,
-            progress=progress,
-        )
+        scores = _scores(call, progress)
     call.output.show(scores, lambda: _view(scores))
+
+
+def _scores(call: Invocation, progress: inward.Progress) -> list[Score]:
+    args, kernel, contenders = call.args, call.kernel, _contenders(call.args.line_up)
+    is_folder = args.source and os.path.isdir(os.path.expanduser(args.source))
+    if args.collection is None and not is_folder:
+        quizzes = read_quizzes(args.questions, source=args.source)
+        return evaluate(
+            kernel, quizzes, contenders, model=args.model, limit=args.limit, progress=progress
+        )
+    questions = read_questions(args.questions)[: args.limit]
+    if is_folder:
+        collection = for_sources(kernel, [args.source], progress=progress)
+    else:
+        collection = find(kernel, args.collection)
+    return evaluate_collection(
+        kernel, collection, questions, contenders, model=args.model, progress=progress
+    )
 
 
 def _contenders(line_up: Iterable[str | tuple[str, Any]]) -> list[Contender]:
@@ -68,7 +92,35 @@ def _contenders(line_up: Iterable[str | tuple[str, Any]]) -> list[Contender]:
     return found[1:] or found
 
 
-def _view(scores: list[Score]) -> Panel:
+def _view(scores: list[Score]) -> RenderableType:
+    return draw.stack(_results(scores[0]), _summary(scores))
+
+
+def _results(score: Score) -> Panel:
+    """Of very many results, only the first misses are shown."""
+    shown = list(score.results)
+    if len(shown) > _MAX_RESULTS_SHOWN:
+        shown = [result for result in shown if not result.right][:_MAX_RESULTS_SHOWN]
+    missed = [result.missed_by for result in score.results]
+    counts = f"{score.correct} right, {missed.count('model')} missed by the model"
+    if by_search := missed.count("search"):
+        counts += f", {by_search} by the search"
+    if len(shown) < score.questions:
+        counts += "; --format json has all"
+    table = draw.table(map(_result_row, shown), headers=("result", "question", "answer"))
+    return draw.panel(f"Questions, with {score.profile}", table, subtitle=counts)
+
+
+def _result_row(result: Result) -> list[Any]:
+    expected = " | ".join(result.expected) or "no answer"
+    answer = [draw.text(" ".join(result.answer.split()))]
+    if result.right:
+        return [("right", "green"), result.question, *answer]
+    answer.append(draw.text((f"expected: {expected}", "dim")))
+    return [(f"{result.missed_by} missed", "red"), result.question, draw.lines(answer)]
+
+
+def _summary(scores: list[Score]) -> Panel:
     first = scores[0]
     legend = (
         "95%: the range of the share correct. "

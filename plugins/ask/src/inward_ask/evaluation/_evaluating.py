@@ -3,74 +3,32 @@
 import math
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import cast
 
-from attrs import Factory, define, evolve, field, frozen
+from attrs import evolve
 
 import inward
 from inward import internalize
 from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
-from inward.storage import OMIT
 from inward_ask._choosing import Recipe, choose
 from inward_ask._host import Host
 from inward_ask._pipeline.lease import Leased
 from inward_ask._streams import gather
 from inward_ask._subjects import Subject
-from inward_ask.evaluation._grading import is_right, normalize, wilson_interval
+from inward_ask.evaluation._grading import is_right
 from inward_ask.evaluation._quizzes import Question, Quiz
+from inward_ask.evaluation._scores import ANSWER_TOKENS, Contender, Result, Score, Tally
 
 NO_DOCUMENT = "no document"
-ANSWER_TOKENS = 32  # so that rambling does not pay
 BATCH = 40
 _TIMED_QUESTIONS = 5  # at least; they are asked alone, for the time to the first token
 _PLACEHOLDER = "(none)"
-
-
-@frozen
-class Contender:
-    """A profile with its parameters. Without a name it is the one that `ask` would take."""
-
-    profile: str | None = None
-    params: Mapping[str, Any] = field(factory=dict, kw_only=True)
-
-
-@frozen(kw_only=True)
-class Score:
-    """How one contender did. Bytes and build seconds are sums over the documents.
-
-    `agreement` is the share of answers that equal the first contender's, and `kept` counts the
-    first one's right answers that are right here too. The interval is that of the share correct.
-    """
-
-    profile: str
-    params: Mapping[str, Any]
-    model: str
-    correct: int
-    questions: int
-    confidence_interval: tuple[float, float]
-    agreement: float
-    kept: int
-    adapter_bytes: int
-    build_seconds: float
-    seconds_to_first_token: float
-    answers: tuple[str, ...] = field(metadata=OMIT)
-
-
-@define
-class _Tally:
-    name: str
-    recipe: Recipe
-    answers: list[str] = Factory(list)
-    waits: list[float] = Factory(list)
-    adapter_bytes: int = 0
-    build_seconds: float = 0.0
 
 
 def evaluate(
@@ -99,8 +57,8 @@ def evaluate(
         choose(kernel, profile=c.profile, model=model, params=c.params, progress=progress)
         for c in contenders
     ]
-    tallies = [_Tally(recipe.profile.name, recipe) for recipe in recipes]
-    blind, nothing = _Tally(NO_DOCUMENT, recipes[0]), Quiz(NO_DOCUMENT, _PLACEHOLDER, questions)
+    tallies = [Tally(recipe.profile.name, recipe) for recipe in recipes]
+    blind, nothing = Tally(NO_DOCUMENT, recipes[0]), Quiz(NO_DOCUMENT, _PLACEHOLDER, questions)
     with Host(kernel, max_adapter_bytes=0, max_models=1) as host:
         examiner = _Examiner(
             kernel, host, progress, len(questions) * (len(tallies) + with_baseline)
@@ -115,7 +73,7 @@ def evaluate(
             examiner.warm_up(blind.recipe, nothing)
             examiner.examine(blind, nothing, timed=_TIMED_QUESTIONS)
             tallies.append(evolve(blind, adapter_bytes=0, build_seconds=0.0))
-    return [_score(tally, tallies[0], questions) for tally in tallies]
+    return [tally.score(tallies[0]) for tally in tallies]
 
 
 class _Examiner:
@@ -129,10 +87,10 @@ class _Examiner:
     def warm_up(self, recipe: Recipe, quiz: Quiz) -> None:
         """Load the weights, so that no timed build pays for that."""
         self._progress(f"Loading {recipe.profile.name}")
-        with self._built(_Tally("", recipe), quiz) as lease:
+        with self._built(Tally("", recipe), quiz) as lease:
             self._host.prepare(lease.artifact_id, session=self._session)
 
-    def examine(self, tally: _Tally, quiz: Quiz, *, timed: int) -> None:
+    def examine(self, tally: Tally, quiz: Quiz, *, timed: int) -> None:
         asked = [[Message("user", question.text)] for question in quiz.questions]
         self._advance(tally, 0)
         with self._built(tally, quiz) as lease:
@@ -142,22 +100,24 @@ class _Examiner:
                 )
                 tally.waits.append(gather(stream)[1].seconds_from_mount)
             size = math.ceil(len(asked) / math.ceil(len(asked) / BATCH))
+            answers: list[str] = []
             for batch in (asked[start : start + size] for start in range(0, len(asked), size)):
                 lease.renew()
-                tally.answers += self._host.generate_batch(
+                answers += self._host.generate_batch(
                     lease.artifact_id,
                     batch,
                     Options(max_tokens=ANSWER_TOKENS),
                     session=self._session,
                 )
                 self._advance(tally, len(batch))
+        tally.results += map(_result, quiz.questions, answers)
 
-    def _advance(self, tally: _Tally, count: int) -> None:
+    def _advance(self, tally: Tally, count: int) -> None:
         self._done += count
         self._progress(f"Asking {tally.name}", self._done, self._total, unit="answers")
 
     @contextmanager
-    def _built(self, tally: _Tally, quiz: Quiz) -> Iterator[internalize.Lease]:
+    def _built(self, tally: Tally, quiz: Quiz) -> Iterator[internalize.Lease]:
         """From a copy of the document, so that no artifact of the user's is reused or removed."""
         with ExitStack() as stack:
             copy = _copy(quiz, Path(stack.enter_context(TemporaryDirectory(prefix="inward-eval-"))))
@@ -187,21 +147,12 @@ def _first_questions(quizzes: Sequence[Quiz], limit: float) -> Iterator[Quiz]:
             limit -= count
 
 
-def _score(tally: _Tally, first: _Tally, questions: Sequence[Question]) -> Score:
-    rows = list(zip(questions, tally.answers, first.answers, strict=True))
-    right = [(q, theirs) for q, ours, theirs in rows if is_right(ours, q.answers)]
-    same = sum(normalize(ours) == normalize(theirs) for _, ours, theirs in rows)
-    return Score(
-        profile=tally.name,
-        params=tally.recipe.params,
-        model=tally.recipe.model.name,
-        correct=len(right),
-        questions=len(rows),
-        confidence_interval=wilson_interval(len(right), len(rows)),
-        agreement=round(same / len(rows), 4),
-        kept=sum(is_right(theirs, question.answers) for question, theirs in right),
-        adapter_bytes=tally.adapter_bytes,
-        build_seconds=round(tally.build_seconds, 3),
-        seconds_to_first_token=round(median(tally.waits), 4),
-        answers=tuple(tally.answers),
+def _result(question: Question, answer: str) -> Result:
+    right = is_right(answer, question.answers)
+    return Result(
+        question=question.text,
+        expected=question.answers,
+        answer=answer,
+        right=right,
+        missed_by=None if right else "model",
     )

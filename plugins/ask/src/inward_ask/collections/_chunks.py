@@ -1,0 +1,76 @@
+"""A part's chunks: the paragraphs or runs of rows that are ranked, each with where it stands."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inward_ask.collections._splitting import PARAGRAPH, Heading, Span, cut, hash_of, headings_in
+from inward_ask.collections._tables import Tables
+
+MAX_CHUNKS = 1 << 12  # in one part
+_BYTES = 1000
+
+
+class Chunk(NamedTuple):
+    """`name` is its file's path inside the collection, and `header` that of its table."""
+
+    text: str
+    start: int
+    name: str
+    heading: str
+    header: str = ""
+
+    @property
+    def key(self) -> str:
+        return hash_of(self.labelled)[:16]
+
+    @property
+    def label(self) -> str:
+        """Its file and heading as words, if they are any."""
+        stem = re.sub(r"(\.\w{1,5}){1,2}$", "", self.name)
+        words = re.sub(r"[\s/_-]+", " ", stem) if re.search(r"[^\W\d_]", stem) else ""
+        heading = "" if self.heading in self.text else self.heading
+        return ", ".join(filter(None, (words, heading)))
+
+    @property
+    def labelled(self) -> str:
+        """All that a reader needs in order to understand it."""
+        return ": ".join(filter(None, (self.label, self.header + self.text)))
+
+
+def chunks_of(text: str, context: str) -> list[Chunk]:
+    """From a part's text and context. A short paragraph joins the next, and a long one is cut."""
+    name, _, above = context.partition("\n")
+    tables, headings = Tables(text, name), headings_in(text, name)
+    titles, starts = [above, *(h.title for h in headings)], [h.start for h in headings]
+    chunks = [
+        Chunk(text[start:end], start, name, titles[bisect_left(starts, end)], header)
+        for stretch, header in _stretches(text, tables, headings)
+        for start, end in cut(text, stretch, _BYTES, tables)
+    ]
+    return chunks[:MAX_CHUNKS] or [Chunk(text, 0, name, above)]
+
+
+def _stretches(text: str, tables: Tables, headings: list[Heading]) -> Iterator[tuple[Span, str]]:
+    """A table's header is in none, or it would match better than the row that is asked for."""
+    start = 0
+    for table in tables:
+        prose = Span(start, table.start - len(table.header))
+        yield from ((span, "") for span in _paragraphs(text, prose, headings))
+        yield Span(table.start, min(table.end, len(text))), table.header
+        start = table.end
+    yield from ((span, "") for span in _paragraphs(text, Span(start, len(text)), headings))
+
+
+def _paragraphs(text: str, prose: Span, headings: list[Heading]) -> Iterator[Span]:
+    """A heading opens a chunk, and stays with the text below it."""
+    ends = {h.start: h.end for h in headings if prose.start <= h.start < prose.end}
+    start = body = prose.start
+    for at in sorted({*ends, *(gap.end() for gap in PARAGRAPH.finditer(text, *prose))}):
+        if len(text[body:at].strip()) >= (1 if at in ends else _BYTES // 6):
+            yield Span(start, at)
+            start = body = at
+        body = ends.get(at, body)
+    if start < prose.end:
+        yield Span(start, prose.end)

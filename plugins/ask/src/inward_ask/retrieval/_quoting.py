@@ -1,0 +1,95 @@
+"""Chooses the sentence or two of a part that bear on a question."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from attrs import evolve, frozen
+
+from inward_ask.collections._chunks import Chunk, chunks_of
+from inward_ask.collections._index import Part, Source
+from inward_ask.retrieval._matching import word_scores
+from inward_ask.retrieval._sentences import Sentence, sentences_of
+
+_JUDGED = 10  # sentences of one part that a reranker reads
+_POINTS_FOR_WORDS = 3.0  # on a reranker's scale; it cannot tell crate25 from crate250
+_POINTS_FOR_CHUNK = 4.0
+_MAX_CHARACTERS = 600  # past which a second sentence is left out
+
+Judge = Callable[[Sequence[str]], Sequence[float | None]]
+
+
+@frozen
+class Quote:
+    """Neighbouring sentences of a part. `confidence` is the reranker's best score, if any."""
+
+    part: Part
+    sentences: tuple[Sentence, ...]
+    confidence: float | None = None
+
+    @property
+    def chunk(self) -> Chunk:
+        return self.sentences[0].chunk
+
+    @property
+    def source(self) -> Source:
+        return evolve(
+            self.part.source,
+            heading=self.chunk.heading or None,
+            quote=self.part.text[self.sentences[0].start : self.sentences[-1].end],
+            table_header=self.chunk.header.partition("\n")[0] or None,
+        )
+
+    @property
+    def spelled_out(self) -> str:
+        return " ".join(sentence.spelled_out for sentence in self.sentences)
+
+
+def sentences_in(part: Part) -> list[Sentence]:
+    chunks = chunks_of(part.text, part.context)
+    found = [sentence for chunk in chunks for sentence in sentences_of(chunk)]
+    return found or [Sentence(chunks[0].text, chunks[0].start, chunks[0])]
+
+
+def quote_from(
+    part: Part, terms: Sequence[str], chunk_scores: Mapping[int, float], judge: Judge | None = None
+) -> Quote:
+    """`chunk_scores` has how well the search liked the part's chunks, by their `start`."""
+    sentences = sentences_in(part)
+    best_chunk = max(chunk_scores.values(), default=0) or 1
+    scores = [
+        _POINTS_FOR_WORDS * words
+        + _POINTS_FOR_CHUNK * chunk_scores.get(sentence.chunk.start, 0) / best_chunk
+        for sentence, words in zip(
+            sentences, word_scores(terms, [s.text for s in sentences]), strict=True
+        )
+    ]
+    likely = sorted(range(len(scores)), key=lambda n: -scores[n])[:_JUDGED]
+    verdicts = judge([sentences[n].spelled_out for n in likely]) if judge else ()
+    known = {n: v for n, v in zip(likely, verdicts, strict=False) if v is not None}
+    if known:
+        scores = [score + known.get(n, min(known.values())) for n, score in enumerate(scores)]
+    return Quote(part, best_sentences(sentences, scores), max(known.values(), default=None))
+
+
+def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tuple[Sentence, ...]:
+    """The best one, with its better neighbour. A heading or a question gives way to its answer."""
+    best = found = max(range(len(scores)), key=scores.__getitem__)
+    while best + 1 < len(scores) and _only_announces(sentences[best]):
+        best += 1
+    own = sentences[best]
+    neighbours = [
+        n
+        for n in (best + 1, best - 1)
+        if 0 <= n < len(scores)
+        and (n > best or best == found)
+        and sentences[n].chunk.heading == own.chunk.heading
+        and not (sentences[n].is_heading or sentences[n].chunk.header or own.chunk.header)
+        and len(own.text) + len(sentences[n].text) <= _MAX_CHARACTERS
+    ]
+    if own.text.endswith(":") and best + 1 in neighbours:
+        neighbours = [best + 1]
+    second = max(neighbours, key=scores.__getitem__, default=best)
+    return tuple(sentences[min(best, second) : max(best, second) + 1])
+
+
+def _only_announces(sentence: Sentence) -> bool:
+    return sentence.is_heading or (sentence.text.endswith("?") and not sentence.chunk.header)

@@ -1,0 +1,172 @@
+"""Ranks a collection's parts for a question, and judges whether the best one answers it."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from attrs import evolve, frozen
+
+import inward
+from inward_ask.collections import _words as words
+from inward_ask.collections._definition import Collection
+from inward_ask.collections._index import Index, Part
+from inward_ask.collections._indexing import with_index
+from inward_ask.retrieval._candidates import Candidate, WordMatches, candidates, match_words
+from inward_ask.retrieval._matching import texts_with
+from inward_ask.retrieval._providers import Providers
+from inward_ask.retrieval._quoting import Quote, quote_from
+
+_RERANKED = 6  # chunks
+_SURE = 4.0  # points above a reranker's floor
+_CONTINUES = re.compile(r"(?i)\s*(and|but|also|what about|how about)\b")
+
+
+@frozen
+class Hit:
+    """A part with its score, and those of its chunks by their `start`."""
+
+    part: Part
+    score: float
+    chunk_scores: dict[int, float]
+
+
+@frozen(kw_only=True)
+class Ranking:
+    """The best parts for `query`. `margin` is how far above its floor a reranker puts the best."""
+
+    query: str
+    hits: tuple[Hit, ...] = ()
+    leader: Quote | None = None
+    margin: float | None = None
+    has_every_term: bool = False
+    has_any_term: bool = False
+
+    @property
+    def found(self) -> bool:
+        """What no reranker can judge passes, as does a chunk with every word of the question."""
+        return bool(self.hits) and (self.margin is None or self.margin >= 0 or self.has_every_term)
+
+
+class Ranker:
+    """For one request. `unread` has the warnings of the collection's files, once it has ranked."""
+
+    def __init__(
+        self, kernel: inward.Kernel, collection: Collection, progress: inward.Progress
+    ) -> None:
+        self._kernel, self._collection, self._progress = kernel, collection, progress
+        self._providers = Providers(kernel, progress)
+        self.unread: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self._providers.warnings)
+
+    def rank(self, questions: Sequence[str], limit: int) -> Ranking:
+        """For the last of a conversation's questions, which may lean on an earlier one."""
+        question, *earlier = reversed(questions)
+        topic = next(filter(_stands_alone, earlier), None)
+        alone = self._rank(question, earlier, limit)
+        if not topic or not _is_follow_up(alone):
+            return alone
+        return self._rank(f"{topic} {question}", [topic], limit)
+
+    def quote(self, query: str, hit: Hit, *, is_judged: bool = True) -> Quote:
+        """Unless it `is_judged`, no reranker is asked, which is quicker."""
+        judge = partial(self._judge, query) if is_judged else None
+        return quote_from(hit.part, words.terms(query), hit.chunk_scores, judge)
+
+    def _judge(self, query: str, texts: Sequence[str]) -> Sequence[float | None]:
+        verdicts = self._providers.rerank(query, texts)
+        return next((scores for reranker, scores in verdicts if reranker.floor is not None), ())
+
+    def _rank(self, query: str, earlier: Sequence[str], limit: int) -> Ranking:
+        pool, confidence, has_any_term = self._candidates(query, earlier, max(limit, _RERANKED))
+        if not pool:
+            return Ranking(query=query)
+        pool, floor, verdicts = self._reranked(query, pool)
+        hits = _hits(pool)[:limit]
+        leader, margin = self.quote(query, hits[0]), None
+        if floor is not None and None not in verdicts[:2]:
+            best = max(score for score in (*verdicts, leader.confidence) if score is not None)
+            margin = best + confidence - floor
+        return Ranking(
+            query=query,
+            hits=tuple(hits),
+            leader=leader,
+            margin=margin,
+            has_every_term=pool[0].has_every_term,
+            has_any_term=has_any_term,
+        )
+
+    def _candidates(
+        self, query: str, earlier: Sequence[str], limit: int
+    ) -> tuple[list[Candidate], float, bool]:
+        """The index is not locked while the retrievers work, so an edit may come in between."""
+        use = partial(with_index, self._kernel, self._collection, progress=self._progress)
+
+        def match(index: Index) -> WordMatches:
+            self.unread = index.warnings()
+            return match_words(index, query, earlier, limit)
+
+        def collect(index: Index) -> list[Candidate]:
+            current = matched if index.terms.revision() == matched.revision else match(index)
+            return candidates(index, current, [(r.weight, m.scores) for r, m in answers], limit)
+
+        matched = use(match)
+        answers = self._providers.retrieve(query, matched.keys, self._collection, matched.revision)
+        confidence = sum(matches.confidence for _, matches in answers)
+        return use(collect, refresh=False), confidence, bool(matched.keys)
+
+    def _reranked(
+        self, query: str, pool: list[Candidate]
+    ) -> tuple[list[Candidate], float | None, list[float | None]]:
+        """Also gives the floor of the first reranker that has one, with that reranker's scores."""
+        best = [candidate for candidate in pool if not candidate.is_contents][:_RERANKED]
+        answers = self._providers.rerank(query, _as_read(query, best))
+        gains = dict.fromkeys(map(id, best), 0.0)
+        for reranker, scores in answers:
+            for candidate, score in zip(best, scores, strict=True):
+                gains[id(candidate)] += reranker.weight * max(score or 0, 0)
+        pool = [evolve(each, score=each.score + gains.get(id(each), 0)) for each in pool]
+        floor, verdicts = next(
+            ((r.floor, s) for r, s in answers if r.floor is not None), (None, [])
+        )
+        return sorted(pool, key=lambda each: -each.score), floor if best else None, verdicts
+
+
+def _as_read(query: str, pool: Sequence[Candidate]) -> list[str]:
+    """A chunk gets its file and heading only if they add a term, since they flatter it."""
+    chunks = [candidate.chunk for candidate in pool]
+    found = texts_with(words.terms(query), [c.text for c in chunks] + [c.label for c in chunks])
+    return [
+        chunk.labelled
+        if any(len(chunks) + n in holders and n not in holders for holders in found)
+        else chunk.header + chunk.text
+        for n, chunk in enumerate(chunks)
+    ]
+
+
+def _hits(pool: Sequence[Candidate]) -> list[Hit]:
+    hits: dict[int, Hit] = {}
+    for each in pool:
+        hit = hits.setdefault(each.part_id, Hit(each.part, each.score, {}))
+        hit.chunk_scores[each.chunk.start] = each.score
+    return list(hits.values())
+
+
+def _stands_alone(question: str) -> bool:
+    count = len(words.terms(question))
+    return count > (2 if words.points_back(question) else 0)
+
+
+def _is_follow_up(alone: Ranking) -> bool:
+    """Whether a question that was ranked by itself is about the conversation's topic instead."""
+    question, terms = alone.query, words.terms(alone.query)
+    if not _stands_alone(question):
+        return True
+    if alone.margin is None:
+        own = [f"{alone.hits[0].part.context} {alone.hits[0].part.text}"] if alone.hits else []
+        return 2 * sum(map(bool, texts_with(terms, own))) < len(terms)
+    if words.points_back(question):
+        return alone.margin < _SURE
+    return not alone.found and (len(terms) == 1 or bool(_CONTINUES.match(question)))

@@ -1,0 +1,134 @@
+"""A search by itself, with no model to answer."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import field, frozen
+
+import inward
+from inward.internalize import Message
+from inward.storage import OMIT_IF_EMPTY
+from inward_ask._copies import with_lasting_paths
+from inward_ask._questions import check_question, questions_in
+from inward_ask.collections._catalog import Paths, find, for_sources, read_as
+from inward_ask.collections._definition import Collection
+from inward_ask.collections._index import Part, Source
+from inward_ask.retrieval._ranking import Ranker
+
+DEFAULT_LIMIT, MAX_LIMIT = 5, 100
+_MAX_FILES_WARNED_OF = 3
+
+
+@frozen(kw_only=True)
+class Passage:
+    """A part of a file, with its first and last line or page.
+
+    `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
+    them. A `score` compares only with the others of the same search.
+    """
+
+    path: str
+    lines: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
+    pages: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
+    heading: str | None
+    score: float
+    quote: str
+    text: str
+
+    @property
+    def source(self) -> Source:
+        """Where it stands."""
+        return Source(self.path, self.lines, self.pages, self.heading, quote=self.quote)
+
+
+@frozen(kw_only=True)
+class SearchResult:
+    """The passages, best first. Unless one is `found` to answer the query, they are the nearest."""
+
+    collection: str
+    found: bool
+    passages: tuple[Passage, ...]
+    warnings: tuple[str, ...]
+
+
+def search(
+    kernel: inward.Kernel,
+    query: str,
+    *,
+    source: Paths | None = None,
+    collection: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    encoding: str | None = None,
+    progress: inward.Progress = inward.no_progress,
+) -> SearchResult:
+    """Find up to `limit` passages in the files and folders of a `source`, or in a collection.
+
+    Raises `UsageError` for a bad argument, and `CollectionError` if there is nothing to search.
+    """
+    check_question(query)
+    if not 1 <= limit <= MAX_LIMIT:
+        raise inward.UsageError(
+            f"A search cannot give {limit} passages.", recovery=f"Ask for 1 to {MAX_LIMIT}."
+        )
+    if source and collection is None:
+        searched = for_sources(kernel, with_lasting_paths(kernel, source), progress=progress)
+    elif collection is not None and not source:
+        searched = find(kernel, collection)
+    else:
+        raise inward.UsageError(
+            "There must be one thing to search.", recovery="Give --source or --collection."
+        )
+    ranker = Ranker(kernel, read_as(searched, encoding), progress)
+    ranking, passages = ranker.rank([query], limit), []
+    for rank, hit in enumerate(ranking.hits):
+        place = ranker.quote(query, hit, is_judged=rank < DEFAULT_LIMIT).source
+        passages.append(
+            Passage(
+                path=place.path,
+                lines=place.lines,
+                pages=place.pages,
+                heading=place.heading,
+                score=round(hit.score, 4),
+                quote=place.quote or "",
+                text=hit.part.text,
+            )
+        )
+    first = passages[0].path if passages else None
+    return SearchResult(
+        collection=searched.name,
+        found=ranking.found,
+        passages=tuple(passages),
+        warnings=(*ranker.warnings, *about_files(searched, ranker.unread, first)),
+    )
+
+
+def pick(
+    kernel: inward.Kernel,
+    collection: Collection,
+    messages: Sequence[Message],
+    *,
+    progress: inward.Progress = inward.no_progress,
+) -> Part | None:
+    """The best part for a conversation's last question.
+
+    Gives `None` if no word of the question is found, and nothing else answers it. A follow-up
+    question stays on its topic.
+    """
+    if not (questions := questions_in(messages)):
+        return None
+    ranking = Ranker(kernel, collection, progress).rank(questions, 1)
+    return (
+        ranking.hits[0].part if ranking.hits and (ranking.found or ranking.has_any_term) else None
+    )
+
+
+def about_files(
+    collection: Collection, unread: Mapping[str, Sequence[str]], cited: str | None
+) -> Iterator[str]:
+    """The answer may stand in what was not read, so the other files count too."""
+    paths = sorted(unread, key=lambda path: path != cited)
+    for path in paths[:_MAX_FILES_WARNED_OF]:
+        yield from (f"{os.path.basename(path)}: {warning}" for warning in unread[path])
+    if more := len(paths[_MAX_FILES_WARNED_OF:]):
+        command = f"inward collections show {collection.name}"
+        yield f"Further files with warnings: {more:,}. See `{command}`."

@@ -1,0 +1,73 @@
+"""A chunk's sentences: the least that can be quoted. In a table they are its rows."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from inward_ask.collections._chunks import Chunk
+from inward_ask.collections._splitting import Span, cut, headings_in, row_ends, trim
+from inward_ask.collections._tables import Table, Tables
+
+_BYTES = 350  # at which code and other text without full stops is cut
+_BOUNDARY = re.compile(
+    r"""
+    (?<!\b[A-Z]) (?<!\b(?:Dr|Mr|Ms|No|St|vs|cf)) (?<!\b(?:Mrs|e\.g|i\.e|Fig)) (?<!\n\d) (?<!^\d)
+        [.!?] ["'\u201d\u2019)\]]* \s+ (?![\sa-z]) |
+    (?<=[ ]) [.!?] [ ] |
+    [\u3002\uff01\uff1f\u0964\u061f] |
+    \n [ \t]* \n | \f | \n (?= [ \t]* (?:[-*\u2022]|\d+[.)]) [ ] )
+    """,
+    re.VERBOSE,
+)
+
+
+class Sentence(NamedTuple):
+    """`start` is its place in the part."""
+
+    text: str
+    start: int
+    chunk: Chunk
+    is_heading: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def spelled_out(self) -> str:
+        """On one line. A row has each column's name beside its value."""
+        if header := self.chunk.header:
+            separator = max("|,;\t", key=header.count)
+            names, values = (_cells(text, separator) for text in (header, self.text))
+            if len(names) == len(values):
+                pairs = zip(names, values, strict=True)
+                return ", ".join(f"{name}: {value}" for name, value in pairs if value) + "."
+        return " ".join(self.text.split())
+
+
+def sentences_of(chunk: Chunk) -> Iterator[Sentence]:
+    text, no_tables = chunk.text, Tables("")
+    headings = [] if chunk.header else headings_in(text, chunk.name)
+    if chunk.header:
+        table = Table(0, len(text), chunk.header, has_quotes="|" not in chunk.header)
+        ends = set(row_ends(text, table, 0, len(text)))
+    else:
+        ends = {boundary.end() for boundary in _BOUNDARY.finditer(text)}
+    for heading in headings:
+        ends = ends - set(range(heading.start, heading.end)) | {heading.start, heading.end}
+    for span in map(Span._make, pairwise(sorted({0, *ends, len(text)}))):
+        is_heading = any(heading.start == span.start for heading in headings)
+        pieces = [trim(text, span)] if chunk.header else cut(text, span, _BYTES, no_tables)
+        for start, end in pieces:
+            if any(map(str.isalnum, text[start:end])):
+                yield Sentence(text[start:end], chunk.start + start, chunk, is_heading)
+
+
+def _cells(row: str, separator: str) -> list[str]:
+    if separator == "|":
+        cells = re.split(r"(?<!\\)\|", row.partition("\n")[0].strip().strip("|"))
+    else:
+        cells = next(csv.reader(row.split("\n"), delimiter=separator), [])
+    return [" ".join(cell.split()) for cell in cells]

@@ -1,0 +1,140 @@
+"""A BERT or RoBERTa model in safetensors, as an ONNX graph with 8-bit matrices."""
+
+import json
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+import inward
+from inward.internalize import ModelError
+from inward.storage import from_data
+from inward_search._onnx import ELEMENT_TYPES, Graph
+
+RECIPE = {"format": "onnx encoder", "recipe": 1}
+# Without VNNI, x86 adds two products in 16 bits. One bit less keeps that from overflowing.
+_LARGEST_WEIGHT = 63
+_ROBERTA = ("roberta", "xlm-roberta")
+
+
+@frozen(kw_only=True)
+class Config:
+    """What matters of a model's `config.json`."""
+
+    model_type: str
+    vocab_size: int
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    max_position_embeddings: int
+    layer_norm_eps: float = 1e-12
+    hidden_act: str = "gelu"
+    position_embedding_type: str = "absolute"
+    pad_token_id: int = 0
+    type_vocab_size: int = 2
+
+    @property
+    def first_position(self) -> int:
+        return self.pad_token_id + 1 if self.model_type in _ROBERTA else 0
+
+
+def config_of(model: inward.Model) -> Config:
+    """Raises `ModelError` unless the model can be converted faithfully."""
+    if not model.path:
+        _refuse(model, "there is no such model")
+    for needed in ("config.json", "tokenizer.json", "model.safetensors"):
+        if model.path / needed not in model.files:
+            _refuse(model, f"it has no {needed}")
+    data = json.loads((model.path / "config.json").read_bytes())
+    if data.get("model_type") not in ("bert", *_ROBERTA):
+        _refuse(model, f"it is a {data.get('model_type')} model")
+    config = from_data(data, Config)
+    if (config.hidden_act, config.position_embedding_type) != ("gelu", "absolute"):
+        _refuse(model, "its activation or its positions are not BERT's")
+    return config
+
+
+def convert(model: inward.Model, target: Path, *, scores: bool) -> None:
+    """The graph gives one score for a text if it `scores`, and otherwise a state for each token."""
+    from safetensors.numpy import load_file
+
+    config, stored = config_of(model), load_file(Path(model.path or "", "model.safetensors"))
+    weights = {
+        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32)
+        for name, array in stored.items()
+    }
+    encoder = _Encoder(config, weights)
+    head = "classifier.out_proj" if config.model_type in _ROBERTA else "classifier"
+    if scores and len(weights.get(f"{head}.bias", ())) != 1:
+        _refuse(model, "it gives no single score, so it is no reranker")
+    states = encoder.states()
+    target.write_bytes(encoder.graph.as_model(encoder.score(states, head) if scores else states))
+
+
+class _Encoder:
+    """For one text at a time: with no padding, no text's result depends on another's."""
+
+    def __init__(self, config: Config, weights: dict[str, NDArray[np.float32]]) -> None:
+        self._config, self._weights, self.graph = config, weights, Graph()
+
+    def states(self) -> str:
+        apply = self.graph.apply
+        word, kind, position = map(self._embedding, ("word", "token_type", "position"))
+        states = self._normalized(apply("Add", word, kind), position, "embeddings")
+        for number in range(self._config.num_hidden_layers):
+            states = self._layer(states, f"encoder.layer.{number}")
+        return states
+
+    def score(self, states: str, head: str) -> str:
+        apply, weights = self.graph.apply, self._weights
+
+        def exact(values: str, name: str) -> str:
+            return apply(
+                "Gemm", values, weights[f"{name}.weight"], weights[f"{name}.bias"], transB=1
+            )
+
+        pooler = "pooler.dense" if head == "classifier" else "classifier.dense"
+        first = apply("Gather", states, np.array(0, np.int64), axis=1)
+        return exact(apply("Tanh", exact(first, pooler)), head)
+
+    def _embedding(self, name: str) -> str:
+        table = self._weights[f"embeddings.{name}_embeddings.weight"].astype(np.float16)
+        rows = self.graph.apply("Gather", table, self.graph.input(name, "int32"))
+        return self.graph.apply("Cast", rows, to=ELEMENT_TYPES["float32"])
+
+    def _layer(self, states: str, layer: str) -> str:
+        apply, heads = self.graph.apply, self._config.num_attention_heads
+        inputs = (
+            self._dense(states, f"{layer}.attention.self.{n}") for n in ("query", "key", "value")
+        )
+        attended = apply("MultiHeadAttention", *inputs, num_heads=heads, fused=True)
+        name = f"{layer}.attention.output"
+        states = self._normalized(self._dense(attended, f"{name}.dense"), states, name)
+        wide = apply("Gelu", self._dense(states, f"{layer}.intermediate.dense"), fused=True)
+        name = f"{layer}.output"
+        return self._normalized(self._dense(wide, f"{name}.dense"), states, name)
+
+    def _dense(self, values: str, name: str) -> str:
+        matrix, bias = self._weights[f"{name}.weight"].T, self._weights[f"{name}.bias"]
+        scales: NDArray[Any] = np.abs(matrix).max(axis=0).clip(1e-12) / _LARGEST_WEIGHT
+        rounded = np.rint(matrix / scales).astype(np.int8)
+        return self.graph.apply(
+            "DynamicQuantizeMatMul", values, rounded, scales, "", bias, fused=True
+        )
+
+    def _normalized(self, values: str, added: str, name: str) -> str:
+        gain, bias = (self._weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
+        epsilon = self._config.layer_norm_eps
+        return self.graph.apply(
+            "SkipLayerNormalization", values, added, gain, bias, epsilon=epsilon, fused=True
+        )
+
+
+def _refuse(model: inward.Model, reason: str) -> NoReturn:
+    raise ModelError(
+        f"Cannot search with {model.name}: {reason}.",
+        recovery="In [search] in config.toml, name a BERT or RoBERTa model in safetensors.",
+        code="E_UNSUPPORTED_MODEL",
+    )

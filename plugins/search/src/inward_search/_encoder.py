@@ -1,0 +1,86 @@
+"""A verified BERT model, loaded once for each process."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+import inward
+from inward.internalize import Conversion, resolve_model
+from inward_search._conversion import RECIPE, config_of, convert
+from inward_search._languages import knows
+
+T = TypeVar("T")
+Floats: TypeAlias = NDArray[np.float32]
+
+MAX_TOKENS = 320  # a chunk has about 200, and time grows with their square
+_loading = threading.Lock()
+
+
+class Encoder:
+    """Any number of threads may use it."""
+
+    def __init__(self, model: inward.Model, graph: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the runtime reports to Microsoft
+        import onnxruntime
+
+        self.id, self._config = str(model.id), config_of(model)
+        self.width = self._config.hidden_size
+        self._tokenizer = Tokenizer.from_file(str(Path(model.path or "", "tokenizer.json")))
+        self._tokenizer.no_padding()
+        positions = self._config.max_position_embeddings - self._config.first_position
+        self._tokenizer.enable_truncation(min(MAX_TOKENS, positions))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts run side by side instead, which wastes less
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def knows(self, text: str) -> bool:
+        """Whether the text is in a language that the model was made for."""
+        return knows(self._tokenizer, self._config.vocab_size, text)
+
+    def run(self, text: str, second: str | None = None) -> Floats:
+        """A state for each token or, from a reranker, one score."""
+        tokens, start = self._tokenizer.encode(text, second), self._config.first_position
+        inputs = {
+            "word": tokens.ids,
+            "token_type": [min(kind, self._config.type_vocab_size - 1) for kind in tokens.type_ids],
+            "position": range(start, start + len(tokens)),
+        }
+        batch = {name: np.array([values], np.int32) for name, values in inputs.items()}
+        result: Floats = self._session.run(None, batch)[0][0]
+        return result
+
+
+def load(kernel: inward.Kernel, name: str, progress: inward.Progress, *, scores: bool) -> Encoder:
+    """Check the model's files, which may mean a download. Raises `ModelError`."""
+    model = resolve_model(kernel, name, progress=progress)
+    with _loading:
+        return _loaded(kernel, model, scores)
+
+
+@lru_cache(maxsize=2)
+def _loaded(kernel: inward.Kernel, model: inward.Model, scores: bool) -> Encoder:
+    config_of(model)
+    write = partial(convert, model, scores=scores)
+    with model.unchanged(), Conversion(kernel, model, RECIPE | {"scores": scores}, write) as graph:
+        graph.verify()
+        return Encoder(model, graph.path)
+
+
+def on_every_core(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:
+    with ThreadPoolExecutor(_cores()) as pool:
+        return list(pool.map(function, texts))
+
+
+def _cores() -> int:
+    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(wanted):
+        return int(wanted)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
