@@ -43,6 +43,12 @@ def pytest_collection_modifyitems(items):
 def _own_environment(monkeypatch, home):
     for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("INWARD_DISABLE_PLUGINS", "search")  # or every home converts its two models
+
+
+@pytest.fixture
+def search_on(_own_environment, monkeypatch):
+    monkeypatch.delenv("INWARD_DISABLE_PLUGINS")
 
 
 @pytest.fixture

@@ -59,6 +59,11 @@ class Environment:
         return json.loads(subprocess.check_output([self.python, "-I", "-c", code]))
 
 
+@pytest.fixture(autouse=True)
+def _every_plugin(search_on):
+    pass
+
+
 @pytest.fixture
 def environment(tmp_path):
     yield Environment(tmp_path / "environment")

@@ -37,6 +37,8 @@ def test_the_local_extra_answers_with_no_torch_no_compiler_and_no_program(
     monkeypatch.setenv("PATH", "")
     answer = ask(environment, source).json
     assert (answer["profile"], "nine" in answer["answer"]) == ("llamacpp", True)
+    [passage] = environment.cli("search", "entrance hours", "--source", source).json
+    assert passage["path"] == str(source)
 
 
 def test_uv_takes_a_git_url_with_an_extra(environment, clone):

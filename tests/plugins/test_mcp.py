@@ -46,7 +46,7 @@ def test_the_reading_tools_are_live_and_a_noisy_plugin_breaks_nothing(cli, kerne
 
     async def scenario(client, call):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["status", "conditions", "capabilities", "artifacts", "ask"]
+        assert list(tools) == ["status", "conditions", "capabilities", "artifacts", "ask", "search"]
         assert tools["status"].annotations.read_only_hint
         for tokens in (10, 20):
             run.observe(tokens)
@@ -80,7 +80,13 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
             {"name": "notes", "paths": [str(source)]}
         ]
         result = await call("ask", collection="notes", question="Where is the key?")
-        assert result["sources"] == [{"path": str(source), "lines": [1, 2]}]
+        place = {"path": str(source), "lines": [1, 2], "quote": source.read_text().strip()}
+        assert (result["sources"], result["found"]) == ([place], True)
+        [passage] = (await call("search", collection="notes", query="key"))["passages"]
+        assert passage.items() >= place.items()
+        await call("search", collection=str(source), query="key", fails=True)
+        forced = await call("ask", collection="notes", question="Zeppelins?", force=True)
+        assert (forced["found"], bool(forced["artifact_id"])) == (False, True)
         with serving_process(cli):
             served = await call("ask", collection="notes", question="Where is the key?")
         assert (result["answered_by"], served["answered_by"]) == (None, "serve")

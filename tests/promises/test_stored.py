@@ -34,7 +34,7 @@ def test_every_record_reads_as_it_did(old):
     assert old("serve", "--print-token").stdout == old.expected["token"]
 
 
-def test_what_was_read_is_a_cache_hit_and_keeps_its_profile(old):
+def test_what_was_read_is_a_cache_hit_and_keeps_its_profile(old, search_on):
     def asked(*flags):
         found = old("ask", *flags, "--max-tokens=1", "--format=json", "The gate?").json
         return found["profile"], found["cache_hit"]

@@ -14,6 +14,7 @@ from inward import internalize
 from inward.internalize import Message
 from inward_ask import ask, collections
 from support import plugin, snapshot
+from support.folders import write
 from support.terminal import in_terminal
 
 FILES = {
@@ -21,13 +22,6 @@ FILES = {
     "garden/bees.txt": "\n\nThe hive was built by Ada.\nHoney is harvested in August.",
     "天気.txt": "東京の天気は晴れです。大阪は雨です。",
 }
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return folder
 
 
 def chapters(count):

@@ -24,7 +24,8 @@ class Passage:
     """A part of a file, with its first and last line or page.
 
     `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
-    them. A `score` compares only with the others of the same search.
+    them. A quoted row has its `table_header`. A `score` compares only with the others of the same
+    search.
     """
 
     path: str
@@ -33,12 +34,14 @@ class Passage:
     heading: str | None
     score: float
     quote: str
+    table_header: str | None = field(metadata=OMIT_IF_EMPTY)
     text: str
 
     @property
     def source(self) -> Source:
         """Where it stands."""
-        return Source(self.path, self.lines, self.pages, self.heading, quote=self.quote)
+        place = self.path, self.lines, self.pages, self.heading
+        return Source(*place, quote=self.quote, table_header=self.table_header)
 
 
 @frozen(kw_only=True)
@@ -90,6 +93,7 @@ def search(
                 heading=place.heading,
                 score=round(hit.score, 4),
                 quote=place.quote or "",
+                table_header=place.table_header,
                 text=hit.part.text,
             )
         )

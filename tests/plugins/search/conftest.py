@@ -1,0 +1,23 @@
+import pytest
+
+import inward
+import inward_ask
+import inward_models
+import inward_search
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    """So that the models are adopted and converted once."""
+    return tmp_path_factory.mktemp("search")
+
+
+@pytest.fixture
+def with_search(shared_home, quotes):
+    plugins = [inward_ask, inward_models, inward_search, quotes]
+    return lambda **settings: inward.Kernel(plugins, home=shared_home, config={"search": settings})
+
+
+@pytest.fixture
+def kernel(with_search):
+    return with_search()

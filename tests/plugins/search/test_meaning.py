@@ -1,0 +1,119 @@
+"""The search plugin, with its real default models."""
+
+from pathlib import Path
+
+import pytest
+
+from inward.internalize import Message
+from inward_ask import ask, collections
+from inward_ask.collections._definition import retrievers_folder
+from inward_ask.retrieval import prepare, search
+from inward_search import _meaning
+from support import flip_byte
+from support.folders import write
+
+FILES = {
+    "a.txt": "The physician sees patients on Tuesdays, from nine until noon.",
+    "b.txt": "Automobiles must be left in the yard behind the bakery.",
+    "c.txt": "Rex is the build server. It was called after a dinosaur in a film.",
+    "d.txt": "Nobody may use the name of the authors to promote a product that comes from this.",
+    "e.txt": "Die Mülltonnen werden jeden Freitag geleert, wenn kein Feiertag ist.",
+}
+
+
+@pytest.fixture
+def docs(tmp_path):
+    return write(tmp_path / "docs", FILES)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The texts of the chunks that the model has embedded."""
+    texts, original = [], _meaning._Embedder._of_chunk
+    monkeypatch.setattr(
+        _meaning._Embedder, "_of_chunk", lambda self, t: texts.append(t) or original(self, t)
+    )
+    return texts
+
+
+def best(kernel, query, docs):
+    result = search(kernel, query, source=docs, limit=1)
+    assert result.warnings == ()
+    return [Path(passage.path).name for passage in result.passages]
+
+
+def notes(count):
+    return {f"{n}.txt": f"The locker with the number {n} is empty." for n in range(count)}
+
+
+def test_it_finds_what_shares_no_word_with_the_question(with_search, docs):
+    assert best(with_search(), "When can I visit a doctor?", docs) == ["a.txt"]
+    assert best(with_search(), "Where do I park my car?", docs) == ["b.txt"]
+    assert best(with_search(embedder="", reranker=""), "Where do I park my car?", docs) == []
+
+
+def test_a_question_without_an_answer_is_declined(kernel, docs):
+    answer = ask(kernel, "How much does the bakery charge for a cake?", source=docs)
+    assert (answer.found, answer.artifact_id) == (False, None)
+    assert answer.sources[0].quote == FILES["b.txt"]
+    assert ask(kernel, "On which day does the physician see people?", source=docs).found
+
+
+@pytest.mark.parametrize("query", ["Wann leert man die Mülltonnen?", "When are Mülltonnen emptied?"])
+def test_a_language_that_the_models_do_not_know_is_not_declined(kernel, docs, query):
+    result = search(kernel, query, source=docs)
+    assert (result.found, result.passages[0].quote) == (True, FILES["e.txt"])
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "name"),
+    [("Where does that name come from?", "c.txt"), ("When does the physician work?", "a.txt")],
+)
+def test_a_follow_up_stays_on_its_topic_and_a_new_question_does_not(kernel, docs, follow_up, name):
+    messages = [Message("user", "What is Rex?"), Message("user", follow_up)]
+    part = collections.pick(kernel, collections.for_sources(kernel, [docs]), messages)
+    assert Path(part.source.path).name == name
+
+
+def test_only_what_has_changed_is_embedded_again(kernel, docs, embedded):
+    best(kernel, "doctor", docs)
+    embedded.clear()
+    write(docs, {"a.txt": "The ferry sails at dawn."})
+    assert best(kernel, "When does the boat depart?", docs) == ["a.txt"]
+    assert embedded == ["a: The ferry sails at dawn."]
+
+
+def test_a_large_folder_is_not_waited_for_and_says_so(kernel, docs, embedded, monkeypatch):
+    monkeypatch.setattr(_meaning, "WAITED_FOR", 20)
+    monkeypatch.setattr(_meaning, "_SLICE", 10)
+    result = search(kernel, "Where are automobiles left?", source=write(docs, notes(35)))
+    assert (result.passages[0].quote, len(embedded)) == (FILES["b.txt"], 10)
+    assert result.warnings[0].startswith("Only 25% of ")
+    prepare(kernel, collections.for_sources(kernel, [docs]))
+    assert (best(kernel, "doctor", docs), len(embedded)) == (["a.txt"], 40)
+
+
+def test_after_an_interruption_only_the_rest_is_embedded(kernel, docs, embedded, monkeypatch):
+    def interrupt(label, done=0, total=None, *, unit=""):
+        if unit == "chunks" and done:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(_meaning, "_SAVE_SECONDS", 0)
+    collection = collections.for_sources(kernel, [write(docs, notes(45))])
+    with pytest.raises(KeyboardInterrupt):
+        prepare(kernel, collection, progress=interrupt)
+    assert 0 < len(embedded) < 50
+    prepare(kernel, collection)
+    assert len(embedded) == len(set(embedded)) == 50
+
+
+def test_damaged_vectors_are_computed_again(kernel, docs, embedded):
+    prepare(kernel, collection := collections.for_sources(kernel, [docs]))
+    flip_byte(*retrievers_folder(kernel, collection).glob("*/*.vectors"))
+    assert (best(kernel, "doctor", docs), len(embedded)) == (["a.txt"], 2 * len(FILES))
+
+
+def test_without_its_model_the_words_still_answer(with_search, docs, tmp_path):
+    result = search(with_search(embedder=str(tmp_path / "absent")), "physician", source=docs)
+    assert result.passages[0].quote == FILES["a.txt"]
+    assert result.warnings[0].startswith("The search went without the retriever meaning.")
