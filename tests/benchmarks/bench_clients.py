@@ -12,8 +12,11 @@ from measuring import report
 from subject import HANDBOOK, QUESTION
 
 import inward
-from inward import internalize
+from inward import internalize, no_progress
 from inward.internalize import Message
+from inward_ask import find_subject
+from inward_ask._pipeline.briefing import briefed
+from inward_ask._pipeline.find import find_evidence
 from inward_llamacpp._adapter import read_notes
 from inward_llamacpp._prompt import Prompter
 from inward_models import DEFAULT_MODEL
@@ -93,7 +96,9 @@ def overhead(client, kernel, name):
     artifact = internalize.verify(kernel, listed.artifact_id)
     with running(kernel, DEFAULT_MODEL) as engine:
         notes, server = read_notes(artifact.adapter), engine.start(engine.window).server
-        prompt = Prompter(engine, notes.document, notes.head).prompt([Message("user", QUESTION)])
+        asked = [Message("user", QUESTION)]
+        found = find_evidence(kernel, find_subject(kernel, collection=name), asked, no_progress)
+        prompt = Prompter(engine, notes.document, notes.head).prompt(briefed(asked, found.quotes))
 
         def bare():
             started = time.perf_counter()

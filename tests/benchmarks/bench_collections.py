@@ -1,21 +1,16 @@
-"""Collections: indexing and the freshness check; or, on SQuAD data, finding and answering.
+"""Collections: indexing and the freshness check; or, on SQuAD data, the size of parts.
 
-SQUAD_FILE names that data. ANSWERS is how many of its questions a model answers (60 by default),
-ANSWER_MODEL which model, and PART_BYTES the sizes of part to compare.
+SQUAD_FILE names that data, and PART_BYTES the sizes to compare. The search is by words alone.
 """
 
 import json
 import os
 import random
-import re
-import sqlite3
 import string
 import tempfile
 import time
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from statistics import median
 
 from measuring import compare, report
 from subject import HANDBOOK, MODEL, QUESTION
@@ -26,7 +21,8 @@ from inward_ask import Host, collections, find_subject, gather
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.collections._index import Index
 from inward_ask.collections._indexing import with_index
-from inward_ask.evaluation import is_right
+
+WORDS_ONLY = {"search": {"embedder": "", "reranker": ""}}
 
 
 def write_prose(folder, files, size):
@@ -46,7 +42,7 @@ def write_prose(folder, files, size):
 
 
 def indexing(scratch):
-    kernel, rates = inward.Kernel.load(home=scratch / "home"), {}
+    kernel, rates = inward.Kernel.load(home=scratch / "home", config=WORDS_ONLY), {}
     for megabytes in (1, 10, 100):
         folder = write_prose(scratch / f"{megabytes}mb", 1, megabytes * 10**6)
         started = time.perf_counter()
@@ -61,7 +57,7 @@ def indexing(scratch):
 
 
 def freshness(scratch):
-    kernel = inward.Kernel.load(home=scratch / "home")
+    kernel = inward.Kernel.load(home=scratch / "home", config=WORDS_ONLY)
     folder = write_prose(scratch / "thousand", 999, 3000)
     (folder / "handbook.md").write_text(HANDBOOK.read_text().replace("#", ""))
     (folder / ".gitignore").write_text("*.log\nbuild/\n")
@@ -122,87 +118,15 @@ def editing(kernel, collection, paragraphs):
     report(f"most parts rebuilt by one of {len(paragraphs)} edits", most, at_most=2)
 
 
-def score(what, questions, answer):
-    results = [answer(question["question"]) for _, question in questions]
-    right = sum(
-        is_right(text, (a["text"] for a in q["answers"]))
-        for (text, _), (_, q) in zip(results, questions, strict=True)
-    )
-    report(
-        f"{what}: right of {len(questions)}",
-        right,
-        f"first token after {median(s for _, s in results):.2f} s",
-    )
-
-
-def timed(produce):
-    """The text that `produce` passes to its argument, and the wait for its first piece."""
-    started, arrivals = time.perf_counter(), []
-    text = produce(lambda _piece: arrivals.append(time.perf_counter()))
-    return text, (arrivals[0] if arrivals else time.perf_counter()) - started
-
-
-def answering(kernel, collection, questions, model):
-    built = collections.build(kernel, collection, profile="kv", model=model)
-    print(f"{built.parts} parts, {built.size_bytes / 1e6:.0f} MB, built in {built.seconds:.0f} s")
-    subject = find_subject(kernel, collection=collection.name, profile="kv", model=model)
-    with Host(kernel) as host:
-
-        def answer(question):
-            stream = host.generate_from(
-                subject, [Message("user", question)], Options(max_tokens=32), session="bench"
-            )
-            return timed(lambda on_text: gather(stream, on_text=on_text)[0])
-
-        score(collection.name, questions, answer)
-
-
-def plain_retrieval(paragraphs, questions, name):
-    """FTS5's best three paragraphs, read cold by stock transformers, with the same prompt."""
-    import torch
-    import transformers
-
-    from inward.prompting import frame
-    from inward_transformers._hardware import fastest_dtype
-
-    index = sqlite3.connect(":memory:")
-    index.execute("CREATE VIRTUAL TABLE p USING fts5(text, tokenize = 'porter unicode61')")
-    index.executemany("INSERT INTO p VALUES (?)", zip(paragraphs))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModelForCausalLM.from_pretrained(
-        name, dtype=getattr(torch, fastest_dtype())
-    )
-
-    def produce(question, on_token):
-        words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question))
-        best = index.execute("SELECT text FROM p WHERE p MATCH ? ORDER BY rank LIMIT 3", (words,))
-        chat = frame("\n\n".join(text for (text,) in best), [Message("user", question)])
-        prompt = tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, return_tensors="pt"
-        )
-        notice = transformers.LogitsProcessorList([lambda _ids, scores: on_token("") or scores])
-        output = model.generate(
-            **prompt, max_new_tokens=32, do_sample=False, logits_processor=notice
-        )
-        return tokenizer.decode(output[0, prompt["input_ids"].shape[1] :], skip_special_tokens=True)
-
-    score("plain retrieval", questions, lambda question: timed(partial(produce, question)))
-
-
 def with_data(scratch, articles):
-    kernel = inward.Kernel.load(home=scratch / "home")
+    kernel = inward.Kernel.load(home=scratch / "home", config=WORDS_ONLY)
     paragraphs = [p for article in articles for p in article["paragraphs"]]
     questions = [(p["context"], question) for p in paragraphs for question in p["qas"]]
-    sample = random.Random(0).sample(questions, int(os.environ.get("ANSWERS", "60")))
-    texts, model = [p["context"] for p in paragraphs], os.environ.get("ANSWER_MODEL", MODEL)
     folder, long_file = write_articles(scratch, articles)
     for size in map(int, os.environ.get("PART_BYTES", str(DEFAULT_PART_BYTES)).split(",")):
-        editing(kernel, finding(kernel, long_file, questions, size), texts)
-        collection = finding(kernel, folder, questions, size)
-        if sample:
-            answering(kernel, collection, sample, model)
-    if sample:
-        plain_retrieval(texts, sample, model)
+        long_one = finding(kernel, long_file, questions, size)
+        editing(kernel, long_one, [p["context"] for p in paragraphs])
+        finding(kernel, folder, questions, size)
 
 
 if __name__ == "__main__":

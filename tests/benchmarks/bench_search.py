@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from attrs import evolve
-from bench_collections import write_prose
+from bench_collections import WORDS_ONLY, write_prose
 from measuring import compare, report
 from subject import HANDBOOK, QUESTION
 
@@ -27,7 +27,6 @@ from inward_search._vectors import Vectors
 from support import Cli
 
 HALF = int(os.environ.get("HALF", "1"))
-WORDS_ONLY = {"search": {"embedder": "", "reranker": ""}}
 FIRST_TARGETS = {"python-faq": 73, "chunking-evaluation": 80}
 
 

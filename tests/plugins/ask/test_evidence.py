@@ -41,7 +41,7 @@ def model():
         mount = SimpleNamespace(size_bytes=1, generate=generate)
         yield SimpleNamespace(window=None, mount=lambda _: nullcontext(mount))
 
-    model.profile = profile("parrot", load=load)
+    model.profile = profile("parrot", load=load, accepts=lambda _: True, default_model="any")
     return model
 
 
@@ -49,7 +49,12 @@ def model():
 def kernel(make_kernel, model, tmp_path):
     """With a reranker that finds no answer to a question about prices."""
     judge = Reranker("r", lambda query, texts: [-("price" in query.text)] * len(texts), floor=0)
-    other = plugin("other", internalizer_profiles=[model.profile], rerankers=[judge])
+    other = plugin(
+        "other",
+        internalizer_profiles=[model.profile],
+        rerankers=[judge],
+        model_resolvers=[inward.ModelResolver("any", lambda name, *_, **__: inward.Model(name))],
+    )
     kernel = make_kernel(inward_ask, other)
     collections.add(kernel, "club", [write(tmp_path / "club", FILES)])
     return kernel
@@ -81,8 +86,9 @@ def test_only_the_best_part_is_built_and_far_worse_ones_are_left_out(asked, kern
     assert names(asked("Which length has the blue Petrel from Hull?")) == ["Petrel.md"]
 
 
-def test_further_passages_have_a_budget(configure, asked):
+def test_further_passages_have_a_budget(configure, request):
     configure("[ask]\nfurther_bytes = 10")
+    asked = request.getfixturevalue("asked")
     assert len(asked("What length have Petrel and Tern?").sources) == 1
 
 

@@ -43,13 +43,17 @@ def test_the_reranker(encoder):
     name, loader = Settings().reranker, transformers.AutoModelForSequenceClassification
     ours = encoder(name, True)
     for text in TEXTS:
-        assert ours.run(QUESTION, text) == pytest.approx(stock(loader, name, QUESTION, text), abs=0.5)
+        assert ours.run(QUESTION, text) == pytest.approx(
+            stock(loader, name, QUESTION, text), abs=0.5
+        )
 
 
 def test_a_model_whose_positions_start_after_the_padding(encoder, tmp_path):
     tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
     sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2}
-    config = transformers.XLMRobertaConfig(vocab_size=len(tokenizer), num_attention_heads=4, **sizes)
+    config = transformers.XLMRobertaConfig(
+        vocab_size=len(tokenizer), num_attention_heads=4, **sizes
+    )
     torch.manual_seed(0)
     transformers.XLMRobertaModel(config).save_pretrained(folder := tmp_path / "model")
     tokenizer.save_pretrained(folder)

@@ -53,13 +53,19 @@ def test_it_finds_what_shares_no_word_with_the_question(with_search, docs):
 
 
 def test_a_question_without_an_answer_is_declined(kernel, docs):
-    answer = ask(kernel, "How much does the bakery charge for a cake?", source=docs)
+    answer = ask(
+        kernel, "How much does the bakery charge for a cake?", source=docs, profile="quotes"
+    )
     assert (answer.found, answer.artifact_id) == (False, None)
     assert answer.sources[0].quote == FILES["b.txt"]
-    assert ask(kernel, "On which day does the physician see people?", source=docs).found
+    assert ask(
+        kernel, "On which day does the physician see people?", source=docs, profile="quotes"
+    ).found
 
 
-@pytest.mark.parametrize("query", ["Wann leert man die Mülltonnen?", "When are Mülltonnen emptied?"])
+@pytest.mark.parametrize(
+    "query", ["Wann leert man die Mülltonnen?", "When are Mülltonnen emptied?"]
+)
 def test_a_language_that_the_models_do_not_know_is_not_declined(kernel, docs, query):
     result = search(kernel, query, source=docs)
     assert (result.found, result.passages[0].quote) == (True, FILES["e.txt"])

@@ -39,6 +39,16 @@ def fetch(*args, **headers):
         return response.status, json.load(response)
 
 
+def test_only_what_is_on_offer_can_be_searched(server, source):
+    def search(collection, **more):
+        body = {"collection": collection, "query": "key"} | more
+        return fetch(server, "/search", json.dumps(body))
+
+    status, result = search("notes.txt")
+    assert (status, result["found"], result["passages"][0]["path"]) == (200, True, str(source))
+    assert (search(str(source))[0], search("notes.txt", limit=0)[0]) == (404, 400)
+
+
 def test_a_completion_whole_and_streamed(server):
     assert [(m.id, m.name) for m in server.client.models.list()] == [(server.names[0], "notes.txt")]
     assert server.client.models.retrieve(server.names[0]).owned_by == "inward"

@@ -137,12 +137,15 @@ def test_a_folder_is_served_under_a_name_that_outlasts_edits_and_restarts(kernel
             assert [model.id for model in server.client.models.list()] == ["docs"]
             answer = chat(server, GATE)
             assert text_of(answer) == f"The gate opens at {hour}."
-            assert answer.sources == [{"path": str(docs / "gate.md"), "lines": [1, 1]}]
+            place = {"path": str(docs / "gate.md"), "lines": [1, 1], "quote": text_of(answer)}
+            assert (answer.sources, answer.found) == ([place], True)
             assert (
                 list(chat(server, GATE, "At some hour.", "Why?", stream=True))[-1].sources
                 == answer.sources
             )
             assert text_of(chat(server, "Zeppelin?")).startswith("Nothing in docs matches")
+            forced = chat(server, "Zeppelin?", extra_body={"force": True})
+            assert (forced.found, forced.usage.completion_tokens > 0) == (False, True)
             assert not list(home.rglob("mount_*"))
 
 

@@ -84,7 +84,10 @@ class Host:
                 progress("Thinking")
                 other = _other_model(subject, leased)
                 claim = Claim(leased.lease.artifact_id, session, other, just_verified(subject))
-                answer = self._briefed(server, claim, messages, evidence.quotes, options)
+                # Repeating helps a language model, and misleads a runtime that only matches words.
+                is_model = bool(subject.recipe.profile.accepts or subject.recipe.profile.bind)
+                told = briefed(messages, evidence.quotes, repeats_first=is_model)
+                answer = self._briefed(server, claim, messages, told, evidence.quotes, options)
                 ending = _with_origin((yield from recording(answer, pieces)), leased)
         if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):
             yield own_words
@@ -168,12 +171,13 @@ class Host:
         server: Server | None,
         claim: Claim,
         messages: Sequence[Message],
+        told: Sequence[Message],
         quotes: Sequence[Quote],
         options: Options,
     ) -> Pieces:
-        """The quotes are left out if the window has no room for them."""
+        """`told` has the quotes in the messages. They are left out if the window has no room."""
         try:
-            ending = yield from self._generate(server, claim, briefed(messages, quotes), options)
+            ending = yield from self._generate(server, claim, told, options)
         except ContextLengthError:
             if not quotes:
                 raise

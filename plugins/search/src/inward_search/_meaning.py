@@ -20,7 +20,7 @@ WAITED_FOR = 600
 _SLICE = 120
 _BATCH = 32
 _SAVE_SECONDS = 5
-_MATCHES = 50
+_MATCHES, _STAND_INS = 50, 3
 # The default model's best similarity lies above this mostly when a question has an answer.
 _NEUTRAL_SIMILARITY, _POINTS_PER_SIMILARITY, _MOST_POINTS = 0.84, 80, 4.0
 
@@ -37,8 +37,15 @@ def retrieve(query: Query, corpus: Corpus) -> Matches:
     best, worst = max(similar.values()), min(similar.values())
     zero = min(worst, best - embedder.habits.spread)  # among few chunks, the worst may be good too
     points = (best - _NEUTRAL_SIMILARITY) * _POINTS_PER_SIMILARITY * embedder.is_default
+    # A text in another language has no vector, and must not lose to any English one for that.
+    texts = corpus.texts(query.matched[:_STAND_INS]).items()
+    stand_ins = {
+        key: (best - zero) / (2 + rank)
+        for rank, (key, text) in enumerate(texts)
+        if not embedder.encoder.knows(text)
+    }
     return Matches(
-        {key: similarity - zero for key, similarity in similar.items()},
+        {key: similarity - zero for key, similarity in similar.items()} | stand_ins,
         confidence=max(-_MOST_POINTS, min(points, _MOST_POINTS)),
         warnings=warnings,
     )
