@@ -18,7 +18,9 @@ from measuring import compare, report
 from subject import HANDBOOK, QUESTION
 
 import inward
-from inward_ask import collections
+from inward.internalize import Message
+from inward_ask import collections, find_subject
+from inward_ask._pipeline.find import find_evidence
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.collections._indexing import with_index
 from inward_ask.evaluation import Question, evaluate_collection, is_right
@@ -86,18 +88,26 @@ def without_third_paragraphs(kernel, scratch, path):
     return collection_of(kernel, scratch / "articles", texts), questions
 
 
+def quoting(kernel, collection, questions):
+    subject, quoted, declined = find_subject(kernel, collection=collection.name), [], ([], [])
+    for question in questions:
+        found = find_evidence(kernel, subject, [Message("user", question.text)], inward.no_progress)
+        declined[not question.answers].append(not found.found)
+        if question.answers:
+            quoted.append(any(is_right(q.source.quote, question.answers) for q in found.quotes))
+    wrongly, rightly = declined
+    report(f"% of {len(quoted)} with the answer in a quote", percent(quoted), at_least=88)
+    report("% of those declined", percent(wrongly))
+    report(f"% of {len(rightly)} others declined", percent(rightly), at_least=85)
+
+
 def answering(kernel, collection, questions):
-    [score] = evaluate_collection(kernel, collection, questions)
-    answerable = [result for result in score.results if result.expected]
-    others = [result for result in score.results if not result.expected]
-    missed = [result.missed_by for result in answerable]
+    """Every third answerable question, since each takes seconds."""
+    [score] = evaluate_collection(kernel, collection, [q for q in questions if q.answers][::3])
+    missed = [result.missed_by for result in score.results]
     detail = f"the model missed {missed.count('model')}, the search {missed.count('search')}"
-    right = percent([result.right for result in answerable])
-    report(f"% right of {len(answerable)}", right, detail, at_least=68)
-    quoted = [any(is_right(s.quote, r.expected) for s in r.sources) for r in answerable]
-    report("% with the answer in a quote", percent(quoted), at_least=88)
-    report("% wrongly declined", percent([not result.found for result in answerable]))
-    report(f"% declined of {len(others)} others", percent([r.right for r in others]), at_least=85)
+    report(f"% of {len(missed)} right", percent([not m for m in missed]), detail, at_least=68)
+    return score
 
 
 def made_up_collection(kernel, scratch, megabytes):
@@ -147,6 +157,8 @@ if __name__ == "__main__":
         for path in sets:
             finding(kernel, scratch, Path(path))
         if squad:
-            answering(kernel, *without_third_paragraphs(kernel, scratch, Path(squad)))
+            articles = without_third_paragraphs(kernel, scratch, Path(squad))
+            quoting(kernel, *articles)
+            answering(kernel, *articles)
         if not (sets or squad):
             speed(kernel, scratch)

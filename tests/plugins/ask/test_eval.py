@@ -46,6 +46,7 @@ def squad(tmp_path):
         ("It was the Denver  Broncos!", "Denver Broncos", True),
         ("Broncos", "The Broncos.", True),
         ("It is Luther's idea", "Luther", True),
+        ("Miller–Rabin’s test", "Miller-Rabin's test", True),
         ("1,500 men", "1500", True),
         ("首都は東京です", "東京", True),
         ("cafe\u0301", "Café", True),

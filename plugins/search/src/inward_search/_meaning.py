@@ -14,8 +14,8 @@ from inward_search._encoder import Floats, load, on_every_core
 from inward_search._settings import DEFAULT_EMBEDDER, habits_of, settings_of
 from inward_search._vectors import Vectors
 
-WAITED_FOR = 600
-"""A question waits for this many chunks, about 450 kB. Of more, it embeds only `_SLICE`."""
+WAITED_FOR = 1500
+"""A question waits for this many chunks, about 1 MB. Of more, it embeds only `_SLICE`."""
 
 _SLICE = 120
 _BATCH = 32

@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Iterable
 from statistics import NormalDist
 
-_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_TYPOGRAPHIC = "\u2010\u2011\u2013\u2014\u2018\u2019\u201c\u201d"  # nobody types these
+_PUNCTUATION = str.maketrans("", "", string.punctuation + _TYPOGRAPHIC)
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
 _Z = NormalDist().inv_cdf(0.975)
 
