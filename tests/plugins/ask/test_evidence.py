@@ -146,8 +146,9 @@ def test_questions_about_the_files_are_answered_from_the_index(asked, model, que
     assert (answer.found, model.loads) == (bool(files), 0)
 
 
-def test_a_summary_says_what_it_drew_on(asked):
-    assert asked("Please summarize these documents.").answer == (
+@pytest.mark.parametrize("question", ["Please summarize these documents.", "What is this about?"])
+def test_a_summary_says_what_it_drew_on(asked, question):
+    assert asked(question).answer == (
         "So it is.\n\nThis draws only on the beginnings of 3 of 3 files: "
         "README.md, boats/Petrel.md, boats/Tern.md."
     )

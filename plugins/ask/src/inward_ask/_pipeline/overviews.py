@@ -38,7 +38,7 @@ _SUMMARY = (
 )
 _OF_THE_WHOLE = re.compile(
     rf"(?:{_SUMMARY})(?: {_WHOLE})?(?: for me| briefly| in .{{1,30}})?"
-    rf"|what(?: is| are|'s) {_THE}(?:{_FILES}|collection|folder) about"
+    rf"|what(?: is| are|'s) {_THE}(?:{_FILES}|collection|folder|book|this) about"
 )
 _POLITENESS = re.compile(r"^(?:(?:please|can you|could you) )+|,? please$")
 
