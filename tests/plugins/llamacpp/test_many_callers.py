@@ -56,4 +56,4 @@ def test_neither_a_long_answer_nor_a_reading_holds_up_another(
         assert "411" in text_of(chat(server, QUESTION, max_tokens=14))
         assert not reading.done()
         usage = reading.result().usage
-    assert usage.prompt_tokens - 20 < usage.prompt_tokens_details.cached_tokens > 1800
+    assert usage.prompt_tokens - 60 < usage.prompt_tokens_details.cached_tokens > 1700

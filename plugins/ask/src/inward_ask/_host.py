@@ -86,7 +86,10 @@ class Host:
                 claim = Claim(leased.lease.artifact_id, session, other, just_verified(subject))
                 # Repeating helps a language model, and misleads a runtime that only matches words.
                 is_model = bool(subject.recipe.profile.accepts or subject.recipe.profile.bind)
-                told = briefed(messages, evidence.quotes, repeats_first=is_model)
+                is_plain = subject.plain_question and len(evidence.quotes) == 1
+                told = briefed(
+                    messages, () if is_plain else evidence.quotes, repeats_first=is_model
+                )
                 answer = self._briefed(server, claim, messages, told, evidence.quotes, options)
                 ending = _with_origin((yield from recording(answer, pieces)), leased)
         if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):

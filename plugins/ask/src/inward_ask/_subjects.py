@@ -23,13 +23,15 @@ class Subject:
     """An artifact's id, a document or a collection; and how it is or was read.
 
     Unless it `may_split`, a document that is too long for the model is refused. With `force`, the
-    model answers even if nothing in the collection seems to.
+    model answers even if nothing in the collection seems to. With `plain_question`, the question
+    gets no quote from its own part, so that the next turn can go on from this turn's state.
     """
 
     what: str | Document | Collection
     recipe: Recipe
     may_split: bool = field(default=True, kw_only=True)
     force: bool = field(default=False, kw_only=True)
+    plain_question: bool = field(default=False, kw_only=True)
     _found_at: float = field(factory=time.monotonic, init=False, eq=False, repr=False)
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from attrs import evolve
 from blake3 import blake3
 
 import inward
@@ -127,7 +128,7 @@ class Rounds:
             messages += Message("user", earlier.message), Message("assistant", earlier.reply)
         messages.append(Message("user", session.pending[0]))
         stream = self._host.generate_from(
-            self._subject(session, folder, messages),
+            evolve(self._subject(session, folder, messages), plain_question=True),
             messages,
             options,
             session=run_id_of(session.id),
