@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 
 import anyio
 import pytest
@@ -105,3 +106,37 @@ def test_it_ends_with_its_input_or_on_ctrl_c(cli, number):
         server.send_signal(number) if number else server.stdin.close()
         assert server.wait() == (130 if number else 0)
     assert not cli.home.exists()
+
+
+AGENT = """
+import anyio, mcp, sys
+async def main():
+    server = mcp.StdioServerParameters(command=sys.executable, args=["-m", "inward", "mcp"])
+    async with mcp.Client(server) as client:
+        print((await client.call_tool("status", {})).structured_content["text"])
+anyio.run(main)
+"""
+
+
+def test_the_enclosing_run_is_found_although_a_client_passes_on_few_variables(cli, tmp_path):
+    elsewhere = {"HOME": str(tmp_path / "user")}
+    flags = "--who=alice", "--ctx-limit=100"
+    status = cli("run", *flags, "--", sys.executable, "-c", AGENT, env=elsewhere).stdout
+    assert ("who: alice\n" in status, "ctx: 0/100\n" in status, "run: none" in status) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_a_host_in_python_is_found_too_and_no_run_is_said_plainly(cli, kernel):
+    texts = []
+
+    async def scenario(_client, call):
+        texts.append((await call("status"))["text"])
+
+    with Run(kernel, situation=Situation(who="bob")):
+        with_client(cli, scenario)
+    with_client(cli, scenario)
+    assert texts[0].startswith("who: bob\n")
+    assert texts[1].splitlines()[-1].startswith("run: none")

@@ -129,12 +129,15 @@ def test_version_2_takes_the_tightest_ancestor_and_counts_file_cache_as_usable(m
         "mem_available_kb": 4096 * 1024,
         "mem_usable_kb": 624 * 1024,
         "cpus_usable": 0.5,
+        "cgroup_mem_limit_kb": 1024 * 1024,
+        "cgroup_cpu_limit": 0.5,
         "io_pressure_10s": 3,
         "cpu_throttled_seconds": 2.5,
         "oom_kills": 2,
     }
     offered = {c.id: c.attrs for c in advertise(kernel)}
-    assert offered["mem.system"] == {"total": 1024 * MIB, "free": 624 * MIB}
+    assert offered["mem.system"] == {"total": 1024 * MIB, "free": 624 * MIB, "limited_by": "cgroup"}
+    assert [a["limited_by"] for name, a in offered.items() if "cpu.arch" in name] == ["cgroup"]
 
 
 @pytest.mark.parametrize(

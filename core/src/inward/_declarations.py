@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import astuple, field, frozen
 from attrs.converters import optional
-from attrs.validators import deep_iterable, in_, instance_of
+from attrs.validators import deep_iterable, ge, in_, instance_of, le
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
     from contextlib import AbstractContextManager
     from pathlib import Path
 
-    from inward._values import Absent, Capability, Context, Health, Model, Program, Progress
+    from inward._values import Absent, Capability, Context, Event, Health, Model, Program, Progress
     from inward.cli import Invocation
     from inward.documents import DocumentText
     from inward.internalize import BuildRequest, Runtime
+    from inward.runs import Run
     from inward.status import Situation
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
@@ -44,8 +45,8 @@ def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:
     raise TypeError(f'{value!r} is neither callable nor a "module:attribute" string')
 
 
-def _suffixes(value: Iterable[str]) -> tuple[str, ...]:
-    return tuple(suffix.lower() for suffix in ([value] if isinstance(value, str) else value))
+def _lower_words(value: Iterable[str]) -> tuple[str, ...]:
+    return tuple(word.lower() for word in ([value] if isinstance(value, str) else value))
 
 
 @frozen
@@ -176,7 +177,7 @@ class DocumentReader(Declaration):
     kind = "reader"
 
     read: Callable[..., str | DocumentText] = field(converter=deferred)
-    suffixes: tuple[str, ...] = field(converter=_suffixes, kw_only=True)
+    suffixes: tuple[str, ...] = field(converter=_lower_words, kw_only=True)
     signature: bytes | None = field(
         default=None, validator=instance_of((bytes, type(None))), kw_only=True
     )
@@ -200,13 +201,50 @@ class ModelResolver(Declaration):
 class HealthCheck(Declaration):
     """One row of `doctor` and the overview, or `None` if there is nothing to say.
 
-    Only `doctor` runs one that is `thorough`, with no deadline. An `InwardError` is a verdict.
+    Only `doctor` runs a check that is `thorough`, with no deadline. `top` shows a check that is
+    `live`, and runs it at every refresh. An `InwardError` is a verdict too.
     """
 
     kind = "health-check"
 
     run: Callable[[Context], Health | Absent | None] = field(converter=deferred)
     thorough: bool = field(default=False, kw_only=True)
+    live: bool = field(default=False, kw_only=True)
+
+
+@frozen
+class Observer(Declaration):
+    """Is told of events, in their order, on a thread of its own. The work never waits for it.
+
+    `events` narrows them to some kinds, such as `"run.ended"`, or groups, such as `"build"`. When
+    the process ends, the observer gets `grace_seconds` to catch up.
+    """
+
+    kind = "observer"
+
+    notify: Callable[[Event, Context], object] = field(converter=deferred)
+    events: tuple[str, ...] = field(default=(), converter=_lower_words, kw_only=True)
+    grace_seconds: float = field(default=0.5, validator=[ge(0), le(10)], kw_only=True)
+
+    def wants(self, event: Event) -> bool:
+        """Whether the event is among `events`."""
+        return (
+            not self.events or event.kind in self.events or event.kind.split(".")[0] in self.events
+        )
+
+
+@frozen
+class RunOption(Declaration):
+    """The flag `--NAME` of `inward run`. With it, the command runs inside `around`.
+
+    `around` gives a context manager, whose value is variables for the command's environment.
+    """
+
+    kind = "run-option"
+
+    around: Callable[[Run, Context], AbstractContextManager[Mapping[str, str]]] = field(
+        converter=deferred
+    )
 
 
 @frozen

@@ -15,8 +15,10 @@ from inward._declarations import (
     DocumentReader,
     HealthCheck,
     ModelResolver,
+    Observer,
     Probe,
     Profile,
+    RunOption,
     Sensor,
     StatusField,
     TierResolver,
@@ -79,6 +81,16 @@ def inward_model_resolvers(context: Context) -> Iterable[ModelResolver]:
 @hookspec(HealthCheck)
 def inward_health_checks(context: Context) -> Iterable[HealthCheck]:
     """Yield checks, for `inward doctor` and the overview."""
+
+
+@hookspec(Observer)
+def inward_observers(context: Context) -> Iterable[Observer]:
+    """Yield observers, which are told of runs, calls, samples, builds and leases."""
+
+
+@hookspec(RunOption)
+def inward_run_options(context: Context) -> Iterable[RunOption]:
+    """Yield flags for `inward run`."""
 
 
 @hookspec(Command)

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from inward._collector import Provider, hook_call, settle
 from inward._config import PluginSettings, find_home, read_config, read_table
-from inward._declarations import Declaration
+from inward._declarations import Declaration, Observer
 from inward._isolation import Guard, Outcome
 from inward._loader import Candidate, Loader, Plugin, discover, given
-from inward._values import Absent, Context
+from inward._observing import Audience
+from inward._support.logs import logger
+from inward._support.run_ids import current_run_id
+from inward._values import Absent, Context, Event
 
 if TYPE_CHECKING:
     from inward.conditions import RunSoFar
@@ -55,6 +58,7 @@ class Kernel:
         self.plugins: tuple[Plugin, ...] = loader.load(map(_as_candidate, plugins))
         self._by_key = {plugin.key: plugin for plugin in self.plugins}
         self._hooks = loader.hooks
+        self._audience = Audience(self)
         for plugin in self.plugins:
             printed = loader.printed.get(plugin.key, "")
             self._note(plugin, "loading", Outcome(error=plugin.error, printed=printed))
@@ -139,6 +143,17 @@ class Kernel:
         problems = self._problems.setdefault(plugin, [])
         if problem not in problems and len(problems) < MAX_PROBLEMS:
             problems.append(problem)
+            logger().warning("plugin %s: %s", plugin.name, problem)
+
+    def notify(self, kind: str, detail: object, *, run_id: str | None = None) -> None:
+        """Tell the observers of an event, and return at once. `run_id` is the enclosing run's."""
+        if self._hooks[Observer].get_hookimpls():
+            event = Event(kind, detail, at=self.now(), run_id=run_id or current_run_id())
+            self._audience.tell(event)
+
+    def wait_for_observers(self) -> None:
+        """Let the observers catch up, each for its `grace_seconds`. Python's exit does it too."""
+        self._audience.wait()
 
     def _note(self, plugin: Plugin, activity: str, outcome: Outcome) -> None:
         if outcome.error:

@@ -61,6 +61,22 @@ class Context:
         return self.kernel.config
 
 
+@frozen
+class Event:
+    """Something that happened, as an `Observer` is told of it.
+
+    `kind` says what `detail` is: a `RunRecord` for `run.started` and `run.ended`, a `Call` for
+    `run.call`, a `Sample` for `run.sample`, a `Build` for `build.started` and `build.ended`, and
+    a line of the store's history for `lease.started` and `lease.ended`. `run_id` names the run
+    that it happened in, if any.
+    """
+
+    kind: str
+    detail: Any
+    at: datetime = field(kw_only=True)
+    run_id: str | None = field(default=None, kw_only=True)
+
+
 def is_scalar(value: object) -> bool:
     """Whether it is a boolean, a number or a string."""
     return isinstance(value, str) or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER)

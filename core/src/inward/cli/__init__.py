@@ -3,6 +3,7 @@
 from inward._support.environment import extra_command, install_command
 from inward.cli._invocation import Invocation, Output
 from inward.cli._main import main
+from inward.cli._names import offer_artifacts, offer_names
 from inward.cli._options import (
     add_encoding_option,
     add_param_option,
@@ -20,6 +21,8 @@ __all__ = [
     "extra_command",
     "install_command",
     "main",
+    "offer_artifacts",
+    "offer_names",
     "seconds",
     "whole_number",
 ]

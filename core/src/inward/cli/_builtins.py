@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from inward._declarations import Command, HealthCheck
+from inward._declarations import Command, HealthCheck, deferred
 from inward._hookspecs import hookimpl
 from inward._lazy import subcommands
 from inward._loader import Candidate, Plugin
+from inward._values import Context
 
 VERSION = "0.1.1"
 CORE = Candidate(Plugin("core", "inward-core", VERSION), lambda: sys.modules[__name__])
@@ -28,9 +30,9 @@ def _command(name: str, description: str, module: str, order: int, **options: An
 
 
 @hookimpl
-def inward_commands() -> Iterator[Command]:
+def inward_commands(context: Context) -> Iterator[Command]:
     yield _command("status", "where do I stand?", "status", 1, piped="text")
-    yield _command("sense", "what am I working against?", "sense", 2)
+    yield _command("sense", "what am I working against?", "sense", 2, formats=("prometheus",))
     yield _command("capabilities", "what can this node do?", "capabilities", 3, formats=("nfd",))
     yield Command("internalize", description="what have I already read?", order=4)
     lifecycle = {
@@ -50,15 +52,25 @@ def inward_commands() -> Iterator[Command]:
         "schema": "the commands and the JSON Schemas of their results",
     }
     yield from subcommands("internalize", f"{_MODULES}.upkeep", upkeep, order=10)
-    yield _command("run", "run a command, and record its conditions", "wrap", 19, piped="text")
+    yield Command(
+        "run",
+        f"{_MODULES}.wrap:run",
+        configure=partial(deferred(f"{_MODULES}.wrap:configure"), context.kernel),
+        description="run a command, and record its calls and conditions",
+        order=19,
+        piped="text",
+    )
     yield Command("runs", description="recorded runs and their conditions", order=20)
     runs = {
         "list": "the latest runs",
-        "show": "one run",
+        "show": "one run: its calls and conditions over time",
+        "diff": "two runs side by side",
         "summary": "failed beside successful runs, sensor by sensor",
-        "observe": "record the size of a call's prompt",
+        "observe": "record a call to a model or a tool",
+        "prune": "delete old runs",
     }
     yield from subcommands("runs", f"{_MODULES}.runs", runs)
+    yield _command("top", "live runs, sensors and servers", "top", 21)
     yield Command(
         "plugins",
         f"{_MODULES}.plugins:run",

@@ -13,6 +13,7 @@ from inward._loader import normalize
 from inward._values import Context, Health
 from inward.cli import draw
 from inward.runs import list_runs
+from inward.runs._run import Settings as RunSettings
 
 _LITTLE_ROOM = 500_000_000  # a few adapters
 _RUNS_CHECKED = 50
@@ -59,7 +60,8 @@ def check_config(context: Context) -> Health | None:
     kernel = context.kernel
     config = read_config(context.home)  # `doctor` goes on without a file that cannot be read
     internalize.max_store_size(kernel)
-    owners = {"plugins", "internalize", *(plugin.name for plugin in kernel.plugins)}
+    kernel.settings("runs", RunSettings)
+    owners = {"plugins", "internalize", "runs", *(plugin.name for plugin in kernel.plugins)}
     kinds = {kind.kind for kind in kernel.kinds}
     names = {normalize(name) for p in kernel.plugins for name in (p.name, p.distribution)}
     settings = read_table(context.home, config, "plugins", PluginSettings)

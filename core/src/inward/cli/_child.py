@@ -4,9 +4,11 @@ import atexit
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TextIO
+
+from inward._support.threads import start_thread
 
 
 def _known(names: str) -> set[signal.Signals]:
@@ -16,10 +18,14 @@ def _known(names: str) -> set[signal.Signals]:
 _FROM_THE_KEYBOARD = _known("SIGINT SIGQUIT SIGWINCH")  # a terminal sends these to the child too
 _FORWARDED = _known("SIGTERM SIGHUP SIGUSR1 SIGUSR2 SIGALRM") | _FROM_THE_KEYBOARD
 _SENT_BY_THE_KERNEL = 0x80  # Linux's SI_KERNEL
+_TAIL_BYTES = 4096
+_RELAY_SECONDS = 2
 _BACKSTOP_SECONDS = 0.25  # another thread may have taken the child's SIGCHLD
 
 
-def run_child(command: Sequence[str], environment: Mapping[str, str], stdout: TextIO) -> int:
+def run_child(
+    command: Sequence[str], environment: Mapping[str, str], stdout: TextIO, stderr: int | None
+) -> int:
     """The command's exit code, as a shell reports it. Signals go to it, and are ignored after."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
@@ -36,7 +42,9 @@ def run_child(command: Sequence[str], environment: Mapping[str, str], stdout: Te
     for number in handled:
         signal.signal(number, forward)
     # Our own descriptors are not inheritable, so only those that the shell opened are passed on.
-    child = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
+    child = subprocess.Popen(
+        command, env=environment, stdout=stdout, stderr=stderr, close_fds=False
+    )
     for pending in early:
         child.send_signal(pending)
     was_ctrl_c = knows_the_sender and _supervise(child, handled)
@@ -44,6 +52,30 @@ def run_child(command: Sequence[str], environment: Mapping[str, str], stdout: Te
     if was_ctrl_c and code == -signal.SIGINT:
         atexit.register(_die_of_ctrl_c)
     return 128 - code if code < 0 else code
+
+
+@contextmanager
+def keeping_the_end(tail: bytearray) -> Iterator[int]:
+    """A descriptor that passes everything on to our stderr, and leaves the end of it in `tail`."""
+    reading, writing = os.pipe()
+
+    def relay() -> None:
+        with (
+            suppress(OSError),
+            open(reading, "rb", 0) as pipe,
+            open(2, "wb", closefd=False) as ours,
+        ):
+            while chunk := pipe.read(1 << 16):
+                tail[:] = (tail + chunk)[-_TAIL_BYTES:]
+                ours.write(chunk)
+                ours.flush()
+
+    thread = start_thread(relay)
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+        thread.join(_RELAY_SECONDS)  # a process that the command left behind may hold the pipe
 
 
 def _supervise(child: subprocess.Popen[bytes], forwarded: set[signal.Signals]) -> bool:

@@ -18,6 +18,8 @@ from inward._values import Progress, no_progress
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
+    from inward.cli._wrapping import WordWrapper
+
 
 class Output:
     """Results go to `stream`; progress, warnings and errors go to stderr."""
@@ -26,6 +28,7 @@ class Output:
         self.stream = stream
         self.requested_format: str | None = None
         self.format = "text"
+        self._wrapper: WordWrapper | None = None
 
     @property
     def is_terminal(self) -> bool:
@@ -48,7 +51,20 @@ class Output:
 
     def write(self, text: str) -> None:
         """Print plain text at once, with control characters spelled out."""
-        self.stream.write(printable(text))
+        held, self._wrapper = self._wrapper.flush() if self._wrapper else "", None
+        self.stream.write(held + printable(text))
+        self.stream.flush()
+
+    def write_prose(self, text: str) -> None:
+        """Print a piece of streamed text, which a terminal gets wrapped between words.
+
+        The last word is held back until more comes, or until the next `write`.
+        """
+        if self.is_terminal:
+            from inward.cli._wrapping import WordWrapper
+
+            self._wrapper = self._wrapper or WordWrapper(self.console().width)
+        self.stream.write(self._wrapper.feed(printable(text)) if self._wrapper else printable(text))
         self.stream.flush()
 
     def note(self, line: str, *, style: str = "") -> None:

@@ -25,6 +25,8 @@ _EXIT_SECONDS = 0.5
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. It takes over the process's standard output."""
     results = reserve_stdout()
+    if level := os.environ.get("INWARD_LOG"):
+        _show_log(level)
     if "_ARGCOMPLETE" in os.environ:  # a shell asks what may come next
         from inward.cli.commands.completion import complete
 
@@ -51,6 +53,13 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     sys.exit(code)
 
 
+def _show_log(level: str) -> None:
+    import logging
+
+    number = logging.getLevelNamesMapping().get(level.upper(), logging.DEBUG)
+    logging.basicConfig(level=number, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+
 def _interrupt(number: int, _frame: object) -> NoReturn:
     """Unwind as for Ctrl-C, so that leases are given back and half-built files removed."""
     raise KeyboardInterrupt(number)
@@ -67,6 +76,7 @@ def _run(argv: list[str], output: Output) -> int:
             _refuse_if_strict(kernel, strict=early.strict)
             code = command.run(Invocation(kernel, args, output)) if command.run else 0
         finally:
+            kernel.wait_for_observers()
             if not early.strict:
                 _warn_of_problems(kernel, output)
         _refuse_if_strict(kernel, strict=early.strict)

@@ -4,6 +4,7 @@ import json
 import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 
 from inward._support.nesting import check_nesting
 from inward._support.sizes import parse_size
@@ -71,3 +72,18 @@ def seconds(text: str) -> float:
     ):
         raise ArgumentTypeError(f"{text!r} is not a number of seconds from 0.01 to 86400")
     return float(text.rstrip("s"))
+
+
+def moment(text: str) -> datetime:
+    """An argparse `type` for a time: `2026-08-01`, `2026-08-01T12:00Z`, or an age such as `7d`."""
+    try:
+        if age := re.fullmatch(r"([0-9]+) *([smhdw])", text.strip().lower()):
+            unit = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[age[2]]
+            return datetime.now(UTC) - timedelta(**{unit: int(age[1])})
+        spelled = text.strip().upper().replace(" UTC", "Z").replace("/", "-")
+        return datetime.fromisoformat(spelled).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"{text!r} is neither a time with the year first, such as 2026-08-01 or "
+            "2026-08-01T12:00Z, nor an age such as 30m, 12h or 7d"
+        ) from None

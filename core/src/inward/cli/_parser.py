@@ -12,7 +12,8 @@ from inward._errors import InwardError, UsageError, describe
 from inward._kernel import Kernel
 from inward._loader import Plugin
 from inward.cli._builtins import CORE, OVERVIEW
-from inward.cli._invocation import Output
+from inward.cli._invocation import Invocation, Output
+from inward.cli._names import expand_ids
 
 
 def preview(argv: Sequence[str]) -> argparse.Namespace:
@@ -32,7 +33,9 @@ def parse(
 ) -> tuple[Command, argparse.Namespace]:
     """The command that the arguments name, and its options."""
     args = build_parser(kernel, output).parse_args(argv)
-    return vars(args).pop("_command"), args
+    command, parser = vars(args).pop("_chosen")
+    expand_ids(parser, Invocation(kernel, args, output))
+    return command, args
 
 
 def build_parser(kernel: Kernel, output: Output) -> "Parser":
@@ -98,7 +101,7 @@ class Parser(argparse.ArgumentParser):
         if self._children is not None:
             return self._children
         command, self._children = self._command, {}
-        self.set_defaults(_command=command)
+        self.set_defaults(_chosen=(command, self))
         if command.configure:
             command.configure(self)
         path = "" if command is OVERVIEW else command.name

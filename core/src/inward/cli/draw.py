@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ACCENT",
     "bars",
+    "duration",
     "gauge",
     "lines",
     "panel",
@@ -90,6 +91,14 @@ def size(count: float) -> str:
     from rich.filesize import decimal
 
     return decimal(int(count))
+
+
+def duration(seconds: float) -> str:
+    """A length of time for people: `40 ms`, `2.5 s`, `3m 20s` or `5h 07m`."""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes:
+        return f"{minutes // 60}h {minutes % 60:02}m" if minutes >= 60 else f"{minutes}m {rest:02}s"
+    return f"{seconds * 1000:.0f} ms" if 0 < seconds < 0.9995 else f"{round(seconds, 1):g} s"
 
 
 def table(

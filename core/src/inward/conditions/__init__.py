@@ -1,6 +1,8 @@
 """What am I working against? The sensors' readings, now or over a run."""
 
+from inward.conditions._prometheus import as_prometheus
 from inward.conditions._recorder import RunSoFar
 from inward.conditions._sensing import Reading, as_record, sense
+from inward.conditions._series import Sample
 
-__all__ = ["Reading", "RunSoFar", "as_record", "sense"]
+__all__ = ["Reading", "RunSoFar", "Sample", "as_prometheus", "as_record", "sense"]

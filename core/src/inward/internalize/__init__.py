@@ -43,6 +43,7 @@ from inward.internalize._records import (
     Manifest,
 )
 from inward.internalize._replay import ReplayResult, replay
+from inward.internalize._reporting import Build
 from inward.internalize._runtime import (
     Artifact,
     BatchMount,
@@ -66,6 +67,7 @@ __all__ = [
     "ArtifactSummary",
     "AttachResult",
     "BatchMount",
+    "Build",
     "BuildRequest",
     "Completion",
     "ConcurrentRuntime",

@@ -91,6 +91,7 @@ def attach_if(
             write_record(path.parent.with_name(f"internalize_attach_{artifact_id}.json"), event)
             write_record(path, lease)
             mark_used(findings.stored.folder, now)
+        kernel.notify("lease.started", event)
         return _attach_result(lease, findings.stored.manifest)
 
 
@@ -115,6 +116,7 @@ def detach(kernel: Kernel, artifact_id: str, *, session: str) -> DetachResult:
         delete(path)  # first, so that a full disk cannot keep a lease alive
         append(layout, event)
         write_record(path.parent.with_name(f"internalize_detach_{artifact_id}.json"), event)
+    kernel.notify("lease.ended", event)
     return DetachResult(
         artifact_id=artifact_id, session_id=session, detached_at=now, lease_id=path.stem
     )

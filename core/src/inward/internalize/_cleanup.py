@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from attrs import field, frozen
@@ -90,7 +89,7 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
             raise InwardError(str(summary.error), recovery="Upgrade inward.", code="E_NEWER_FORMAT")
         layout.discard(folder)
         for lease in leases:
-            _drop_lease(layout, lease.session, artifact_id, now)
+            _drop_lease(kernel, lease.session, artifact_id, now)
     return RemoveResult(artifact_id=artifact_id, freed_bytes=summary.size_bytes or 0)
 
 
@@ -122,7 +121,7 @@ def collect(
     with layout.exclusive() if acts else nullcontext():
         leases = list(find_leases(layout))
         artifacts = summarize(layout, leases, now)
-        superseded = _superseded(artifacts, kernel.home) if max_size is not None else set()
+        superseded = _superseded(artifacts, layout.real_home) if max_size is not None else set()
         conversions = list(find_conversions(layout)) if with_conversions else []
         total = sum(a.size_bytes or 0 for a in artifacts) + sum(c.size_bytes for c in conversions)
         candidates = [*_removable(artifacts, superseded, spare), *_removable_of(conversions)]
@@ -138,7 +137,7 @@ def collect(
             if expired:
                 layout.empty_trash()
             for removal in expired:
-                _drop_lease(layout, str(removal.session_id), removal.artifact_id, now)
+                _drop_lease(kernel, str(removal.session_id), removal.artifact_id, now)
             _sweep_sessions(layout, {lease.session for lease in leases})
     freed = sum(removal.size_bytes for removal in removed)
     return GcResult(
@@ -149,18 +148,17 @@ def collect(
     )
 
 
-def _superseded(artifacts: list[ArtifactSummary], home: Path) -> set[str]:
+def _superseded(artifacts: list[ArtifactSummary], home: str) -> set[str]:
     """Those whose source was read again with other content, or lay in the home and is gone."""
     latest = sorted(
         (a for a in artifacts if a.created_at), key=lambda a: (a.created_at, a.last_used_at)
     )
     current = {artifact.source_path: artifact.source_hash for artifact in latest}
-    own = os.path.join(os.path.realpath(home), "")
     return {
         a.artifact_id
         for a in latest
         if a.source_hash != current[a.source_path]
-        or (str(a.source_path).startswith(own) and not os.path.exists(str(a.source_path)))
+        or (str(a.source_path).startswith(home) and not os.path.exists(str(a.source_path)))
     }
 
 
@@ -241,7 +239,8 @@ def _sweep_sessions(layout: Layout, leasing: set[str]) -> None:
             delete(layout.sessions / session)
 
 
-def _drop_lease(layout: Layout, session: str, artifact_id: str, now: datetime) -> None:
+def _drop_lease(kernel: Kernel, session: str, artifact_id: str, now: datetime) -> None:
+    layout = Layout(kernel.home)
     (path := layout.lease(session, artifact_id)).unlink()
     event = Event(
         op="internalize.expire",
@@ -251,3 +250,4 @@ def _drop_lease(layout: Layout, session: str, artifact_id: str, now: datetime) -
         timestamp=now,
     )
     append(layout, event)
+    kernel.notify("lease.ended", event)

@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -46,6 +46,7 @@ from inward.internalize._records import (
     RiskTier,
     Seal,
 )
+from inward.internalize._reporting import Build, reported
 from inward.internalize._runtime import Runtime
 from inward.internalize._verify import examine
 from inward.storage import (
@@ -108,9 +109,14 @@ def create(
     if isinstance(found := reuse(), CreateResult):
         return found
     progress("Waiting for its turn to build")
-    with layout.workshop(_unhashed_id(document) if _is_huge(document) else draft().id) as workshop:
+    known_id = None if _is_huge(document) else draft().id
+    with layout.workshop(known_id or _unhashed_id(document)) as workshop, ExitStack() as building:
         if isinstance(found := reuse(), CreateResult):
             return found  # another process built it while we waited
+        build = Build(
+            source=document.path, profile=chosen.name, model=resolved.name, artifact_id=known_id
+        )
+        building.enter_context(reported(kernel, build))
         with runtime or nullcontext() as loaded:
             request = BuildRequest(
                 kernel,

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from inward.internalize._errors import UnknownArtifactError
@@ -62,6 +63,7 @@ class Layout:
     """The store's folders in one home."""
 
     def __init__(self, home: Path) -> None:
+        self._home = home
         generated = home / "generated"
         self.artifacts = generated / "artifacts" / "internalizations"
         self.sessions = generated / "sessions"
@@ -74,6 +76,11 @@ class Layout:
         self.conversions = refuse_link(own / "conversions")
         self._trash = refuse_link(own / "trash")
         self._retired = refuse_link(own / "retired")
+
+    @cached_property
+    def real_home(self) -> str:
+        """How the path of a source that lies in the home starts."""
+        return os.path.join(os.path.realpath(self._home), "")
 
     def artifact(self, artifact_id: str) -> Path:
         """The folder of an artifact, whether it exists or not."""

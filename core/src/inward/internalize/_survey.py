@@ -3,24 +3,31 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._support.folders import measure_folder
 from inward._support.text import timestamp
+from inward._values import OMIT_IF_EMPTY
 from inward.internalize import _errors as errors
 from inward.internalize._attachments import read_lease
 from inward.internalize._hashing import Hasher
 from inward.internalize._layout import Layout, names_in
 from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
 from inward.internalize._verify import examine, read
-from inward.storage import DamagedRecordError, NewerFormatError, explaining_os_errors
+from inward.storage import (
+    DamagedRecordError,
+    NewerFormatError,
+    explaining_os_errors,
+    read_small_file,
+)
 
 ArtifactState = Literal["present", "expired", "damaged", "half-built", "newer-format"]
 _FROM_THE_MANIFEST = (
@@ -35,7 +42,11 @@ _FROM_THE_MANIFEST = (
 
 @frozen(kw_only=True)
 class ArtifactSummary:
-    """A row of `list`. Only its records were read; `inspect` and `validate` check the hashes."""
+    """A row of `list`. Only its records were read; `inspect` and `validate` check the hashes.
+
+    A plugin that keeps a source in the home may put a line for people beside it, in `FILE.title`.
+    That is the `source_title`.
+    """
 
     artifact_id: str
     state: ArtifactState
@@ -49,6 +60,7 @@ class ArtifactSummary:
     size_bytes: int | None = None
     sessions: tuple[str, ...] = ()
     error: str | None = None
+    source_title: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
 
 @frozen(kw_only=True)
@@ -177,6 +189,7 @@ def summary_of(
                 facts |= {"size_bytes": size_of(folder), "last_used_at": last_used}
             stored = read(layout, artifact_id)
         facts |= {name: getattr(stored.manifest, name) for name in _FROM_THE_MANIFEST}
+        facts["source_title"] = _title_of(layout, stored.manifest.source_path)
         problem = stored.unusable
         state: ArtifactState = "expired" if stored.manifest.is_expired(now) else "present"
     except errors.UnknownArtifactError:
@@ -189,6 +202,13 @@ def summary_of(
     return ArtifactSummary(
         artifact_id=artifact_id, state=state, sessions=sessions, error=error_text, **facts
     )
+
+
+def _title_of(layout: Layout, source: str) -> str | None:
+    with suppress(InwardError, OSError, ValueError):
+        if source.startswith(layout.real_home):
+            return read_small_file(Path(f"{source}.title"), recovery="").decode()
+    return None
 
 
 def size_of(folder: Path) -> int:

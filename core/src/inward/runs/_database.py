@@ -12,12 +12,18 @@ from inward._errors import InwardError, describe
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
-VERSION = 1
+VERSION = 2
 _RECOVERY = (
     "Check the disk and the file's permissions. If the file is damaged, move it away, and a new "
     "ledger starts."
 )
-_SCHEMA = """
+_SIGNS_OF_DAMAGE = LookupError, ValueError, TypeError, AttributeError, RecursionError, OverflowError
+_COLUMNS_OF_2 = (
+    "keeps_text INTEGER NOT NULL DEFAULT 0",
+    "error_output TEXT",
+    "warnings TEXT NOT NULL DEFAULT '[]'",
+)
+_SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS runs (
         seq INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
@@ -36,8 +42,32 @@ _SCHEMA = """
         ctx_limit INTEGER,
         prompt_tokens INTEGER NOT NULL DEFAULT 0,
         peak_prompt_tokens INTEGER NOT NULL DEFAULT 0,
-        conditions TEXT NOT NULL DEFAULT '{}',
-        absences TEXT NOT NULL DEFAULT '{}'
+        conditions TEXT NOT NULL DEFAULT '{{}}',
+        absences TEXT NOT NULL DEFAULT '{{}}',
+        {", ".join(_COLUMNS_OF_2)}
+    );
+    CREATE TABLE IF NOT EXISTS calls (
+        run_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        at REAL NOT NULL,
+        kind TEXT NOT NULL,
+        name TEXT,
+        prompt_tokens INTEGER,
+        cached_tokens INTEGER,
+        output_tokens INTEGER,
+        seconds REAL,
+        error TEXT,
+        prompt TEXT,
+        answer TEXT,
+        PRIMARY KEY (run_id, number)
+    );
+    CREATE INDEX IF NOT EXISTS calls_in_order ON calls (run_id, at, number);
+    CREATE TABLE IF NOT EXISTS samples (
+        run_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        at REAL NOT NULL,
+        readings TEXT NOT NULL,
+        PRIMARY KEY (run_id, number)
     );
     CREATE INDEX IF NOT EXISTS runs_by_name ON runs (name, seq);
     CREATE INDEX IF NOT EXISTS runs_in_progress ON runs (seq) WHERE state = 'running';
@@ -56,7 +86,7 @@ def reading(what: str) -> Iterator[None]:
     """SQLite checks neither a value nor a column's name, so damage shows only when it is used."""
     try:
         yield
-    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise LedgerError(
             f"The run ledger has a damaged record of {what}: {describe(error)}", recovery=_RECOVERY
         ) from error
@@ -67,22 +97,41 @@ def lock_path(home: Path, run_id: str) -> Path:
     return home / "runs" / "live" / f"{run_id}.lock"
 
 
-def select(home: Path, query: str, *values: object) -> list[Row]:
-    """The rows of a query. A ledger that does not exist has none, and is not created."""
+def select(home: Path, query: str, *values: object, since_version: int = 1) -> list[Row]:
+    """The rows of a query. A ledger that does not exist has none, and is not created.
+
+    Neither has a ledger from before `since_version`, which only a write migrates.
+    """
     with suppress(OSError):
         if not _path(home).exists():
             return []
     with _opened(home) as database:
+        if _version_of(database) < since_version:
+            return []
         return database.execute(query, values).fetchall()
 
 
 @contextmanager
 def transaction(home: Path) -> Iterator[Connection]:
-    """Write to the ledger, creating it if need be."""
+    """Write to the ledger, creating or migrating it if need be."""
     with _opened(home) as database:
         database.execute("BEGIN IMMEDIATE")
+        if _version_of(database) == 1:
+            _migrate_to_2(database)
         yield database
         database.commit()
+
+
+def _version_of(database: Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate_to_2(database: Connection) -> None:
+    for column in _COLUMNS_OF_2:
+        database.execute(f"ALTER TABLE runs ADD COLUMN {column}")
+    for statement in _SCHEMA.split(";"):
+        database.execute(statement)
+    database.execute("PRAGMA user_version = 2")
 
 
 def _path(home: Path) -> Path:

@@ -3,35 +3,52 @@
 from __future__ import annotations
 
 import json
-import signal
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
-from inward._support.run_ids import RUN_ID, new_run_id
-from inward._support.text import one_line, timestamp
-from inward._values import Absent
-from inward.runs._database import lock_path, reading, select, transaction
-from inward.runs._ledger import find_row, get_run, is_alive, observe
-from inward.runs._situation import IN_PROGRESS, current_run_id, enclosing_run, with_live_values
-from inward.runs._usage import prompt_tokens
+from inward._support.logs import logger
+from inward._support.run_ids import RUN_ID, enclosing_run, new_run_id
+from inward._support.text import one_line
+from inward._support.threads import start_thread
+from inward.runs._calls import Call, store_calls, without_text
+from inward.runs._database import lock_path, reading
+from inward.runs._deferred import DeferredWrites
+from inward.runs._entry import Entry
+from inward.runs._reporting import calls_of, is_repeated
+from inward.runs._situation import with_live_values
+from inward.runs._usage import read_usage
 from inward.status import Situation, Status, render
+from inward.storage import explaining_os_errors, locked
+
+
+@frozen
+class Settings:
+    """The `[runs]` table."""
+
+    sampling: bool = True
+    keep_text: bool = False
 
 
 class Run:
-    """Records a piece of work, and the conditions that it happened under.
+    """Records a piece of work: its calls, and the conditions that it happened under.
 
     A run that is entered inside another is its child. Sensors are read at the start and the end,
-    and every `sample_seconds` between if that is given. A broken ledger never fails the work:
-    it leaves its reason in `error`. `neighbours` are counted unless the host knows better.
-    With the `run_id` of an earlier run, such as a parked one, it goes on with that record.
+    and every `sample_seconds` between if that is given; with `sampling=False`, never. Prompts and
+    answers are stored only with `keep_text`. Both default to the table `[runs]` of the config.
+
+    A broken ledger never fails the work: it leaves its reason in `error`. `neighbours` are counted
+    unless the host knows better. With the `run_id` of an earlier run, such as a parked one, it
+    goes on with that record.
     """
 
     def __init__(
@@ -46,9 +63,9 @@ class Run:
         command: Sequence[str] | None = None,
         neighbours: int | None = None,
         sample_seconds: float | None = None,
+        sampling: bool | None = None,
+        keep_text: bool | None = None,
     ) -> None:
-        from inward.conditions._recorder import Recorder
-
         if run_id is not None and not RUN_ID.fullmatch(run_id):
             raise UsageError(f"{run_id!r} is no run's id.", recovery="Use run_ and 12 hex digits.")
         self.id = run_id or new_run_id()
@@ -56,21 +73,31 @@ class Run:
         self.error: InwardError | None = None
         self.exit_code: int | None = None
         """Set this to record a failure without raising. By default an exception counts as 1."""
+        self.error_output: str | None = None
+        """Set this to what a command wrote last. It is stored if the run fails, and keeps text."""
+
+        settings = Settings()
+        with self._tolerating():
+            settings = kernel.settings("runs", Settings)
+        sampling = settings.sampling if sampling is None else sampling
+        self.keeps_text = settings.keep_text if keep_text is None else keep_text
 
         self._kernel = kernel
         self._situation = situation or Situation()
         self._neighbours = neighbours
-        self._sample_seconds = sample_seconds
-        self._recorder = Recorder(kernel, self.id)
-        self._cleanup, self._is_parking = ExitStack(), False
-        self._row = {
+        self._sample_seconds = sample_seconds if sampling else None
+        self._cleanup, self._is_parking, self._is_open = ExitStack(), False, False
+        self._writes = DeferredWrites(kernel.home, self.id, self._fail)
+        columns = {
             "id": self.id,
             "name": one_line(name),
             "addr": one_line(self._situation.addr),
             "resident": resident,
             "background": background,
             "command": json.dumps(list(command)) if command else None,
+            "keeps_text": self.keeps_text,
         }
+        self._entry = Entry(kernel, columns, sampling=sampling)
 
     def __enter__(self) -> Self:
         with self._tolerating():
@@ -88,16 +115,57 @@ class Run:
         with self._tolerating():
             self._cleanup.close()
 
-    def observe(self, usage: object, *, window: int | None = None) -> None:
-        """Record one call to a model: a count of prompt tokens, or the response itself.
+    def observe(
+        self,
+        usage: object,
+        *,
+        window: int | None = None,
+        name: str | None = None,
+        seconds: float | None = None,
+        prompt: str | None = None,
+        answer: str | None = None,
+    ) -> None:
+        """Record a call to a model that has just ended: its response, or its prompt's tokens.
 
-        `window` is for a host that learns it only from the call.
+        `window` is for a host that learns it only from the call. `name` defaults to the response's
+        model. Raises `UsageError` if `usage` has no counts.
         """
-        count, known = prompt_tokens(usage), self._situation
-        self._situation = evolve(known, prompt_tokens=count, ctx_limit=known.ctx_limit or window)
-        if self.recorded:
-            with self._tolerating():
-                observe(self._kernel, self.id, count, window=window)
+        report = read_usage(usage)
+        now, text = self._kernel.now(), {"prompt": prompt, "answer": answer}
+        calls = calls_of(report, now, name=name, seconds=seconds, **text)
+        with suppress(InwardError):
+            if is_repeated(self._kernel, self.id, report):
+                calls = []
+        self.record(*calls, window=window or report.window)
+
+    @contextmanager
+    def tool(self, name: str) -> Iterator[None]:
+        """Record the block as a call to a tool, with its time and the class of any exception."""
+        at, started, failure = self._kernel.now(), time.perf_counter(), None
+        try:
+            yield
+        except BaseException as error:
+            failure = type(error).__name__
+            raise
+        finally:
+            seconds = round(time.perf_counter() - started, 6)
+            self.record(Call(at=at, kind="tool", name=name, seconds=seconds, error=failure))
+
+    def record(self, *calls: Call, window: int | None = None) -> None:
+        """Record calls as they are given, from any thread. It does not wait for the disk."""
+        known = self._situation
+        prompts = [call.prompt_tokens for call in calls if call.prompt_tokens is not None]
+        self._situation = evolve(
+            known,
+            prompt_tokens=prompts[-1] if prompts else known.prompt_tokens,
+            ctx_limit=known.ctx_limit or window,
+        )
+        if not self._is_open:
+            return
+        kept = calls if self.keeps_text else tuple(map(without_text, calls))
+        self._writes.add(partial(store_calls, self.id, kept, window))
+        for call in kept:
+            self._kernel.notify("run.call", call, run_id=self.id)
 
     def status(self, *, now: datetime | None = None, **live: Any) -> Status:
         """The status. `now` is kept until the host supplies another time.
@@ -105,6 +173,7 @@ class Run:
         The host may give any live value of `Situation` itself, such as `children=`.
         """
         self._situation = evolve(self._situation, now=now or self._situation.now)
+        self._writes.wait()
         known = with_live_values(self._kernel, self._situation, self.id if self.recorded else None)
         return render(self._kernel, evolve(known, **live))
 
@@ -121,110 +190,51 @@ class Run:
         }
 
     def _start(self) -> None:
-        from inward.storage import locked
-
         self._cleanup.enter_context(locked(lock_path(self._kernel.home, self.id)))
-        if select(self._kernel.home, "SELECT 1 FROM runs WHERE id = ?", self.id):
-            self._resume()
-        else:
-            self._insert()
-        self.recorded = True
+        self._entry.open(self._situation, self._neighbours)
+        self.recorded = self._is_open = True
         self._cleanup.callback(self._finish)
         self._cleanup.callback(enclosing_run.set, enclosing_run.get())
         enclosing_run.set(self.id)
         if self._sample_seconds:
             self._cleanup.enter_context(self._sampling(self._sample_seconds))
 
-    def _insert(self) -> None:
-        started_at = timestamp(self._kernel.now())
-        self._recorder.start()
-        with transaction(self._kernel.home) as database:
-            others = [row["id"] for row in database.execute(IN_PROGRESS)]
-            lost = [other for other in others if not is_alive(self._kernel, other)]
-            for other in lost:  # or every later status would try their locks again
-                database.execute("UPDATE runs SET state = 'lost' WHERE id = ?", (other,))
-                lock_path(self._kernel.home, other).unlink(missing_ok=True)
-            counted = len(others) - len(lost)
-            row = self._row | self._conditions()
-            row |= {
-                "parent": parent if (parent := current_run_id()) in others else None,
-                "situation": self._frozen_values(),
-                "neighbours": counted if self._neighbours is None else self._neighbours,
-                "ctx_limit": self._situation.ctx_limit,
-                "started_at": started_at,
-            }
-            columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
-            database.execute(f"INSERT INTO runs ({columns}) VALUES ({values})", row)  # noqa: S608
-
-    def _resume(self) -> None:
-        earlier = get_run(self._kernel, self.id)
-        self._recorder.resume(earlier.conditions, earlier.started_at)
-        self._save(state="running", ended_at=None, exit_code=None, situation=self._frozen_values())
-
-    def _frozen_values(self) -> str:
-        from inward.storage import to_data
-
-        return json.dumps(to_data(self._situation))
-
     def _finish(self) -> None:
+        self._is_open = False
+        self._writes.wait()
         if self._is_parking:
-            self._recorder.sample()
-            self._save(state="parked", ended_at=timestamp(self._kernel.now()))
-            return
-        row = find_row(self._kernel, self.id)
-        self._recorder.finish(peak_prompt_tokens=row["peak_prompt_tokens"], window=row["ctx_limit"])
-        self._save(
-            state="failed" if self.exit_code else "succeeded",
-            exit_code=self.exit_code,
-            ended_at=timestamp(self._kernel.now()),
-        )
+            self._entry.park()
+        else:
+            is_kept = self.keeps_text and self.exit_code
+            self._entry.close(self.exit_code, self.error_output if is_kept else None)
 
     @contextmanager
     def _sampling(self, seconds: float) -> Iterator[None]:
         stop = threading.Event()
 
         def sample() -> None:
-            if hasattr(signal, "pthread_sigmask"):  # the main thread may be waiting for these
-                signal.pthread_sigmask(
-                    signal.SIG_BLOCK, {signal.SIGINT, signal.SIGQUIT, signal.SIGCHLD}
-                )
             while not stop.wait(seconds):
-                if self._recorder.sample():  # saved at once, so that a killed run keeps its peaks
-                    with self._tolerating():
-                        self._save()
+                with self._tolerating():
+                    self._entry.sample()
 
-        sampler = threading.Thread(target=sample, daemon=True)
-        sampler.start()
+        sampler = start_thread(sample)
         try:
             yield
         finally:
             stop.set()
             sampler.join()
 
-    def _conditions(self) -> dict[str, str]:
-        values = self._recorder.values
-        absences = {key: v.reason for key, v in values.items() if isinstance(v, Absent)}
-        return {
-            "conditions": json.dumps(values | dict.fromkeys(absences)),
-            "absences": json.dumps(absences),
-        }
-
-    def _save(self, **columns: object) -> None:
-        columns |= self._conditions()
-        assignments = ", ".join(f"{column} = :{column}" for column in columns)
-        with transaction(self._kernel.home) as database:
-            query = f"UPDATE runs SET {assignments} WHERE id = :id"  # noqa: S608
-            database.execute(query, columns | {"id": self.id})
-
     @contextmanager
     def _tolerating(self) -> Iterator[None]:
-        from inward.storage import explaining_os_errors
-
         try:
             with explaining_os_errors("record the run"), reading(self.id):
                 yield
         except InwardError as error:
-            self.error = error
+            self._fail(error)
+
+    def _fail(self, error: InwardError) -> None:
+        logger().warning("The record of %s is incomplete: %s", self.id, error.message)
+        self.error = error
 
 
 def _exit_code(error: BaseException | None) -> int:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
 from inward._kernel import Kernel
+from inward._support.run_ids import current_run_id
 from inward._values import Absent
 from inward.runs._database import LedgerError, reading, select
-from inward.runs._ledger import find_row, frozen_values, is_alive
+from inward.runs._rows import find_row, frozen_values, is_alive
 from inward.status import BackgroundWork, Child, Mode, Situation
 
 if TYPE_CHECKING:
@@ -24,13 +23,6 @@ IN_PROGRESS = (
     "SELECT id, name, addr, parent, resident, background, command FROM runs"
     " WHERE state = 'running' ORDER BY seq"
 )
-
-enclosing_run: ContextVar[str | None] = ContextVar("enclosing_run", default=None)
-
-
-def current_run_id() -> str | None:
-    """The run that this code is inside of: a `with Run(...)`, else `INWARD_RUN`."""
-    return enclosing_run.get() or os.environ.get("INWARD_RUN") or None
 
 
 def current_situation(kernel: Kernel, *, run_id: str | None = None) -> Situation:

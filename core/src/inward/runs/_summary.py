@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from attrs import field, frozen
@@ -61,10 +62,10 @@ def summarize(
     """
     states = Counter(dict.fromkeys(_OUTCOMES, 0))
     readings = defaultdict[str, defaultdict[str, list[float]]](lambda: defaultdict(list))
-    for run in iter_runs(kernel, name=name, limit=limit, problems=problems):
+    for run in islice(iter_runs(kernel, name=name, problems=problems), limit and max(limit, 0)):
         states[run.state] += 1
         if outcome := _OUTCOMES.get(run.state):
-            for key, value in _numbers(run.conditions):
+            for key, value in numbers(run.conditions):
                 readings[key][outcome].append(value)
     sensors = {
         key: _compare(sorted(groups["succeeded"]), sorted(groups["failed"]))
@@ -73,13 +74,13 @@ def summarize(
     return Summary(name=name, runs=dict(states), sensors=sensors)
 
 
-def _numbers(conditions: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+def numbers(conditions: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
     """Each number under its dotted path. A boolean counts as 0 or 1."""
     for key, value in conditions.items():
         if isinstance(value, int | float):
             yield f"{prefix}{key}", int(value) if isinstance(value, bool) else value
         elif isinstance(value, dict):
-            yield from _numbers(value, f"{prefix}{key}.")
+            yield from numbers(value, f"{prefix}{key}.")
 
 
 def _compare(succeeded: list[float], failed: list[float]) -> Comparison:

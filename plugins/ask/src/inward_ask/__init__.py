@@ -46,9 +46,9 @@ def inward_hookspecs() -> Iterator[object]:
 @inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("runtimes", f"{__name__}._choosing:health", order=9)
-    yield inward.HealthCheck(
-        "collections", f"{__name__}.collections._catalog:health", order=9, thorough=True
-    )
+    catalog = f"{__name__}.collections._catalog"
+    yield inward.HealthCheck("collections", f"{catalog}:overview", order=9)
+    yield inward.HealthCheck("indexes", f"{catalog}:health", order=9, thorough=True)
 
 
 @inward.hookimpl

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 import inward
 from inward.internalize import Message, Options
-from inward.runs import Run
+from inward.runs import Call, Run
 from inward.status import Situation
 from inward_ask._host import Host
 from inward_ask._questions import check_question
@@ -91,6 +91,7 @@ def ask(
         host.load_for(subject)
         situation = Situation(provider_mode="local_only")
         with Run(kernel, "ask", situation=situation, sample_seconds=1) as run:
+            began, asked = kernel.now(), time.perf_counter()
             stream = host.generate_from(
                 evolve(subject, force=force) if force else subject,
                 [Message("user", question)],
@@ -99,7 +100,15 @@ def ask(
                 progress=progress,
             )
             text, ending = gather(stream, on_text=pass_on)
-            run.observe(ending.tokens_reused + ending.tokens_computed, window=ending.window)
+            if ending.artifact_id:
+                call = Call(
+                    at=began,
+                    name=subject.recipe.model.name,
+                    seconds=round(time.perf_counter() - asked, 4),
+                    prompt=question,
+                    answer=text,
+                )
+                run.record(ending.counted_in(call), window=ending.window)
 
     unrecorded = (f"The run is not on record: {run.error.message}",) if run.error else ()
     return Answer(

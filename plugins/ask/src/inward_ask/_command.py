@@ -66,7 +66,7 @@ def run(call: Invocation) -> None:
         def stream(text: str) -> None:
             if output.format == "text":
                 waiting.close()  # the bar gives way to the answer
-                output.write(text)
+                output.write_prose(text)
 
         answer = ask(
             call.kernel,
@@ -85,8 +85,8 @@ def run(call: Invocation) -> None:
         )
     if output.format == "json":
         output.show(answer)
-    elif not answer.answer.endswith("\n"):
-        output.write("\n")
+    else:
+        output.write("" if answer.answer.endswith("\n") else "\n")
     _print_sources(output, answer, question)
     _print_receipt(output, answer)
 

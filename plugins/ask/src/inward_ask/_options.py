@@ -2,9 +2,10 @@
 
 import os
 import re
-from argparse import ArgumentParser
+from argparse import Action, ArgumentParser
 
-from inward.cli import add_param_option
+import inward
+from inward.cli import add_param_option, offer_artifacts, offer_names
 
 
 def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> None:
@@ -16,9 +17,16 @@ def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> Non
         metavar="PATH",
         help="files, folders, or - for standard input; each is read only once",
     )
-    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
+    offer_collections(
+        subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
+    )
     if with_id:
-        subject.add_argument("--id", help="an existing artifact")
+        offer_artifacts(subject.add_argument("--id", help="an existing artifact"))
+
+
+def offer_collections(argument: Action) -> None:
+    known = inward.deferred("inward_ask.collections:list_collections")
+    offer_names(argument, lambda call: [collection.name for collection in known(call.kernel)])
 
 
 def sources_and_words(sources: list[str] | None, words: list[str]) -> tuple[list[str], str]:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Protocol, TypeAlias, cast
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from inward.internalize import Completion, Message, Options
+from inward.runs import Call
 from inward_ask.collections import Source
 
 
@@ -27,6 +28,17 @@ class Ending(Completion):
     collection: str | None = None
     answered_by: str | None = None
     found: bool = True
+
+    def counted_in(self, call: Call) -> Call:
+        """A run's call with this generation's counts of tokens, if a model ran."""
+        if not self.artifact_id:
+            return call
+        return evolve(
+            call,
+            prompt_tokens=self.tokens_reused + self.tokens_computed,
+            cached_tokens=self.tokens_reused,
+            output_tokens=self.tokens_generated,
+        )
 
 
 Pieces: TypeAlias = Generator[str, None, Ending]

@@ -1,8 +1,14 @@
 """The arguments of `inward assistant …`."""
 
-from argparse import ArgumentParser
+from argparse import Action, ArgumentParser
 
-from inward.cli import whole_number
+import inward
+from inward.cli import offer_names, whole_number
+
+
+def _offer_sessions(argument: Action) -> None:
+    known = inward.deferred("inward_assistant._commands:session_ids")
+    offer_names(argument, known, whole_id="ses_[0-9a-f]{12}")
 
 
 def configure_describe(parser: ArgumentParser) -> None:
@@ -36,11 +42,11 @@ def configure_start(parser: ArgumentParser) -> None:
 
 def configure_chat(parser: ArgumentParser) -> None:
     configure_start(parser)
-    parser.add_argument("--session", metavar="ID", help="resume this one")
+    _offer_sessions(parser.add_argument("--session", metavar="ID", help="resume this one"))
 
 
 def configure_status(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID")
+    _offer_sessions(parser.add_argument("id", metavar="ID"))
     configure_describe(parser)
 
 

@@ -1,5 +1,6 @@
 """`inward assistant chat`: a session, a worker and a prompt in one command."""
 
+import re
 import sys
 import threading
 import time
@@ -17,10 +18,11 @@ from inward_assistant._commands import (
     working,
 )
 from inward_assistant._rounds import Rounds
-from inward_assistant.rules import CONTRACT, Session
+from inward_assistant.rules import CONTRACT, Exchange, Session
 
 _POLL_SECONDS = 0.05
-_END, _LEAVE = "/end", "/quit"
+_END, _LEAVE, _HELP = "/end", "/quit", "/help"
+_COMMANDS = f"{_END} ends the session; {_LEAVE} or Ctrl-D leaves it for later; {_HELP} shows this."
 
 
 def run(call: Invocation) -> int:
@@ -31,7 +33,7 @@ def run(call: Invocation) -> int:
             recovery="Give --session alone, or start another.",
         )
     install_or_fail(assistant)
-    output.note(f"{_END} ends the session; {_LEAVE} or Ctrl-D leaves it for later.", style="dim")
+    output.note(_COMMANDS, style="dim")
     opening = objective_of(args)
     if args.session:
         session = assistant.session(args.session)
@@ -40,7 +42,7 @@ def run(call: Invocation) -> int:
         session, opening = start_session(assistant, args, opening), ""
     else:
         return 0
-    screen = _Screen(output, session)
+    screen = _Screen(output, session, is_resumed=bool(args.session))
     rounds = Rounds(call.kernel, on_text=screen.stream, progress=screen.progress)
     with suppress(KeyboardInterrupt), working(assistant, rounds, only=session.id) as worker:
         while not (session := screen.follow(assistant, worker)).disposition:
@@ -68,16 +70,24 @@ def _read_message(output: Output, *, may_end: bool = False) -> str:
         line = sys.stdin.readline()
         if not line or line.strip() == _LEAVE or (line.strip() == _END and not may_end):
             return ""
-        if line.strip():
-            return line.strip()
+        if (message := line.strip()) != _END and _is_command(message):
+            unknown = "" if message == _HELP else f"There is no command {message}. "
+            output.note(unknown + _COMMANDS)
+        elif message:
+            return message
+
+
+def _is_command(message: str) -> bool:
+    """A message may well start with a path, such as /etc/hosts."""
+    return bool(re.fullmatch(r"/([A-Za-z]+|\?)", message))
 
 
 class _Screen:
     """Shows replies as they stream from our own worker, and whole if another worker gave them."""
 
-    def __init__(self, output: Output, session: Session) -> None:
+    def __init__(self, output: Output, session: Session, *, is_resumed: bool) -> None:
         self._output, self._id, self._shown = output, session.id, max(0, session.round - 1)
-        self._streamed = ""
+        self._streamed, self._is_resumed = "", is_resumed
         self._waiting, self._lock = ExitStack(), threading.Lock()
         self._report: inward.Progress = inward.no_progress
 
@@ -92,7 +102,7 @@ class _Screen:
             self._hide_progress()
             with self._lock, suppress(BrokenPipeError):  # the main thread will notice it
                 self._streamed += text
-                self._output.write(text)
+                self._output.write_prose(text)
 
     def follow(self, assistant: Assistant, worker: Future[None]) -> Session:
         """Show what happens until the session awaits us or is settled."""
@@ -115,11 +125,10 @@ class _Screen:
             "".join(exchange.reply for exchange in replies).endswith(self._streamed)
             and self._streamed
         )
-        whole = "" if is_shown else "\n".join(exchange.reply for exchange in replies)
         if self._streamed:
             self._output.write("\n")
-        if whole:
-            self._output.write(f"{whole}\n")
+        if not is_shown:
+            self._show_whole(replies)
         for exchange in replies[-1:]:
             counts = (
                 f"{exchange.tokens_reused:,} tokens reused, {exchange.tokens_computed:,} computed"
@@ -127,8 +136,15 @@ class _Screen:
             self._output.note("; ".join([*exchange.sources, counts]), style="dim")
         if session.notice:
             self._output.note(session.notice, style="yellow")
-        self._shown, self._streamed = session.round, ""
+        self._shown, self._streamed, self._is_resumed = session.round, "", False
         return session
+
+    def _show_whole(self, replies: list[Exchange]) -> None:
+        for exchange in replies:
+            if self._is_resumed:  # its message was typed another day, or by another client
+                self._output.note(f"you> {exchange.message}", style="cyan")
+            self._output.write_prose(exchange.reply)
+            self._output.write("\n")
 
     def _hide_progress(self) -> None:
         with self._lock:

@@ -28,6 +28,11 @@ def assistant_of(call: Invocation) -> Assistant:
     return Assistant(call.kernel, engine=call.args.engine)
 
 
+def session_ids(call: Invocation) -> list[str]:
+    """Those of the latest sessions, which an id may be cut short among."""
+    return [session.id for session in assistant_of(call).sessions(limit=1000)]
+
+
 def run_describe(call: Invocation) -> None:
     found = assistant_of(call).describe()
     state, *details = found["residency"].values()

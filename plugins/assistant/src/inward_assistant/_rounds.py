@@ -1,5 +1,6 @@
 """The work of a session: making its collection and answering a message, each as part of a run."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,7 +13,7 @@ from blake3 import blake3
 import inward
 from inward.documents import Document
 from inward.internalize import ContextLengthError, Message, Options
-from inward.runs import Run, list_runs
+from inward.runs import Call, Run, list_runs
 from inward.status import Mode, Situation
 from inward.storage import explaining_os_errors, write_file
 from inward_ask import Ending, Host, Subject, collections, find_subject, gather
@@ -71,6 +72,7 @@ class Rounds:
         )
         self._should_stop = should_stop
         with _resumed(self._kernel, session) as run:
+            began, asked = self._kernel.now(), time.perf_counter()
             while True:
                 kept = session.history[forgotten:]
                 try:
@@ -81,7 +83,15 @@ class Rounds:
                         return RoundResult(notice=f"That message was left out. {error.message}")
                     forgotten += (len(kept) + 1) // 2  # in halves, since each loses the saved state
             prompt = ending.tokens_reused + ending.tokens_computed
-            run.observe(prompt, window=ending.window)
+            if ending.artifact_id:
+                call = Call(
+                    at=began,
+                    name=session.model,
+                    seconds=round(time.perf_counter() - asked, 4),
+                    prompt=session.pending[0],
+                    answer=reply,
+                )
+                run.record(ending.counted_in(call), window=ending.window)
         if (
             ending.window
             and prompt + ending.tokens_generated + session.max_reply_tokens > ending.window

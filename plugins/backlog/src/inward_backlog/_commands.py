@@ -4,9 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import UTC, datetime
 
 import inward
-from inward.cli import Invocation, draw
+from inward.cli import Invocation, draw, offer_names
 from inward_backlog import STORES, Item
-from inward_backlog._stores import add, close, waiting
+from inward_backlog._stores import add, close, own_items, waiting
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -48,7 +48,12 @@ def run_list(call: Invocation) -> None:
 
 
 def configure_close(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID")
+    offer_names(parser.add_argument("id", metavar="ID"), _item_ids, whole_id="item_[0-9a-f]{8}")
+
+
+def _item_ids(call: Invocation) -> list[str]:
+    stores = (own_items(store, call.kernel.context()) for store in STORES)
+    return [item.id for items in stores if isinstance(items, list) for item in items]
 
 
 def run_close(call: Invocation) -> None:

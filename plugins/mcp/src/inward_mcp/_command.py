@@ -15,8 +15,9 @@ from mcp.server.stdio import stdio_server
 
 import inward
 from inward.cli import Invocation
+from inward.runs import current_run_id, inherited_run
 from inward_ask import Host
-from inward_mcp._tools import DEFINITIONS, Tools
+from inward_mcp._tools import DEFINITIONS, Standing, Tools
 
 _UPKEEP_SECONDS = 30
 
@@ -31,8 +32,17 @@ def run(call: Invocation) -> None:
     # The SDK reads its input on a thread that nothing can interrupt. We hold nothing to give back.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _frame: os._exit(128 + received))
-    with Host(call.kernel, use_server=True) as host:
-        anyio.run(_serve, Tools(call.kernel, host, call.args.session), call.output.stream)
+    kernel, standing = call.kernel, Standing(call.kernel, current_run_id())
+    # MCP clients pass on only a few variables, and INWARD_RUN is not among them.
+    if "INWARD_RUN" not in os.environ and (inherited := inherited_run()):
+        home, run_id = inherited
+        standing = Standing(
+            kernel if home == kernel.home else inward.Kernel.load(home=home), run_id
+        )
+        if not call.args.home and not os.environ.get("INWARD_HOME"):
+            kernel = standing.kernel
+    with Host(kernel, use_server=True) as host:
+        anyio.run(_serve, Tools(kernel, host, call.args.session, standing), call.output.stream)
 
 
 async def _serve(tools: Tools, stdout: TextIO) -> None:

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 MAX_ANSWER_TOKENS = 4096
 
+_NO_RUN = "run: none; you are in no run, so the lines above are this process's defaults"
 _STATUS = tool_definition("mcp")
 _QUESTION_SCHEMA = {
     "type": "object",
@@ -97,10 +98,24 @@ class _Nothing:
     pass
 
 
+@frozen
+class Standing:
+    """The run whose status is given, if there is one, and the kernel of its home."""
+
+    kernel: inward.Kernel
+    run_id: str | None
+
+    def status(self) -> Status:
+        situation = current_situation(self.kernel, run_id=self.run_id)
+        status = render(self.kernel, evolve(situation, now=self.kernel.now()))
+        return status if self.run_id else evolve(status, text=f"{status.text}\n{_NO_RUN}")
+
+
 class Tools:
     """Answers calls from any thread."""
 
-    def __init__(self, kernel: inward.Kernel, host: Host, session: str) -> None:
+    def __init__(self, kernel: inward.Kernel, host: Host, session: str, standing: Standing) -> None:
+        self._standing = standing
         self._kernel, self._host, self._session = kernel, host, session
         self._own_session = new_run_id()  # for a collection's parts; the operator's leases stand
 
@@ -114,7 +129,7 @@ class Tools:
             "artifacts": self._artifacts,
         }
         if name == _STATUS["name"]:
-            return call_tool(name, arguments, self._status)
+            return call_tool(name, arguments, self._standing.status)
         if name == "ask":
             return self._ask(_parsed(arguments, _Question), is_cancelled)
         if name == "search":
@@ -127,9 +142,6 @@ class Tools:
 
     def unload_idle(self) -> None:
         self._host.unload_idle()
-
-    def _status(self) -> Status:
-        return render(self._kernel, evolve(current_situation(self._kernel), now=self._kernel.now()))
 
     def _artifacts(self) -> dict[str, Any]:
         rows = internalize.list_artifacts(self._kernel)

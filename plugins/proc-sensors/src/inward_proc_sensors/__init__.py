@@ -20,6 +20,8 @@ def inward_sensors() -> Iterator[inward.Sensor]:
     yield sensor("mem_available_kb", "available_memory", 20, unit="kB")
     yield sensor("mem_usable_kb", "usable_memory", 100, unit="kB")
     yield sensor("cpus_usable", "usable_cpus", 101)
+    yield sensor("cgroup_mem_limit_kb", "memory_limit", 102, unit="kB")
+    yield sensor("cgroup_cpu_limit", "cpu_limit", 103)
     yield sensor("peak_load_avg_1m", "load_average", 110, keep="highest", run_only=True)
     yield sensor(
         "lowest_mem_usable_kb", "usable_memory", 111, keep="lowest", run_only=True, unit="kB"

@@ -82,6 +82,14 @@ def memory(root: str) -> Memory:
     return Memory(_least(totals), _least(usable))
 
 
+def memory_limit_kb(root: str) -> int | None:
+    """The tightest limit of a cgroup, if it is below what the host has."""
+    folders, is_v2 = hierarchy(root, "memory")
+    limits = [int(n / 1024) for f in folders if (n := _memory_limit(f, is_v2=is_v2)) is not None]
+    host = meminfo_kb(root, "MemTotal")
+    return min((kb for kb in limits if isinstance(host, Absent) or kb < host), default=None)
+
+
 def _memory_limit(folder: str, *, is_v2: bool) -> float | None:
     if is_v2:  # above memory.high a job is not killed, but all but stopped
         found = [read_number(f"{folder}/memory.{name}", "#") for name in ("max", "high")]

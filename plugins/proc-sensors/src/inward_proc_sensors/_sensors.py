@@ -27,6 +27,16 @@ def usable_cpus(context: Context) -> float | Absent | None:
     return cgroups.usable_cpus(root)
 
 
+def memory_limit(context: Context) -> float | Absent:
+    limit = cgroups.memory_limit_kb(root_of(context))
+    return Absent("no cgroup limits memory") if limit is None else limit
+
+
+def cpu_limit(context: Context) -> float | Absent:
+    quota = cgroups.cpu_quota(root_of(context))
+    return round(quota[0], 3) if quota else Absent("no cgroup limits processors")
+
+
 def throttled_seconds(context: Context) -> float | Absent:
     """The time is counted at the cgroup whose quota ran out."""
     folders, is_v2 = cgroups.hierarchy(root := root_of(context), "cpu")

@@ -48,7 +48,7 @@ def inward_hookspecs() -> Iterator[object]:
 
 @inward.hookimpl
 def inward_http_routes() -> Iterator[Route]:
-    for name in ("health", "status", "conditions", "capabilities"):
+    for name in ("health", "status", "conditions", "capabilities", "metrics"):
         yield Route(name, f"{__name__}._routes:{name}", path=f"/{name}", order=10)
     chat = f"{__name__}._openai"
     yield Route("models", f"{chat}:models", path="/v1/models", order=10)
@@ -66,6 +66,7 @@ def inward_answerers() -> Iterator[Answerer]:
 @inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("serve", f"{__name__}._settings:health", order=16)
+    yield inward.HealthCheck("server", f"{__name__}._presence:health", order=16, live=True)
 
 
 @inward.hookimpl

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import inward
 from inward_ask import Ending, Host
+from inward_serve._outcomes import Outcome
 
 Work: TypeAlias = Callable[[Callable[[], bool]], Generator[str | Ending, None, None]]
 """A generation, given the function that says when it should stop."""
@@ -18,8 +19,8 @@ _Item: TypeAlias = str | Ending | Exception
 class Answering:
     """Each request has a thread, and the host says whose turn it is."""
 
-    def __init__(self, host: Host, max_queue: int, on_ending: Callable[[Ending], None]) -> None:
-        self._host, self._max_queue, self._on_ending = host, max_queue, on_ending
+    def __init__(self, host: Host, max_queue: int, on_outcome: Callable[[Outcome], None]) -> None:
+        self._host, self._max_queue, self._on_outcome = host, max_queue, on_outcome
         self._stopping = threading.Event()
         self._changed = threading.Condition()
         self.requests = 0
@@ -38,8 +39,11 @@ class Answering:
         if self._stopping.is_set():
             raise _stopping()
 
-    async def stream(self, work: Work) -> AsyncGenerator[str | Ending, None]:
-        """A generation's items. Closing this stops it, or takes it out of the queue."""
+    async def stream(self, work: Work, outcome: Outcome) -> AsyncGenerator[str | Ending, None]:
+        """A generation's items. Closing this stops it, or takes it out of the queue.
+
+        `outcome` is filled in along the way, and handed on before the last item.
+        """
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
         # Unbounded, so that a slow reader never holds up the others. An answer is small.
         items = asyncio.Queue[_Item]()
@@ -48,8 +52,13 @@ class Answering:
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(items.put_nowait, item)
 
-        self._admit()
-        threading.Thread(target=self._produce, args=(work, abandoned, send), daemon=True).start()
+        try:
+            self._admit()
+        except inward.InwardError as error:
+            self._on_outcome(outcome.ended(error))
+            raise
+        arguments = work, outcome, abandoned, send
+        threading.Thread(target=self._produce, args=arguments, daemon=True).start()
         try:
             while isinstance(item := await items.get(), str):
                 yield item
@@ -73,7 +82,11 @@ class Answering:
             self.requests += 1
 
     def _produce(
-        self, work: Work, abandoned: threading.Event, send: Callable[[_Item], None]
+        self,
+        work: Work,
+        outcome: Outcome,
+        abandoned: threading.Event,
+        send: Callable[[_Item], None],
     ) -> None:
         def should_stop() -> bool:
             return abandoned.is_set() or self._stopping.is_set()
@@ -85,12 +98,15 @@ class Answering:
                     if should_stop():  # so that a cut answer never passes for a whole one
                         break
                     if isinstance(item, Ending):
-                        self._on_ending(last := item)
+                        last = item
                     else:
+                        outcome.add(item)
                         send(item)
         except Exception as error:  # noqa: BLE001 - it is raised again for its own request
             last = error
         finally:
+            is_cancelled = abandoned.is_set() and not isinstance(last, Ending)
+            self._on_outcome(outcome.ended(None if is_cancelled else last))
             with self._changed:
                 self.requests -= 1
                 self._changed.notify_all()

@@ -1,9 +1,10 @@
 """What a server keeps in the home: its token, and while it runs, where it can be reached."""
 
+import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from attrs import field, frozen
@@ -31,6 +32,10 @@ class Address:
     host: str
     port: int
     secret: str = field(repr=False)
+
+    @property
+    def url(self) -> str:
+        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/v1"
 
 
 def token_path(home: Path) -> Path:
@@ -78,6 +83,23 @@ def find_running(home: Path) -> Address | None:
             if is_locked(path.with_suffix(".lock")):
                 return read_record(path, Address, recovery="")
     return None
+
+
+def health(context: inward.Context) -> inward.Health | None:
+    """Where a server is running, if one is, and how busy it is."""
+    if not (address := find_running(context.home)):
+        return None
+    from http.client import HTTPConnection, HTTPException
+
+    try:
+        with closing(HTTPConnection(address.host, address.port, timeout=1)) as connection:
+            connection.request("GET", "/health")
+            state = json.load(connection.getresponse())
+    except (OSError, HTTPException, ValueError) as error:
+        detail = f"{address.url} does not answer: {error}"
+        return inward.Health("warning", detail, recovery="If that lasts, start it again.")
+    counts = ", ".join(f"{key} {state[key]}" for key in ("requests", "models", "adapters"))
+    return inward.Health("ok", f"{address.url}: {counts}")
 
 
 def _folder(home: Path) -> Path:

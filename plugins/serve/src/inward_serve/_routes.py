@@ -11,13 +11,14 @@ from starlette.responses import Response
 
 from inward import Capability
 from inward.capabilities import advertise
-from inward.conditions import as_record, sense
+from inward.conditions import as_prometheus, as_record, sense
 from inward.internalize import Message, Options
 from inward.status import Status
 from inward_ask import Ending
 from inward_ask.retrieval import SearchResult
 from inward_serve._errors import as_inward_error
 from inward_serve._http import WhileConnected, encode, read_body, stream_response
+from inward_serve._outcomes import Outcome
 from inward_serve._server import Server
 
 
@@ -49,6 +50,12 @@ def conditions(_request: Request, server: Server) -> dict[str, object]:
     return as_record(sense(server.kernel))
 
 
+def metrics(_request: Request, server: Server) -> Response:
+    own = server._metrics.text({"requests": server._answering.requests, **server._host.usage})
+    text = as_prometheus(sense(server.kernel)) + own
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
 def capabilities(_request: Request, server: Server) -> list[Capability]:
     return advertise(server.kernel)
 
@@ -68,7 +75,8 @@ async def relay(request: Request, server: Server) -> Response:
             evolve(asked.options, should_stop=should_stop),
             session=asked.session,
             model=asked.model_id,
-        )
+        ),
+        Outcome(asked.artifact_id, asked.messages, server.kernel.now()),
     )
 
     async def lines() -> AsyncIterator[str]:

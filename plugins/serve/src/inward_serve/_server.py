@@ -1,6 +1,7 @@
 """A server's life: its socket, its run, and what its routes may ask of it."""
 
 import asyncio
+import logging
 import os
 import secrets
 import socket
@@ -25,11 +26,13 @@ from inward_serve._answering import Answering
 from inward_serve._app import build_app
 from inward_serve._http import read_body
 from inward_serve._offers import Offers
+from inward_serve._outcomes import Metrics, Outcome
 from inward_serve._presence import Address, claim, read_token
 from inward_serve._settings import Settings
 
 T = TypeVar("T")
 
+_log = logging.getLogger("inward.serve")
 _UPKEEP_SECONDS = 1
 _GRACE_SECONDS = 3
 
@@ -58,6 +61,7 @@ class Server:
             idle_seconds=self.settings.idle_seconds,
         )
         self._answering = Answering(self._host, self.settings.max_queue, self._record)
+        self._metrics = Metrics()
         self._window: int | None = None  # that of the last answer
         self._run = Run(
             kernel, "serve", situation=Situation(provider_mode="local_only"), sample_seconds=5
@@ -97,8 +101,7 @@ class Server:
     @property
     def url(self) -> str:
         """The base URL for an OpenAI client."""
-        host = self._address.host
-        return f"http://{f'[{host}]' if ':' in host else host}:{self._address.port}/v1"
+        return self._address.url
 
     def add_source(
         self, source: str | os.PathLike[str], *, progress: inward.Progress = inward.no_progress
@@ -163,7 +166,8 @@ class Server:
                 _also_stopping(options or Options(), should_stop),
                 force,
                 self._progress,
-            )
+            ),
+            Outcome(model, messages, self.kernel.now()),
         )
 
     def answer(
@@ -193,10 +197,14 @@ class Server:
         """A build outlasts its client, who may well ask again; but not the server."""
         self._answering.check_running()
 
-    def _record(self, ending: Ending) -> None:
-        if prompt_tokens := ending.tokens_reused + ending.tokens_computed:
-            self._window = ending.window
-            self._run.observe(prompt_tokens)
+    def _record(self, outcome: Outcome) -> None:
+        try:
+            if outcome.ending and outcome.ending.artifact_id:
+                self._window = outcome.ending.window
+            self._metrics.count(outcome)
+            self._run.record(outcome.as_call())
+        except (TypeError, ValueError):  # a runtime's counts are nonsense, but its answer stands
+            _log.exception("A request was not recorded")
 
     def _keep_up(self) -> None:
         while not self._stopping.wait(_UPKEEP_SECONDS):

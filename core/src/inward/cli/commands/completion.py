@@ -8,6 +8,7 @@ import argcomplete
 from inward._declarations import Profile
 from inward._kernel import Kernel
 from inward.cli import Invocation, Output
+from inward.cli._names import offer_of
 from inward.cli._parser import build_parser
 
 
@@ -33,6 +34,10 @@ def complete(kernel: Kernel, output: Output) -> None:
         parser = parser.populate().get(word, parser)
     parser.populate()
     for action in parser._actions:
-        if "--profile" in action.option_strings:
+        if offer := offer_of(action):
+            vars(action)["completer"] = lambda parsed_args, offer=offer, **_: offer.names(
+                Invocation(kernel, parsed_args, output)
+            )
+        elif "--profile" in action.option_strings:
             vars(action)["completer"] = lambda **_: [p.name for p in kernel.declared(Profile)]
     argcomplete.autocomplete(root, always_complete_options=False)

@@ -31,9 +31,11 @@ def run(call: Invocation) -> int:
     return int(any(health.state == "error" for health in verdicts.values()))
 
 
-def quick_checks(kernel: Kernel) -> dict[str, Health]:
+def quick_checks(kernel: Kernel, *, only_live: bool = False) -> dict[str, Health]:
     """The verdicts of the checks that share the deadline."""
     quick = [p for p in kernel.providers(HealthCheck) if not p.declaration.thorough]
+    if only_live:
+        quick = [provider for provider in quick if provider.declaration.live]
     return {
         check.name: _unanswered(verdict.reason) if isinstance(verdict, Absent) else verdict
         for check, verdict in kernel.consult(quick, partial(_verdict, kernel.context()))

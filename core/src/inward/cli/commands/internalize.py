@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from inward import internalize
 from inward._support.text import timestamp
-from inward.cli import Invocation, add_encoding_option, add_param_option, draw
+from inward.cli import Invocation, add_encoding_option, add_param_option, draw, offer_artifacts
 from inward.documents import Document
 from inward.internalize._attachments import DEFAULT_LEASE_SECONDS
 from inward.internalize._records import DEFAULT_TOOL, DEFAULT_TOOLS
@@ -61,7 +61,7 @@ def run_create(call: Invocation) -> None:
 
 
 def configure_inspect(parser: ArgumentParser) -> None:
-    parser.add_argument("--id", required=True, help="the artifact")
+    offer_artifacts(parser.add_argument("--id", required=True, help="the artifact"))
 
 
 def run_inspect(call: Invocation) -> None:

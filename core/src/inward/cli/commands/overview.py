@@ -49,8 +49,9 @@ def run(call: Invocation) -> None:
         standing = pool.submit(status.gather, kernel)
         readings = pool.submit(read_sensors, kernel)
         offered = pool.submit(advertise, kernel)
-        profiles = pool.submit(_profiles, kernel)
+        declared = pool.submit(kernel.declared, Profile)
         health = pool.submit(doctor.quick_checks, kernel)
+    profiles = _profiles(declared.result(), health.result())
     reports = plugins.gather(kernel)
 
     def view() -> RenderableType:
@@ -59,7 +60,7 @@ def run(call: Invocation) -> None:
         return draw.stack(
             _banner(kernel),
             SideBySide(status.view(standing.result()), sense.view(readings.result())),
-            SideBySide(capabilities.view(offered.result()), _profiles_view(profiles.result())),
+            SideBySide(capabilities.view(offered.result()), _profiles_view(profiles)),
             SideBySide(plugins.view(reports), _health_view(health.result())),
         )
 
@@ -67,19 +68,26 @@ def run(call: Invocation) -> None:
         "status": standing.result(),
         "conditions": as_record(readings.result()),
         "capabilities": offered.result(),
-        "profiles": profiles.result(),
+        "profiles": profiles,
         "plugins": reports,
         "health": health.result(),
     }
     call.output.show(overview, view)
 
 
-def _profiles(kernel: Kernel) -> list[ProfileSummary]:
+def _profiles(declared: list[Profile], verdicts: dict[str, Health]) -> list[ProfileSummary]:
+    """A health check with a profile's name says whether its runtime can start."""
+    unwell = {name for name, health in verdicts.items() if health.state != "ok"}
     return [
         ProfileSummary(
-            p.name, p.version, p.adapter_format, p.determinism, bool(p.load), p.description
+            name=p.name,
+            version=p.version,
+            adapter_format=p.adapter_format,
+            determinism=p.determinism,
+            askable=bool(p.load) and p.name not in unwell,
+            description=p.description,
         )
-        for p in kernel.declared(Profile)
+        for p in declared
     ]
 
 

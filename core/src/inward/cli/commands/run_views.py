@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import shlex
 from collections import Counter
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from inward._support.text import timestamp
-from inward._values import Absent
 from inward.cli import draw
-from inward.cli.commands.sense import show_number, show_value
+from inward.cli.commands.sense import show_number
+from inward.conditions._figures import is_number
 from inward.runs import RunRecord, Summary
+from inward.runs._difference import Difference, Pair
 from inward.runs._summary import Comparison, Spread
 
 if TYPE_CHECKING:
@@ -26,52 +26,70 @@ _CHARTS = {
     "free memory": ("lowest_mem_usable_kb", "mem_available_kb"),
     "context": ("peak_context_pressure",),
 }
-_ROOM_FOR_ALL_COLUMNS = 110
+_ROOM_FOR_ALL_COLUMNS = 115
+_TELLING_CHANGE = 0.2
 _BINS = 12
 _TELLING_SCORE = 1.96  # in standard errors; chance alone passes it for one reading in twenty
 
 
-def listing(runs: list[RunRecord], width: int) -> Panel:
+def listing(runs: list[RunRecord], now: datetime, width: int) -> Panel:
     is_wide = width >= _ROOM_FOR_ALL_COLUMNS
-    charts = [_chart(runs, title, 5 if is_wide else 0) for title in _CHARTS]
-    headers = ["id", "name", "state", *_CHARTS]
+    titles = list(_CHARTS) if is_wide else ["load"]
+    charts = [_chart(runs, title, 5 if is_wide else 0) for title in titles]
     rows = [
-        [(run.id, draw.ACCENT), run.name, _state(run, is_wide), *cells]
+        [(run.id, draw.ACCENT), run.name, state_of(run), *_times(run, now), *cells]
         for run, *cells in zip(runs, *charts, strict=True)
     ]
-    if is_wide:
-        headers += ["started (UTC)", ">took"]
-        rows = [[*row, *_times(run)] for row, run in zip(rows, runs, strict=True)]
+    headers = "id", "name", "state", "start (UTC)", ">took", *titles
     return draw.panel(
-        "Runs", draw.table(rows, headers=headers, empty="no runs yet"), subtitle="newest first"
+        "Runs", draw.table(rows, headers=headers, empty="no runs"), subtitle="newest first"
     )
 
 
-def one(run: RunRecord, units: Mapping[str, str]) -> Panel:
-    facts = {
-        "state": _state(run, is_wide=True),
-        "started": draw.text(timestamp(run.started_at), (f" {_times(run)[1]}", "dim")),
-        "addr": draw.text(run.addr, (f" child of {run.parent}" if run.parent else "", "dim")),
-        **({"command": draw.text(shlex.join(run.command))} if run.command else {}),
-        **{key: show_value(value, units.get(key, "")) for key, value in run.conditions.items()},
-        **{key: show_value(Absent(reason)) for key, reason in run.absences.items()},
-    }
-    table = draw.table(((name, draw.ACCENT), value) for name, value in facts.items())
-    return draw.panel(run.id, table, subtitle=run.name)
+def side_by_side(found: Difference, units: Mapping[str, str]) -> Panel:
+    pairs = [*found.run.items(), *found.calls.items(), *found.conditions.items()]
+    rows: list[Sequence[draw.Piece]] = [
+        (
+            (_without_unit(key, units), draw.ACCENT if pair.a != pair.b else "dim"),
+            *(_cell(value, units.get(key, "")) for value in (pair.a, pair.b)),
+            _change(pair),
+        )
+        for key, pair in pairs
+        if pair.a or pair.b
+    ]
+    table = draw.table(rows, headers=("", f">{found.a}", f">{found.b}", ">change"))
+    return draw.panel("Difference", table, subtitle="without what is 0 or unknown in both")
+
+
+def _cell(value: object, unit: str) -> str:
+    if isinstance(value, int | float):
+        return show_number(value, unit)
+    return shlex.join(value) if isinstance(value, list) else str(value or "unknown")
+
+
+def _change(pair: Pair) -> tuple[str, str]:
+    if not (is_number(pair.a) and is_number(pair.b) and pair.a > 0 and pair.a != pair.b):
+        return "", ""
+    change = pair.b / pair.a - 1
+    return f"{change:+.0%}", "bold yellow" if abs(change) >= _TELLING_CHANGE else "dim"
+
+
+def _without_unit(key: str, units: Mapping[str, str]) -> str:
+    """Its figures are drawn in round units, which its name must not contradict."""
+    return key.removesuffix("_kb") if units.get(key) == "kB" else key
 
 
 def comparison(summary: Summary, units: Mapping[str, str]) -> Panel:
     rows, steady = [], []
     for key, found in summary.sensors.items():
         values = found.succeeded.values + found.failed.values
-        if (low := min(values)) == (high := max(values)) and len(values) > 1 and "." in key:
-            continue  # a part of a nested reading that never moved
+        low, high = min(values), max(values)
         if low == high == 0:
             steady.append(key)
             continue
         groups = zip((found.succeeded, found.failed), ("green", "red"), strict=True)
         cells = [_histogram(s, low, high, colour, units.get(key, "")) for s, colour in groups]
-        rows.append((draw.text((key, draw.ACCENT), _verdict(found)), *cells))
+        rows.append((draw.text((_without_unit(key, units), draw.ACCENT), _verdict(found)), *cells))
     headers = "reading", "succeeded: spread, median, runs", "failed or lost"
     return draw.panel(
         summary.name or "All runs",
@@ -81,15 +99,13 @@ def comparison(summary: Summary, units: Mapping[str, str]) -> Panel:
     )
 
 
-def _state(run: RunRecord, is_wide: bool) -> Text:
-    return draw.text(
-        draw.state(run.state), (f" {run.exit_code}" if run.exit_code and is_wide else "", "dim")
-    )
+def state_of(run: RunRecord) -> Text:
+    return draw.text(draw.state(run.state), (f" {run.exit_code}" if run.exit_code else "", "dim"))
 
 
-def _times(run: RunRecord) -> tuple[str, str]:
-    took = run.ended_at and timedelta(seconds=(run.ended_at - run.started_at).total_seconds())
-    return f"{run.started_at:%m-%d %H:%M}", "" if took is None else str(took)
+def _times(run: RunRecord, now: datetime) -> tuple[str, str]:
+    took = (now - run.started_at).total_seconds() if run.state == "running" else run.seconds
+    return f"{run.started_at:%m-%d %H:%M}", "" if took is None else draw.duration(int(took))
 
 
 def _chart(runs: list[RunRecord], title: str, width: int) -> list[Text]:

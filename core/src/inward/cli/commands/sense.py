@@ -6,22 +6,26 @@ import json
 import time
 from argparse import ArgumentParser
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._support.text import printable_json
 from inward._values import Absent
-from inward.cli import Invocation, draw, whole_number
+from inward.cli import Invocation, Output, draw, whole_number
 from inward.cli._options import seconds
-from inward.conditions import Reading, as_record, sense
+from inward.conditions import Reading, as_prometheus, as_record, sense
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.panel import Panel
     from rich.text import Text
 
-_HISTORY = 24
+HISTORY = 24
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,7 +43,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(call: Invocation) -> None:
     output = call.output
-    if not (call.args.watch or call.args.count):
+    is_watch = call.args.watch or call.args.count
+    if output.format == "prometheus":
+        if is_watch:
+            raise UsageError("Metrics cannot be watched.", recovery="Let Prometheus ask again.")
+        output.write(as_prometheus(sense(call.kernel)))
+        return
+    if not is_watch:
         readings = sense(call.kernel)
         output.show(as_record(readings), lambda: view(readings))
         return
@@ -48,19 +58,24 @@ def run(call: Invocation) -> None:
         for readings in watch:
             output.write(f"{printable_json(json.dumps(as_record(readings)))}\n")
         return
-    from rich.live import Live
-
-    history = defaultdict[str, deque[Any]](lambda: deque(maxlen=_HISTORY))
-    with Live(
-        console=output.console(), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
-    ) as live:
+    history = defaultdict[str, deque[Any]](lambda: deque(maxlen=HISTORY))
+    with redrawing(output) as redraw:
         for readings in watch:
             for sensor, value in readings:
                 history[sensor.name].append(value)
-            if output.is_terminal:
-                live.update(view(readings, history), refresh=True)
-            else:
-                output.console().print(view(readings, history))
+            redraw(view(readings, history))
+
+
+@contextmanager
+def redrawing(output: Output) -> Iterator[Callable[[RenderableType], None]]:
+    """Draws each view over the last one or, in a pipe, below it."""
+    from rich.live import Live
+
+    console = output.console()
+    with Live(
+        console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+    ) as live:
+        yield partial(live.update, refresh=True) if output.is_terminal else console.print
 
 
 def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = None) -> Panel:
@@ -83,6 +98,8 @@ def show_value(value: object, unit: str = "") -> Text:
             return draw.text(json.dumps(value))
         case int() | float():
             figure = draw.text((show_number(value, unit), "bold"))
+            if unit == "kB":  # as the key's name promises
+                return draw.text((f"{value:,} kB", "bold"), (f" ({figure.plain})", "dim"))
             return draw.text(draw.gauge(value / 100), " ", figure) if unit == "%" else figure
         case dict():
             parts = [

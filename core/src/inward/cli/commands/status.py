@@ -9,6 +9,7 @@ from attrs import evolve
 
 from inward._kernel import Kernel
 from inward.cli import Invocation, draw
+from inward.cli._names import offer_runs
 from inward.runs import current_situation
 from inward.status import FIELDS, Status, render, tool_definition
 from inward.status._tool import ToolShape
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--run", metavar="ID", help="default: INWARD_RUN, else an unrecorded run")
+    offer_runs(
+        parser.add_argument(
+            "--run", metavar="ID", help="default: INWARD_RUN, else an unrecorded run"
+        )
+    )
     parser.add_argument(
         "--tool-definition",
         choices=get_args(ToolShape),

@@ -79,7 +79,7 @@ def run_history(call: Invocation) -> None:
 def run_schema(call: Invocation) -> None:
     commands = [
         {"name": command.name.removeprefix("internalize "), "parameters": _parameters(command)}
-        for command in inward_commands()
+        for command in inward_commands(call.kernel.context())
         if command.name.startswith("internalize ")
     ]
     call.output.show(
@@ -104,7 +104,7 @@ def _list_view(artifacts: list[internalize.ArtifactSummary]) -> Panel:
     rows = [
         (
             draw.state(a.state, a.artifact_id),
-            PurePath(a.source_path or "").name,
+            a.source_title or PurePath(a.source_path or "").name,
             a.internalizer_profile or "",
             "" if a.size_bytes is None else draw.size(a.size_bytes),
             draw.text(

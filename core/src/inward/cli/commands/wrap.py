@@ -1,27 +1,31 @@
 """`inward run`."""
 
 import os
-from argparse import REMAINDER, ArgumentParser, Namespace
-from contextlib import suppress
+from argparse import REMAINDER, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, get_args
 
 from attrs import evolve
 
-from inward._errors import InwardError, UsageError
+from inward._declarations import RunOption
+from inward._errors import InwardError, UsageError, describe
 from inward._kernel import Kernel
+from inward._support.threads import signals_held
 from inward.cli import Invocation, whole_number
-from inward.cli._child import run_child
+from inward.cli._child import keeping_the_end, run_child
 from inward.cli._options import seconds
 from inward.runs import Run, current_run_id, get_run
 from inward.status import Mode, Situation
 from inward.status._situation import Admit, Kind, Landing, ProviderMode, Write
 
 _MODE = {"kind": Kind, "write": Write, "admit": Admit, "landing": Landing}
+_COMMON_FLAGS = "help", "format", "home", "strict"
 _FROZEN = "who addr ctx_limit trust write_domain worktree signals_pending provider_mode"
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(kernel: Kernel, parser: ArgumentParser) -> None:
     add = parser.add_argument
     parser.usage = "%(prog)s [options] -- COMMAND [ARGUMENT ...]"
     add(
@@ -39,6 +43,12 @@ def configure(parser: ArgumentParser) -> None:
         default=1.0,
         metavar="S",
         help="between samples (default: 1)",
+    )
+    add("--sampling", action=BooleanOptionalAction, help="read the sensors (default: yes)")
+    add(
+        "--keep-text",
+        action=BooleanOptionalAction,
+        help="store prompts, answers, and the end of the error output if it fails (default: no)",
     )
 
     add = parser.add_argument_group("what the status says").add_argument
@@ -64,6 +74,17 @@ def configure(parser: ArgumentParser) -> None:
     add("--provider-mode", choices=get_args(ProviderMode), help="default: normal")
     add("--neighbours", type=whole_number(), metavar="N", help="default: the home's live runs")
 
+    parser.set_defaults(options=[])
+    add = parser.add_argument_group("from plugins").add_argument
+    for option, plugin in kernel.providers(RunOption):
+        about = option.description.replace("%", "%%")
+        try:
+            if option.name in _COMMON_FLAGS:
+                raise ArgumentError(None, "every command has that flag")
+            add(f"--{option.name}", dest="options", action="append_const", const=option, help=about)
+        except ArgumentError as error:
+            kernel.report(plugin, f"run-option {option.name}: {error}")
+
 
 def run(call: Invocation) -> int:
     args, command = call.args, _command(call.args.command)
@@ -78,11 +99,11 @@ def run(call: Invocation) -> int:
         command=command,
         neighbours=args.neighbours,
         sample_seconds=args.sample_seconds,
+        sampling=args.sampling,
+        keep_text=args.keep_text,
     ) as recorded:
         try:
-            recorded.exit_code = run_child(
-                command, os.environ | recorded.environment, call.output.stream
-            )
+            recorded.exit_code = _run_command(call, recorded, command)
         except OSError as error:
             recorded.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
             call.output.error(
@@ -97,6 +118,40 @@ def run(call: Invocation) -> int:
             f"inward: the run's record is incomplete. {recorded.error.message}", style="yellow"
         )
     return recorded.exit_code
+
+
+def _run_command(call: Invocation, recorded: Run, command: list[str]) -> int:
+    environment, tail = os.environ | recorded.environment, bytearray()
+    with ExitStack() as stack:
+        for option in dict.fromkeys(call.args.options):
+            environment |= stack.enter_context(_applied(call, option, recorded))
+        stderr = stack.enter_context(keeping_the_end(tail)) if recorded.keeps_text else None
+        code = run_child(command, environment, call.output.stream, stderr)
+    recorded.error_output = tail.decode(errors="replace") or None
+    return code
+
+
+@contextmanager
+def _applied(call: Invocation, option: RunOption, recorded: Run) -> Iterator[dict[str, str]]:
+    """An option that fails costs a warning, and never the command."""
+
+    def warn(error: Exception) -> None:
+        call.output.note(f"inward: --{option.name}: {describe(error)}", style="yellow")
+
+    stack, variables = ExitStack(), {}
+    try:
+        with signals_held():
+            given = stack.enter_context(option.around(recorded, call.kernel.context()))
+        variables = {str(name): str(value) for name, value in (given or {}).items()}
+    except Exception as error:  # noqa: BLE001
+        warn(error)
+    try:
+        yield variables
+    finally:
+        try:
+            stack.close()
+        except Exception as error:  # noqa: BLE001
+            warn(error)
 
 
 def _command(words: list[str]) -> list[str]:
@@ -127,7 +182,11 @@ def _situation(args: Namespace) -> Situation:
 def _under_parent(kernel: Kernel, situation: Situation) -> Situation:
     """A child's default address lies under its parent's, or the backlog there would miss it."""
     with suppress(InwardError):
-        above = get_run(kernel, parent).addr if (parent := current_run_id()) else situation.addr
+        above = (
+            get_run(kernel, parent, details=False).addr
+            if (parent := current_run_id())
+            else situation.addr
+        )
         return (
             situation
             if above == situation.addr

@@ -30,6 +30,7 @@ from inward_ask.collections._index_file import discard, exclusively, opened, ver
 from inward_ask.collections._indexing import contents, supersede
 from inward_ask.collections._splitting import hash_of
 
+_NAMES_SHOWN = 8
 _MAX_FINDINGS = 8  # of `too_long_for`
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -227,6 +228,13 @@ def remove(kernel: inward.Kernel, name: str) -> None:
             collection = Collection(name=name, paths=())
         definition_path(kernel, name).unlink()
     _drop_index(kernel, collection)
+
+
+def overview(context: inward.Context) -> inward.Health | None:
+    """The collections' names. It is quick, and verifies nothing."""
+    names = [collection.name for collection in list_collections(context.kernel)]
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+    return inward.Health("ok", ", ".join(names[:_NAMES_SHOWN]) + more) if names else None
 
 
 def health(context: inward.Context) -> inward.Health | None:

@@ -10,7 +10,7 @@ import inward
 from inward.cli import Invocation, add_encoding_option, byte_size, draw
 from inward.storage import to_data
 from inward_ask import Retriever, collections
-from inward_ask._options import add_recipe_options
+from inward_ask._options import add_recipe_options, offer_collections
 from inward_ask.collections import Collection, Contents, Estimate
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.retrieval import prepare
@@ -23,7 +23,7 @@ _PREPARED_BYTES = 3_000_000  # a minute or two of embedding
 
 
 def configure_show(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
+    offer_collections(parser.add_argument("name", metavar="NAME"))
 
 
 configure_remove = configure_index = configure_show

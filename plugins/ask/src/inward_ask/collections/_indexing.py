@@ -60,7 +60,8 @@ def with_index(
 def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:
     """Without its source, a part's artifact is the first to go when the store is full."""
     for digest in hashes:
-        part_path(kernel, digest).unlink(missing_ok=True)
+        (path := part_path(kernel, digest)).unlink(missing_ok=True)
+        Path(f"{path}.title").unlink(missing_ok=True)
 
 
 def _refresh(

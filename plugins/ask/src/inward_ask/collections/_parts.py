@@ -1,7 +1,10 @@
 """A part as the source of an ordinary artifact."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
+
+from attrs import evolve
 
 import inward
 from inward.documents import Document, DocumentError
@@ -20,12 +23,23 @@ _SMALLEST_TO_HALVE = 300  # characters
 def document_of(kernel: inward.Kernel, part: Part) -> Document:
     """The part as a file in the home."""
     path, content = part_path(kernel, hash_of(part.text)), part.text.encode()
+    _keep_title(path, part)
     if document := _if_intact(kernel, path, content):
         return document
     with locked(path.with_suffix(".lock")):  # replacing it would fail another's build
         if not _if_intact(kernel, path, content):
             write_file(path, content)
         return Document(kernel, path)
+
+
+def _keep_title(path: Path, part: Part) -> None:
+    """It is what `internalize list` shows in place of the hash."""
+    place = str(evolve(part.source, path=os.path.basename(part.source.path)))
+    title, content = Path(f"{path}.title"), place.encode(errors="replace")
+    with suppress(FileNotFoundError):
+        if title.read_bytes() == content:
+            return
+    write_file(title, content)
 
 
 def _if_intact(kernel: inward.Kernel, path: Path, content: bytes) -> Document | None:

@@ -11,7 +11,7 @@ from attrs import evolve
 
 import inward
 from inward.cli import Invocation, add_param_option, draw, whole_number
-from inward_ask._options import add_model_option
+from inward_ask._options import add_model_option, offer_collections
 from inward_ask.collections import find, for_sources
 from inward_ask.evaluation import (
     Contender,
@@ -42,7 +42,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument("--source", metavar="PATH", help="the file or folder that they are about")
-    subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
+    offer_collections(
+        subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
+    )
     add(
         "--profile",
         dest="line_up",

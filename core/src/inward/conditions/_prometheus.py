@@ -1,0 +1,63 @@
+"""Readings as Prometheus's metrics."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from inward._declarations import Sensor
+from inward._support.text import one_line
+from inward.conditions._sensing import Reading
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+
+def as_prometheus(readings: Iterable[Reading]) -> str:
+    """Every number among the readings, in Prometheus's text format.
+
+    The metric is `inward_NAME`, in bytes where the sensor is in kB. A sensor that keeps an
+    increase is a counter. The keys of a mapping become a label.
+    """
+    from prometheus_client import generate_latest
+
+    return generate_latest(_Collector(list(readings))).decode()
+
+
+class _Collector:
+    def __init__(self, readings: list[Reading]) -> None:
+        self._readings = readings
+
+    def collect(self) -> "Iterator[Metric]":
+        from prometheus_client import Metric
+
+        families = defaultdict[str, list[tuple[Sensor, dict[str, str], float]]](list)
+        for sensor, reading in self._readings:
+            for path, number in _numbers(reading):
+                labels = {"label": one_line(path[0])} if path else {}
+                value = number * 1024 if sensor.unit == "kB" else number
+                families[_metric_name(sensor, path[1:])].append((sensor, labels, value))
+        for name, series in families.items():
+            first = series[0][0]
+            is_counter = first.keep == "increase"
+            about = one_line(first.description or f"The sensor {first.name}")
+            metric = Metric(name, about, "counter" if is_counter else "gauge")
+            is_shared = any(sensor is not first for sensor, _, _ in series)  # as by a.b and a_b
+            for sensor, labels, value in series:
+                whose = {"sensor": sensor.name} if is_shared else {}
+                metric.add_sample(f"{name}_total" if is_counter else name, labels | whose, value)
+            yield metric
+
+
+def _numbers(reading: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], float]]:
+    if isinstance(reading, int | float):
+        yield path, float(reading)
+    elif isinstance(reading, dict):
+        for key, value in reading.items():
+            yield from _numbers(value, (*path, key))
+
+
+def _metric_name(sensor: Sensor, inner_keys: tuple[str, ...]) -> str:
+    name = f"{sensor.name.removesuffix('_kb')}_bytes" if sensor.unit == "kB" else sensor.name
+    spelled = re.sub(r"[^a-z0-9]+", "_", "_".join(["inward", name, *inner_keys]).lower())
+    return spelled.removesuffix("_total") if sensor.keep == "increase" else spelled

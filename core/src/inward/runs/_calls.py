@@ -1,0 +1,119 @@
+"""A run's calls to models and tools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from attrs import evolve, field, frozen
+from attrs.validators import ge, in_, instance_of, le, optional
+
+from inward._support.text import one_line
+from inward._values import OMIT, OMIT_IF_EMPTY
+from inward.runs._database import reading, select
+from inward.runs._usage import MAX_TOKENS
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+MAX_CALLS = 1_000_000  # of one run; the oldest go
+MAX_NAME_CHARACTERS = 500
+MAX_TEXT_CHARACTERS = 20_000
+MAX_SECONDS = 365 * 86_400
+
+_COUNTS = "prompt_tokens", "cached_tokens", "output_tokens"
+_COLUMNS = "kind", "name", *_COUNTS, "seconds", "error", "prompt", "answer"
+
+
+def _line(text: str | None) -> str | None:
+    return one_line(text[:MAX_NAME_CHARACTERS])[:MAX_NAME_CHARACTERS] if text else None
+
+
+def _excerpt(text: str | None) -> str | None:
+    """Its start and its end, since the newest message of a long prompt comes last."""
+    if text and len(text) > MAX_TEXT_CHARACTERS:
+        half = MAX_TEXT_CHARACTERS // 2 - 1
+        text = f"{text[:half]}…{text[-half:]}"
+    return text.encode(errors="replace").decode() if text else None
+
+
+def _count() -> Any:
+    is_count = optional([instance_of(int), ge(0), le(MAX_TOKENS)])
+    return field(default=None, validator=is_count, metadata=OMIT_IF_EMPTY)
+
+
+@frozen(kw_only=True)
+class Call:
+    """One call to a model or a tool, which began `at`. What is unknown is `None`.
+
+    `prompt_tokens` is the whole prompt, with the `cached_tokens` among them. `prompt` and `answer`
+    are kept only by a run that keeps text. `origin` is for observers, and is not stored: the host
+    `reported` the call, it was `traced` elsewhere already, or this process `served` it.
+    """
+
+    at: datetime = field(validator=instance_of(datetime))
+    kind: Literal["model", "tool"] = field(default="model", validator=in_(("model", "tool")))
+    name: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
+    prompt_tokens: int | None = _count()
+    cached_tokens: int | None = _count()
+    output_tokens: int | None = _count()
+    seconds: float | None = field(
+        default=None, validator=optional([ge(0), le(MAX_SECONDS)]), metadata=OMIT_IF_EMPTY
+    )
+    error: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
+    prompt: str | None = field(default=None, converter=_excerpt, metadata=OMIT_IF_EMPTY)
+    answer: str | None = field(default=None, converter=_excerpt, metadata=OMIT_IF_EMPTY)
+    origin: Literal["reported", "traced", "served"] = field(
+        default="reported", metadata=OMIT, eq=False
+    )
+
+    @property
+    def ended_at(self) -> datetime:
+        """When it ended, or if its length is unknown, when it began."""
+        return self.at + timedelta(seconds=self.seconds or 0)
+
+
+def without_text(call: Call) -> Call:
+    return evolve(call, prompt=None, answer=None) if call.prompt or call.answer else call
+
+
+def store_calls(
+    run_id: str, calls: Sequence[Call], window: int | None, database: Connection
+) -> None:
+    """Add calls to a run, whose context then follows the call that began last."""
+    run = {"id": run_id, "window": window}
+    query = "SELECT coalesce(max(number), 0) FROM calls WHERE run_id = :id"
+    [last] = database.execute(query, run).fetchone()
+    database.executemany(
+        f"INSERT INTO calls VALUES (?, ?, ?{', ?' * len(_COLUMNS)})",  # noqa: S608
+        (
+            (run_id, number, call.at.timestamp(), *(getattr(call, name) for name in _COLUMNS))
+            for number, call in enumerate(calls, start=last + 1)
+        ),
+    )
+    if (excess := last + len(calls) - MAX_CALLS) > 0:
+        database.execute("DELETE FROM calls WHERE run_id = ? AND number <= ?", (run_id, excess))
+    if window:
+        database.execute(
+            "UPDATE runs SET ctx_limit = coalesce(ctx_limit, :window) WHERE id = :id", run
+        )
+    if prompts := [call.prompt_tokens for call in calls if call.prompt_tokens is not None]:
+        database.execute(
+            "UPDATE runs SET peak_prompt_tokens = max(peak_prompt_tokens, :peak), prompt_tokens = ("
+            " SELECT prompt_tokens FROM calls WHERE run_id = :id AND prompt_tokens NOT NULL"
+            " ORDER BY at DESC, number DESC LIMIT 1"
+            ") WHERE id = :id",
+            run | {"peak": max(prompts)},
+        )
+
+
+def read_calls(home: Path, run_id: str, *, latest: int = MAX_CALLS) -> list[Call]:
+    """A run's calls in the order in which they began."""
+    query = "SELECT * FROM calls WHERE run_id = ? ORDER BY at DESC, number DESC LIMIT ?"
+    with reading(f"the calls of {run_id}"):
+        return [
+            Call(at=datetime.fromtimestamp(row["at"], UTC), **{key: row[key] for key in _COLUMNS})
+            for row in reversed(select(home, query, run_id, latest, since_version=2))
+        ]

@@ -1,0 +1,89 @@
+"""What recording costs: a call, an idle command, the status beside many calls, and `top`."""
+
+import os
+import pty
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+from bench_status import BASELINE, INWARD, process
+from measuring import compare, report
+
+import inward
+from inward.runs import Call, Run, get_run
+
+RESPONSE = {"model": "m", "usage": {"prompt_tokens": 1200, "completion_tokens": 40}}
+CALL_SECONDS = 0.1
+
+
+def recording(kernel):
+    waits, models = [], []
+    with Run(kernel) as run:
+        used = time.process_time()
+        for _ in range(100):
+            began = time.perf_counter()
+            time.sleep(CALL_SECONDS)
+            answered = time.perf_counter()
+            run.observe(RESPONSE, seconds=CALL_SECONDS)
+            waits.append(time.perf_counter() - answered)
+            models.append(answered - began)
+        used = time.process_time() - used
+    assert len(get_run(kernel, run.id).calls) == 100
+    wait = statistics.mean(waits)
+    detail = f"{wait * 1e3:.2f} ms; {used * 10:.2f} ms of processor with the commit"
+    report("recording, % of a 100 ms call", 100 * wait / statistics.mean(models), detail, at_most=1)
+
+
+def share_of_a_core(*arguments, **streams):
+    with subprocess.Popen([INWARD, *arguments], **streams) as child:
+        time.sleep(3)
+        watched = psutil.Process(child.pid)
+        watched.cpu_percent()
+        time.sleep(20)
+        share = watched.cpu_percent()
+        child.terminate()
+    return share
+
+
+def idling(kernel):
+    share = share_of_a_core("run", "--home", kernel.home, "--otlp", "--", "sleep", "60")
+    report("run --otlp while idle, % of a core", share, at_most=2)
+
+
+def many_calls(kernel):
+    with Run(kernel) as run:
+        for number in range(100_000):
+            run.record(Call(at=kernel.now(), name="m", prompt_tokens=number, seconds=0.1))
+        assert run.status().lines["ctx"] == "99999/unknown"
+        # The default install has none of the extras.
+        extras = "documents,llamacpp,mcp,otel,search,serve,share,temporal,transformers"
+        env = os.environ | run.environment | {"INWARD_DISABLE_PLUGINS": extras}
+        with tempfile.TemporaryDirectory() as empty:
+            status = process(INWARD, "status", env=env, cwd=empty)
+            baseline, ours = compare(process(*BASELINE), status, rounds=40)
+        detail = f"{ours * 1e3:.0f} ms"
+        report("status with 100,000 calls over bare imports", ours / baseline, detail, at_most=2)
+        top(kernel)
+
+
+def top(kernel):
+    ours, theirs = pty.openpty()
+
+    def watch():
+        with suppress(OSError):
+            while os.read(ours, 1 << 16):
+                pass
+
+    threading.Thread(target=watch, daemon=True).start()
+    share = share_of_a_core("top", "--home", kernel.home, stdout=theirs)
+    report("top, % of a core", share, at_most=5)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        for benchmark in (recording, idling, many_calls):
+            benchmark(inward.Kernel.load(home=home))
