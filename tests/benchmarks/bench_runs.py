@@ -15,6 +15,7 @@ from measuring import compare, report
 
 import inward
 from inward.runs import Call, Run, get_run
+from inward.status import Situation
 
 RESPONSE = {"model": "m", "usage": {"prompt_tokens": 1200, "completion_tokens": 40}}
 CALL_SECONDS = 0.1
@@ -55,16 +56,16 @@ def idling(kernel):
 
 
 def many_calls(kernel):
-    with Run(kernel) as run:
+    (empty := kernel.home / "empty").mkdir()
+    with Run(kernel, situation=Situation(worktree=empty)) as run:
         for number in range(100_000):
             run.record(Call(at=kernel.now(), name="m", prompt_tokens=number, seconds=0.1))
         assert run.status().lines["ctx"] == "99999/unknown"
         # The default install has none of the extras.
         extras = "documents,llamacpp,mcp,otel,search,serve,share,temporal,transformers"
         env = os.environ | run.environment | {"INWARD_DISABLE_PLUGINS": extras}
-        with tempfile.TemporaryDirectory() as empty:
-            status = process(INWARD, "status", env=env, cwd=empty)
-            baseline, ours = compare(process(*BASELINE), status, rounds=40)
+        status = process(INWARD, "status", env=env)
+        baseline, ours = compare(process(*BASELINE), status, rounds=40)
         detail = f"{ours * 1e3:.0f} ms"
         report("status with 100,000 calls over bare imports", ours / baseline, detail, at_most=2)
         top(kernel)

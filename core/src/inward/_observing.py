@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from inward._kernel import Kernel
 
 MAX_WAITING_EVENTS = 10_000
+_IDLE_SECONDS = 30
 _SORTING_SECONDS = 1  # for the hooks that declare the observers
 
 
@@ -31,8 +32,9 @@ class Audience:
         self._mailboxes: list[tuple[Provider[Observer], Mailbox[Event]]] | None = None
 
     def tell(self, event: Event) -> None:
-        _unheard.add(self)
-        self._incoming.put(event)
+        if self._mailboxes != []:
+            _unheard.add(self)
+            self._incoming.put(event)
 
     def wait(self) -> None:
         """Give each observer its time of grace to catch up."""
@@ -52,6 +54,8 @@ class Audience:
                 (provider, Mailbox(partial(self._deliver, provider)))
                 for provider in self._kernel.providers(Observer)
             ]
+            if self._mailboxes:
+                self._incoming.idle_seconds = _IDLE_SECONDS
         for (observer, plugin), mailbox in self._mailboxes:
             for event in filter(observer.wants, events):
                 if mailbox.backlog < MAX_WAITING_EVENTS:

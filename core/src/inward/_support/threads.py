@@ -36,10 +36,13 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
 
 
 class Mailbox(Generic[T]):
-    """Hands items to `handle`, in order and in batches, on a thread that ends when it is idle."""
+    """Hands items to `handle`, in order and in batches, on a thread of its own.
 
-    def __init__(self, handle: Callable[[list[T]], object]) -> None:
-        self._handle = handle
+    The thread ends after `idle_seconds` without an item. Starting one costs `put` a millisecond.
+    """
+
+    def __init__(self, handle: Callable[[list[T]], object], *, idle_seconds: float = 0) -> None:
+        self._handle, self.idle_seconds = handle, idle_seconds
         self._reset()
         _mailboxes.add(self)
 
@@ -47,6 +50,7 @@ class Mailbox(Generic[T]):
         self._changed = threading.Condition()
         self._waiting: list[T] = []
         self._received = self._handled = 0
+        self._has_thread = False
 
     @property
     def backlog(self) -> int:
@@ -55,11 +59,12 @@ class Mailbox(Generic[T]):
 
     def put(self, item: T) -> None:
         with self._changed:
-            is_idle = not self.backlog
             self._waiting.append(item)
             self._received += 1
-        if is_idle:
-            start_thread(self._work)
+            self._changed.notify_all()
+            if not self._has_thread:
+                start_thread(self._work)
+                self._has_thread = True
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for what was put so far. Says whether that was handled in time."""
@@ -67,10 +72,15 @@ class Mailbox(Generic[T]):
             received = self._received
             return self._changed.wait_for(lambda: self._handled >= received, seconds)
 
+    def close(self) -> None:
+        """Wait for what was put, and let the thread end."""
+        with self._changed:
+            self.idle_seconds = 0
+            self._changed.notify_all()
+        self.wait()
+
     def _work(self) -> None:
-        while True:
-            with self._changed:
-                batch, self._waiting = self._waiting, []
+        while batch := self._next_batch():
             try:
                 self._handle(batch)
             except Exception:  # noqa: BLE001 - or everyone who waits would hang
@@ -78,8 +88,14 @@ class Mailbox(Generic[T]):
             with self._changed:
                 self._handled += len(batch)
                 self._changed.notify_all()
-                if not self.backlog:
-                    return
+
+    def _next_batch(self) -> list[T]:
+        with self._changed:
+            if not self._waiting:
+                self._changed.wait(self.idle_seconds)
+            batch, self._waiting = self._waiting, []
+            self._has_thread = bool(batch)
+            return batch
 
 
 def _forget_after_fork() -> None:

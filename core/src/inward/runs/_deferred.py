@@ -29,8 +29,8 @@ class DeferredWrites:
         self._home, self._run_id, self._on_error = home, run_id, on_error
         self._marker = marker_path(home, run_id)
         self._lock, self._pending = threading.Lock(), 0
-        self._mailbox = Mailbox(self._commit)
-        self.wait = self._mailbox.wait
+        self._mailbox = Mailbox(self._commit, idle_seconds=600)
+        self.wait, self.close = self._mailbox.wait, self._mailbox.close
 
     def add(self, write: Callable[[Connection], object]) -> None:
         with self._lock, suppress(OSError):

@@ -6,7 +6,7 @@ import json
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
 from types import TracebackType
@@ -133,8 +133,8 @@ class Run:
         report = read_usage(usage)
         now, text = self._kernel.now(), {"prompt": prompt, "answer": answer}
         calls = calls_of(report, now, name=name, seconds=seconds, **text)
-        with suppress(InwardError):
-            if is_repeated(self._kernel, self.id, report):
+        with self._tolerating():
+            if self._is_open and is_repeated(self._kernel, self.id, report):
                 calls = []
         self.record(*calls, window=window or report.window)
 
@@ -201,7 +201,7 @@ class Run:
 
     def _finish(self) -> None:
         self._is_open = False
-        self._writes.wait()
+        self._writes.close()
         if self._is_parking:
             self._entry.park()
         else:
