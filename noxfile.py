@@ -47,6 +47,7 @@ class Environment(NamedTuple):
         # Each folder by name, because an editable root leaves the siblings non-editable.
         members = (m for m in MEMBERS if self.has_torch or m.name != "transformers")
         session.run(*install, "--no-build-isolation", *(f"--editable={m}" for m in members))
+        session.run(*install, "--no-build-isolation", "--no-deps", ROOT)  # it tells of the extras
 
     def test(self, session: nox.Session, *args: str) -> None:
         """Run pytest on every core."""

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
@@ -29,6 +28,7 @@ def test_core_imports_point_one_way_and_at_no_plugin():
                 upward.add((path.name, module))
     assert upward == {
         ("_config.py", "inward.storage"),  # settings are read through cattrs
+        ("_parameters.py", "inward.storage"),  # and so are parameters
         ("prompting.py", "inward.prompting"),  # a released name
     }
 
@@ -58,7 +58,9 @@ def test_the_root_installs_every_plugin_or_offers_it_as_an_extra():
 
 def test_only_the_command_line_and_command_modules_draw_or_print():
     def is_for_a_command(path):
-        return "cli" in path.parts or path.stem.endswith(("_command", "_commands", "_chat"))
+        return "cli" in path.parts or path.stem.endswith(
+            ("_command", "_commands", "_chat", "testing")
+        )
 
     sources = [*ROOT.glob("core/src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
     drawing = [
@@ -70,7 +72,32 @@ def test_only_the_command_line_and_command_modules_draw_or_print():
     assert [path for path in drawing if not is_for_a_command(path)] == []  # ruff bans `print`
 
 
+def plugins_named_in(source):
+    """By distribution or module anywhere; by bare name as a string, or in backticks or a path."""
+    found = set()
+    for name in (path.name for path in ROOT.glob("plugins/*")):
+        spelled = name.replace("-", "[-_]")
+        if re.search(rf"""inward[-_]{spelled}\b|["'`]{spelled}["'`]|plugins/{spelled}\b""", source):
+            found.add(name)
+    return found
+
+
+@pytest.mark.parametrize(
+    "source", ["extra_command('noop')", 'profile: str = "noop"', "import inward_noop", "`noop`"]
+)
+def test_a_plugins_name_is_noticed(source):
+    assert plugins_named_in(source) == {"noop"}
+
+
 def test_core_knows_no_plugin_by_name():
-    core = "".join(map(Path.read_text, ROOT.glob("core/src/**/*.py")))
-    names = [f"inward-{path.name}" for path in ROOT.glob("plugins/*")]
-    assert [name for name in names if re.search(name.replace("-", "[-_]") + r"\b", core)] == []
+    named = {
+        (path.name, name)
+        for path in ROOT.glob("core/src/**/*.py")
+        for name in plugins_named_in(path.read_text())
+    }
+    assert named == {  # words that mean something else there
+        ("_render.py", "backlog"),  # a line of the status
+        ("_kernel.py", "share"),  # an argument
+        ("_runtime.py", "assistant"),  # a role
+        ("_tool.py", "mcp"),  # the protocol
+    }

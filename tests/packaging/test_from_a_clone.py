@@ -1,8 +1,10 @@
 """What a user gets from `pip install .` in an empty environment."""
 
+import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,9 +31,32 @@ def test_a_new_plugin_installs_without_looking_for_inward(from_a_clone, tmp_path
     assert from_a_clone.cli("plugins", "check", made["name"]).json["passed"]
 
 
-def test_uv_can_work_in_a_new_plugins_folder(from_a_clone, tmp_path):
-    made = from_a_clone.cli("plugins", "new", "own", "--into", tmp_path).json
-    subprocess.run([sys.executable, "-m", "uv", "run", "pytest"], cwd=made["path"], check=True)
+@pytest.mark.parametrize("kind", ["sensor", "retriever"])
+def test_uv_can_work_in_a_new_plugins_folder(from_a_clone, tmp_path, kind):
+    made = from_a_clone.cli("plugins", "new", "own", "--kind", kind, "--into", tmp_path).json
+    for command in (["pytest"], ["inward", "plugins", "check", "own"]):
+        subprocess.run([sys.executable, "-m", "uv", "run", *command], cwd=made["path"], check=True)
+
+
+@pytest.mark.parametrize("tool", ["uv tool", "pipx"])
+def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch, tool):
+    for name in ("UV_TOOL_DIR", "PIPX_HOME", "PIPX_MAN_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    for name in ("UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "bin"))
+    monkeypatch.setenv("UV_PYTHON", sys.executable)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    subprocess.run([*tool.split(), "install", clone], check=True)
+    cli.command = [tmp_path / "bin" / "inward"]
+
+    assert "the extra `share`" in cli("share", "list", code=2).error["recovery"]
+    assert cli("plugins", "install", "share").json == {"installed": ["share"]}
+    packs = clone / "examples" / "vitals", "-e", clone / "examples" / "quotes"
+    assert cli("plugins", "install", *packs).json == {"installed": ["quotes", "vitals"]}
+    assert cli("plugins", "uninstall", "quotes").json == {"uninstalled": ["quotes"]}
+    subprocess.run([*tool.split(), "upgrade", "inward"], check=True)
+    loaded = {plugin["name"] for plugin in cli("plugins").json if plugin["state"] == "loaded"}
+    assert loaded & {"share", "vitals", "quotes"} == {"share", "vitals"}
 
 
 @pytest.mark.parametrize(

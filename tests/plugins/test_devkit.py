@@ -1,8 +1,11 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
+import inward
+from inward_devkit._scaffold import KINDS
 from support import ROOT, SMALL_MODEL, snapshot
 
 FIRST_PARTY = sorted(path.name for path in ROOT.glob("plugins/*"))
@@ -12,26 +15,22 @@ def failures(done):
     return {f["rule"]: f["detail"] for f in done.json["findings"] if f["state"] != "ok"}
 
 
-@pytest.mark.parametrize(
-    ("kind", "rule"),
-    [
-        ("sensor", "gives JSON or nothing"),
-        ("probe", "leaks no path"),
-        ("field", "is one line"),
-        ("profile", "builds the same bytes twice"),
-    ],
-)
-def test_a_new_plugin_installs_and_passes_its_tests_and_the_check(cli, tmp_path, kind, rule):
+def test_there_is_a_template_for_every_hook(home):
+    assert set(KINDS) == {kind.kind for kind in inward.Kernel.load(home=home).kinds}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_new_plugin_installs_and_passes_its_tests_and_the_check(cli, tmp_path, kind):
     made = cli("plugins", "new", "Inward_My.Pack", "--kind", kind, cwd=tmp_path).json
     assert (made["name"], made["path"]) == ("my-pack", str(tmp_path / "inward-my-pack"))
     python = sys.executable, "-m"
-    options = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", cli.site
-    subprocess.run([*python, "pip", "install", *options, made["path"]], check=True)
-    subprocess.run([*python, "pytest", "-q"], cwd=made["path"], check=True)
+    options = "--quiet", "--no-deps", "--no-sources", "--no-build-isolation", "--target", cli.site
+    subprocess.run([*python, "uv", "pip", "install", *options, made["path"]], check=True)
+    alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    subprocess.run([*python, "pytest", "-q"], cwd=made["path"], env=alone, check=True)
 
     done = cli("plugins", "check", "my-pack", "--strict")
-    assert not failures(done)
-    assert rule in [finding["rule"] for finding in done.json["findings"]]
+    assert (failures(done), len(done.json["findings"]) > 2) == ({}, True)
     assert (cli.site / "inward_my_pack" / "py.typed").exists()
 
 
@@ -137,6 +136,40 @@ BAD = {
         "loads",
         "did you mean inward_backlog_sources?",
     ),
+    **{
+        f"{name}-raises": (hook(name, declared, "boom = lambda *_: 1 / 0"), rule, "division")
+        for name, declared, rule in [
+            ("tier_resolvers", "TierResolver('t', boom)", "gives a mount point or nothing"),
+            (
+                "commands",
+                "Command('c', boom, configure=lambda p: p.add_argument('x'))",
+                "runs or refuses",
+            ),
+            (
+                "document_readers",
+                "DocumentReader('r', boom, suffixes='.x')",
+                "gives text or refuses",
+            ),
+            ("model_resolvers", "ModelResolver('m', boom)", "gives a model or nothing"),
+            ("observers", "Observer('o', boom, events='lease')", "takes every event"),
+            ("run_options", "RunOption('o', boom)", "wraps a command"),
+            ("suppliers", "Supplier('s', boom)", "fetches or stands aside"),
+        ]
+    },
+    **{
+        f"{name}-raises": (
+            hook(name, declared, "boom = lambda *_: 1 / 0").replace(
+                "yield inward.", "yield __import__"
+            ),
+            f"works as a {kind}",
+            "division",
+        )
+        for name, declared, kind in [
+            ("retrievers", "('inward_ask').Retriever('r', boom)", "retriever"),
+            ("rerankers", "('inward_ask').Reranker('r', boom)", "reranker"),
+            ("http_routes", "('inward_serve').Route('r', boom, path='/r')", "http-route"),
+        ]
+    },
     "no-completion": (profile("'a'", NO_COMPLETION), "survives the lifecycle", "Completion"),
     "timestamp": (profile("time.ctime()"), "builds the same bytes twice", "differ"),
     "set-order": (profile("str(set(request.text))"), "builds the same bytes twice", "differ"),

@@ -17,6 +17,7 @@ from inward._declarations import (
     RunOption,
     Sensor,
     StatusField,
+    Supplier,
     TierResolver,
     deferred,
 )
@@ -25,6 +26,7 @@ from inward._hookspecs import hookimpl, hookspec
 from inward._kernel import Kernel
 from inward._lazy import lazy_exports, subcommands
 from inward._loader import Plugin
+from inward._parameters import parameter
 from inward._values import (
     Absent,
     Capability,
@@ -61,6 +63,7 @@ __all__ = [
     "RunOption",
     "Sensor",
     "StatusField",
+    "Supplier",
     "TierResolver",
     "UsageError",
     "deferred",
@@ -68,5 +71,6 @@ __all__ = [
     "hookspec",
     "lazy_exports",
     "no_progress",
+    "parameter",
     "subcommands",
 ]

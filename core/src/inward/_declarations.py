@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import astuple, field, frozen
 from attrs.converters import optional
-from attrs.validators import deep_iterable, ge, in_, instance_of, le
+from attrs.validators import deep_iterable, ge, in_, instance_of, le, matches_re
+
+from inward._parameters import DeclaredParams, as_params
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from inward._values import Absent, Capability, Context, Event, Health, Model, Program, Progress
     from inward.cli import Invocation
     from inward.documents import DocumentText
-    from inward.internalize import BuildRequest, Runtime
+    from inward.internalize import Artifact, BuildRequest, Fetched, Runtime
     from inward.runs import Run
     from inward.status import Situation
 
@@ -74,6 +76,15 @@ class Declaration:
             if isinstance(value, Deferred):
                 resolve_name(value.reference)
 
+    def try_out(self, context: Context) -> str | None:
+        """For `inward plugins check`: use the declaration once, and say what came of it.
+
+        A plugin's own kind overrides this, and raises if the declaration breaks its contract. The
+        context's home is a scratch folder. `None` says that the kind has no such trial.
+        """
+        del context
+        return None
+
 
 @frozen
 class Sensor(Declaration):
@@ -81,7 +92,11 @@ class Sensor(Declaration):
 
     A run records `read` at its start. With `keep` it samples `read` all along, and records the
     extreme or a counter's increase; with `finish` it records that function's value at its end.
-    One that is `run_only`, or has no `read`, is left out of `sense`.
+    A sensor that is `run_only`, or has no `read`, is left out of `sense`.
+
+    A reading may map labels to numbers, such as one for each disk; `label` says what they name.
+    With `rate`, `read` gives a counter, and the reading is its growth in a second. A number past
+    `warn_above` or `warn_below` is a warning. All these, and `keep`, work label by label.
     """
 
     kind = "sensor"
@@ -95,9 +110,13 @@ class Sensor(Declaration):
     )
     run_only: bool = field(default=False, kw_only=True)
     unit: str = field(default="", validator=instance_of(str), kw_only=True)
+    label: str = field(default="label", validator=matches_re(r"[a-z][a-z0-9_]*"), kw_only=True)
+    rate: bool = field(default=False, kw_only=True)
+    warn_above: float | None = field(default=None, converter=optional(float), kw_only=True)
+    warn_below: float | None = field(default=None, converter=optional(float), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if self.read is None and (self.finish is None or self.keep):
+        if self.read is None and (self.finish is None or self.keep or self.rate):
             raise TypeError(f"sensor {self.name!r} needs `read`")
 
 
@@ -124,9 +143,14 @@ class Profile(Declaration):
     """An internalizer: `build` turns a document into an adapter, and `load` can answer from it.
 
     A profile with `accepts` or `bind` works on a real model, which is resolved for it. Any other
-    gets only the model's name, so that nothing is downloaded for it. `params` are defaults.
+    gets only the model's name, so that nothing is downloaded for it. `params` is an attrs class of
+    `parameter` fields, or a plain mapping of defaults, which checks nothing. `load` takes the
+    model, and also the `Context` if it has a parameter named `context`.
+
     Without `program`, the program is the Python package that holds `build`. If nobody names a
-    profile, one whose `uses_gpu` says so goes before the others.
+    profile, one whose `uses_gpu` says so goes before the others. `takes_file` says that an adapter
+    depends on the source's bytes, and not on its text alone. `recorded_as` is the name for
+    manifests, if that is another. `internalize create` takes the profile that `is_default`.
     """
 
     kind = "profile"
@@ -143,15 +167,47 @@ class Profile(Declaration):
     bind: Callable[[Model, Mapping[str, Any]], Mapping[str, Any]] | None = field(
         default=None, converter=optional(deferred), kw_only=True
     )
-    load: Callable[[Model], AbstractContextManager[Runtime]] | None = field(
+    load: Callable[..., AbstractContextManager[Runtime]] | None = field(
         default=None, converter=optional(deferred), kw_only=True
     )
     program: Callable[[], Program] | None = field(
         default=None, converter=optional(deferred), kw_only=True
     )
-    params: Mapping[str, Any] = field(factory=dict, validator=instance_of(dict), kw_only=True)
+    params: Mapping[str, Any] = field(
+        factory=dict, converter=as_params, validator=instance_of(dict), kw_only=True
+    )
     default_model: str | None = field(default=None, kw_only=True)
     uses_gpu: Callable[[], bool] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
+    takes_file: bool = field(default=False, kw_only=True)
+    recorded_as: str | None = field(default=None, kw_only=True)
+    is_default: bool = field(default=False, kw_only=True)
+
+    @property
+    def for_answering(self) -> frozenset[str]:
+        """The names of the parameters that are no part of an artifact."""
+        params = self.params
+        return frozenset(params.for_answering if isinstance(params, DeclaredParams) else ())
+
+
+@frozen
+class Supplier(Declaration):
+    """Is asked before a build, in case the adapter can be had from elsewhere.
+
+    `fetch` writes the request's `adapter` and gives a `Fetched`, or gives `None`. If it raises, the
+    user is warned and the build goes ahead. `offer` gets each artifact that was built here, and
+    may give a sentence for the user. `check` gets the maker of what this supplier fetched, at each
+    use, and raises `InwardError` if that maker is no longer trusted.
+    """
+
+    kind = "supplier"
+
+    fetch: Callable[[BuildRequest], Fetched | None] = field(converter=deferred)
+    offer: Callable[[Artifact, BuildRequest], str | None] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
+    check: Callable[[str, Context], object] | None = field(
         default=None, converter=optional(deferred), kw_only=True
     )
 
@@ -190,11 +246,18 @@ class DocumentReader(Declaration):
 
 @frozen
 class ModelResolver(Declaration):
-    """Turns a model's name into verified files, or gives `None` to let the next resolver try."""
+    """Turns a model's name into verified files, or gives `None` to let the next resolver try.
+
+    `identify` gives the id that a name stands for now, if it can tell without reading or fetching
+    the model. Artifacts of another id under that name are then stranded.
+    """
 
     kind = "model-resolver"
 
     resolve: Callable[[str, Context, Progress], Model | None] = field(converter=deferred)
+    identify: Callable[[str, Context], str | None] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
 
 
 @frozen
@@ -249,7 +312,7 @@ class RunOption(Declaration):
 
 @frozen
 class Command(Declaration):
-    """A command of the command line. `"models list"` is a subcommand of `"models"`.
+    """A command of the command line. `"runs list"` is a subcommand of `"runs"`.
 
     One without `run` only groups others. In a pipe the format is `piped` unless the user says
     otherwise; `formats` are those that it offers beyond `json` and `text`.

@@ -21,6 +21,7 @@ from inward._declarations import (
     RunOption,
     Sensor,
     StatusField,
+    Supplier,
     TierResolver,
 )
 from inward._values import Context
@@ -56,6 +57,11 @@ def inward_capability_probes(context: Context) -> Iterable[Probe]:
 @hookspec(Profile)
 def inward_internalizer_profiles(context: Context) -> Iterable[Profile]:
     """Yield profiles, for `inward internalize` and `inward ask`."""
+
+
+@hookspec(Supplier)
+def inward_suppliers(context: Context) -> Iterable[Supplier]:
+    """Yield places that an adapter may be fetched from, to be asked before each build."""
 
 
 @hookspec(StatusField)

@@ -13,7 +13,7 @@ from inward._collector import Provider, hook_call, settle
 from inward._config import PluginSettings, find_home, read_config, read_table
 from inward._declarations import Declaration, Observer
 from inward._isolation import Guard, Outcome
-from inward._loader import Candidate, Loader, Plugin, discover, given
+from inward._loader import Candidate, Loader, Plugin, discover, given, normalize
 from inward._observing import Audience
 from inward._support.logs import logger
 from inward._support.run_ids import current_run_id
@@ -52,9 +52,10 @@ class Kernel:
         self._problems: dict[Plugin, list[str]] = {}
 
         disabled = os.environ.get("INWARD_DISABLE_PLUGINS", "").split(",")
-        loader = Loader(
-            disabled=[*disabled, *self._settings.disable], seconds=self._settings.load_seconds
-        )
+        self.disabled: tuple[str, ...] = tuple(filter(None, (*disabled, *self._settings.disable)))
+        """What is switched off: plugins by name, and single declarations as KIND:NAME."""
+        self._switched_off = {normalize(name) for name in self.disabled if ":" in name}
+        loader = Loader(disabled=self.disabled, seconds=self._settings.load_seconds)
         self.plugins: tuple[Plugin, ...] = loader.load(map(_as_candidate, plugins))
         self._by_key = {plugin.key: plugin for plugin in self.plugins}
         self._hooks = loader.hooks
@@ -111,7 +112,9 @@ class Kernel:
             plugin = self._by_key[key]
             self._note(plugin, hook.name, outcome)
             declarations, problems = outcome.value or ((), ())
-            found += (Provider(declaration, plugin) for declaration in declarations)
+            found += (
+                Provider(declaration, plugin) for declaration in filter(self._is_on, declarations)
+            )
             for problem in problems:
                 self.report(plugin, f"{hook.name}: {problem}")
         return settle(found, self._settings.prefer.get(kind.kind, {}), self.report)
@@ -154,6 +157,10 @@ class Kernel:
     def wait_for_observers(self) -> None:
         """Let the observers catch up, each for its `grace_seconds`. Python's exit does it too."""
         self._audience.wait()
+
+    def _is_on(self, declaration: Declaration) -> bool:
+        off = self._switched_off
+        return not off or normalize(f"{declaration.kind}:{declaration.name}") not in off
 
     def _note(self, plugin: Plugin, activity: str, outcome: Outcome) -> None:
         if outcome.error:

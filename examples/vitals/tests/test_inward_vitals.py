@@ -14,4 +14,6 @@ def test_a_run_keeps_the_highest_temperature(make_kernel, monkeypatch, tmp_path)
     (zone / "temp").write_text("81500\n")
     with Run(kernel := make_kernel(inward_vitals)) as run:
         (zone / "temp").write_text("40000\n")
-    assert get_run(kernel, run.id).conditions["temperature_celsius"] == 81.5
+    record = get_run(kernel, run.id)
+    assert record.conditions["temperature_celsius"] == {"thermal_zone0": 81.5}
+    assert "temperature_celsius of thermal_zone0 is 81.5, above 80" in record.warnings

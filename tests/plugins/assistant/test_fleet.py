@@ -9,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from fpdf import FPDF
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
 import inward
 import inward_models
+from inward.internalize import inspect, list_artifacts
 from inward.runs import list_runs
 from inward_assistant import Assistant
 from inward_temporal._cluster import Cluster
@@ -57,6 +59,42 @@ def test_work_runs_where_the_model_is_and_moves_when_its_drive_is_ejected(
         for node in nodes:
             node.terminate()
             node.communicate()
+
+
+@on_temporal
+def test_a_node_that_takes_over_fetches_its_parts_and_cites_files_by_their_names(
+    assistant, edited, kernel, with_examples, rested, repo, tmp_path, weights
+):
+    assistant.engine.deploy(edited("quotes"))
+    pdf = FPDF()
+    pdf.add_page()
+    pdf.set_font("helvetica")
+    pdf.cell(text="The orchard has forty pear trees.")
+    pdf.output(repo / "report.pdf")
+    (repo / "photo.png").write_bytes(bytes(100))
+    starter = Assistant(inward.Kernel.load(home=kernel.home))  # it has the readers
+    session = starter.start({"objective": "How many pear trees?", "repo_path": str(repo)})
+    first, second = (inward.Kernel([inward_models], home=tmp_path / name) for name in "ab")
+    for number, node in enumerate((first, second), start=1):
+        inward_models.adopt(node, weights)
+        inward_models.trust(node, inward_models.sign_message(first, "any", b"")[0])
+        (node.home / "config.toml").write_text(f"[share]\nurl = '{tmp_path}/store'\npush = true")
+        with with_examples.start(
+            "assistant", "worker", "--engine=temporal", "--home", node.home
+        ) as worker:
+            try:
+                now = rested(session, number)
+            finally:
+                worker.terminate()
+        assert now.history[-1].sources == ("report.pdf, page 1",)
+        if node is first:
+            assert "1 files without text were skipped" in now.notice
+            assistant.signal(session.id, "assistant_continue", {"message": "Which trees?"})
+    origins = [
+        [inspect(node, row.artifact_id).manifest.origin for row in list_artifacts(node)]
+        for node in (first, second)
+    ]
+    assert (origins[0], origins[1][0][0]) == ([None], "share")
 
 
 @on_temporal

@@ -1,5 +1,8 @@
 """The command line, and what a plugin's command needs to behave like a built-in one."""
 
+from typing import TYPE_CHECKING
+
+from inward._lazy import lazy_exports
 from inward._support.environment import extra_command, install_command
 from inward.cli._invocation import Invocation, Output
 from inward.cli._main import main
@@ -12,6 +15,9 @@ from inward.cli._options import (
     whole_number,
 )
 
+if TYPE_CHECKING:
+    from inward.cli.commands.managing import find_plugin
+
 __all__ = [
     "Invocation",
     "Output",
@@ -19,6 +25,7 @@ __all__ = [
     "add_param_option",
     "byte_size",
     "extra_command",
+    "find_plugin",
     "install_command",
     "main",
     "offer_artifacts",
@@ -26,3 +33,4 @@ __all__ = [
     "seconds",
     "whole_number",
 ]
+__getattr__ = lazy_exports(["find_plugin"], f"{__name__}.commands.managing")

@@ -77,6 +77,15 @@ def inward_commands(context: Context) -> Iterator[Command]:
         description="what is installed, and what it provides",
         order=30,
     )
+    show = {"show": "one plugin's declarations and parameters"}
+    yield from subcommands("plugins", f"{_MODULES}.showing", show, order=-10)
+    managing = {
+        "install": "add a plugin or an extra, so that it survives upgrades",
+        "uninstall": "remove a plugin",
+        "disable": "switch off a plugin, or one of its sensors",
+        "enable": "switch it on again",
+    }
+    yield from subcommands("plugins", f"{_MODULES}.managing", managing, order=-9)
     yield Command(
         "doctor",
         f"{_MODULES}.doctor:run",

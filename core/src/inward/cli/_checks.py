@@ -68,7 +68,12 @@ def check_config(context: Context) -> Health | None:
     strays = [
         *_strays(context.config, owners, "[{}]"),
         *_strays(settings.prefer, kinds, "[plugins.prefer.{}]"),
-        *_strays(list(map(normalize, settings.disable)), names, '"{}" in disable'),
+        *_strays(
+            [normalize(n) for n in settings.disable if ":" not in n], names, '"{}" in disable'
+        ),
+        *_strays(
+            [n.split(":")[0] for n in settings.disable if ":" in n], kinds, '"{}:" in disable'
+        ),
     ]
     if strays:
         detail = f"No plugin is named for {', '.join(strays)}."

@@ -4,8 +4,9 @@ import atexit
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TextIO
 
 from inward._support.threads import start_thread
@@ -24,7 +25,11 @@ _BACKSTOP_SECONDS = 0.25  # another thread may have taken the child's SIGCHLD
 
 
 def run_child(
-    command: Sequence[str], environment: Mapping[str, str], stdout: TextIO, stderr: int | None
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    stdout: TextIO,
+    stderr: int | None,
+    on_start: Callable[[int], object],
 ) -> int:
     """The command's exit code, as a shell reports it. Signals go to it, and are ignored after."""
     child: subprocess.Popen[bytes] | None = None
@@ -47,8 +52,10 @@ def run_child(
     )
     for pending in early:
         child.send_signal(pending)
+    started = start_thread(partial(on_start, child.pid))  # while we see to the signals
     was_ctrl_c = knows_the_sender and _supervise(child, handled)
     code = child.wait()
+    started.join()
     if was_ctrl_c and code == -signal.SIGINT:
         atexit.register(_die_of_ctrl_c)
     return 128 - code if code < 0 else code

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
             signal.signal(number, _interrupt)
     try:
-        code = _run(list(sys.argv[1:] if argv is None else argv), Output(results))
+        code = run_arguments(list(sys.argv[1:] if argv is None else argv), Output(results))
     except KeyboardInterrupt as interrupt:
         code = 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     except BrokenPipeError:
@@ -65,11 +65,12 @@ def _interrupt(number: int, _frame: object) -> NoReturn:
     raise KeyboardInterrupt(number)
 
 
-def _run(argv: list[str], output: Output) -> int:
+def run_arguments(argv: list[str], output: Output, given: Kernel | None = None) -> int:
+    """The exit code of one command line. Errors are printed."""
     early = preview(argv)
     output.choose_format(early.format, piped="json")
     try:
-        kernel = _load_for(early, output)
+        kernel = given or _load_for(early, output)
         try:
             command, args = parse(kernel, argv, output)
             output.choose_format(early.format, piped=command.piped)

@@ -24,6 +24,11 @@ class _Offer(NamedTuple):
             return list(self.known(call))
         return []
 
+    def whole(self, given: str, call: Invocation) -> str:
+        if not self.whole_id or re.fullmatch(self.whole_id, given):
+            return given
+        return _only_match(given, self.names(call))
+
 
 def offer_names(
     argument: Action, known: Callable[[Invocation], Iterable[str]], *, whole_id: str | None = None
@@ -57,8 +62,10 @@ def expand_ids(parser: ArgumentParser, call: Invocation) -> None:
     """Replace each id that was cut short. One that fits nothing is left for the command."""
     for argument in parser._actions:
         offer, given = offer_of(argument), getattr(call.args, argument.dest, None)
-        if offer and offer.whole_id and given and not re.fullmatch(offer.whole_id, given):
-            setattr(call.args, argument.dest, _only_match(given, offer.names(call)))
+        if offer and isinstance(given, list):
+            setattr(call.args, argument.dest, [offer.whole(item, call) for item in given])
+        elif offer and given:
+            setattr(call.args, argument.dest, offer.whole(given, call))
 
 
 def _only_match(start: str, names: list[str]) -> str:

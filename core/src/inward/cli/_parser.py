@@ -1,6 +1,7 @@
 """Builds argparse's parsers from the declared commands, each only when it is reached."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -14,6 +15,10 @@ from inward._loader import Plugin
 from inward.cli._builtins import CORE, OVERVIEW
 from inward.cli._invocation import Invocation, Output
 from inward.cli._names import expand_ids
+
+_UNKNOWN_WORD = re.compile(
+    r"COMMAND: invalid choice: '(?P<command>[^']+)'|unrecognized arguments: --(?P<flag>[\w-]+)"
+)
 
 
 def preview(argv: Sequence[str]) -> argparse.Namespace:
@@ -32,7 +37,19 @@ def parse(
     kernel: Kernel, argv: Sequence[str], output: Output
 ) -> tuple[Command, argparse.Namespace]:
     """The command that the arguments name, and its options."""
-    args = build_parser(kernel, output).parse_args(argv)
+    try:
+        args = build_parser(kernel, output).parse_args(argv)
+    except UsageError as error:
+        if unknown := _UNKNOWN_WORD.search(error.message):
+            from inward._absences import how_to_get
+
+            word = unknown["command"] or unknown["flag"]
+            if advice := how_to_get(kernel, word, only_if_known=True):
+                what = f"command {word}" if unknown["command"] else f"flag --{word}"
+                raise UsageError(f"The {what} is not available.", recovery=advice) from None
+            if unknown["command"]:
+                error.recovery = f"{how_to_get(kernel, word) or ''} {error.recovery}".strip()
+        raise
     command, parser = vars(args).pop("_chosen")
     expand_ids(parser, Invocation(kernel, args, output))
     return command, args

@@ -33,7 +33,7 @@ ACCENT = "cyan"
 _STYLES = {
     "green": "ok present valid loaded available succeeded ready routed settled verified yes",
     "yellow": "warning degraded best-effort busy reserved expired lost half-built newer-format "
-    "untrusted unchecked",
+    "untrusted unchecked stranded",
     "red": "error failed integrity-failed damaged refused revoked no",
     ACCENT: "running parked provisioning working awaiting_operator",
 }

@@ -2,26 +2,27 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from inward._declarations import Sensor
+from inward._kernel import Kernel
 from inward._support.text import one_line
-from inward.conditions._sensing import Reading
+from inward.conditions._sensing import Reading, read_all
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 
-def as_prometheus(readings: Iterable[Reading]) -> str:
-    """Every number among the readings, in Prometheus's text format.
+def as_prometheus(kernel: Kernel) -> str:
+    """Read the sensors now, and give every number in Prometheus's text format.
 
     The metric is `inward_NAME`, in bytes where the sensor is in kB. A sensor that keeps an
-    increase is a counter. The keys of a mapping become a label.
+    increase or has a rate is a counter. The keys of a mapping become the sensor's `label`.
     """
     from prometheus_client import generate_latest
 
-    return generate_latest(_Collector(list(readings))).decode()
+    return generate_latest(_Collector(read_all(kernel, None))).decode()
 
 
 class _Collector:
@@ -34,12 +35,12 @@ class _Collector:
         families = defaultdict[str, list[tuple[Sensor, dict[str, str], float]]](list)
         for sensor, reading in self._readings:
             for path, number in _numbers(reading):
-                labels = {"label": one_line(path[0])} if path else {}
+                labels = {sensor.label: one_line(path[0])} if path else {}
                 value = number * 1024 if sensor.unit == "kB" else number
                 families[_metric_name(sensor, path[1:])].append((sensor, labels, value))
         for name, series in families.items():
             first = series[0][0]
-            is_counter = first.keep == "increase"
+            is_counter = _is_counter(first)
             about = one_line(first.description or f"The sensor {first.name}")
             metric = Metric(name, about, "counter" if is_counter else "gauge")
             is_shared = any(sensor is not first for sensor, _, _ in series)  # as by a.b and a_b
@@ -60,4 +61,8 @@ def _numbers(reading: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[s
 def _metric_name(sensor: Sensor, inner_keys: tuple[str, ...]) -> str:
     name = f"{sensor.name.removesuffix('_kb')}_bytes" if sensor.unit == "kB" else sensor.name
     spelled = re.sub(r"[^a-z0-9]+", "_", "_".join(["inward", name, *inner_keys]).lower())
-    return spelled.removesuffix("_total") if sensor.keep == "increase" else spelled
+    return spelled.removesuffix("_total") if _is_counter(sensor) else spelled
+
+
+def _is_counter(sensor: Sensor) -> bool:
+    return sensor.keep == "increase" or sensor.rate

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from inward._absences import how_to_get
 from inward._declarations import DocumentReader
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
-from inward._support.environment import extra_command
 from inward.documents._content import GZIP, as_plain_file, check_size, content_of
 from inward.documents._text import DocumentError, DocumentText, check_encoding, decode
 from inward.storage import cached_hash, sha256_file
@@ -95,7 +95,8 @@ class Document:
         if _NEEDS_A_READER.search(name.lower()) or start.startswith(b"%PDF-"):
             raise DocumentError(
                 f"No installed plugin reads {self.path}.",
-                recovery=f"Add readers for documents: {extra_command('documents')}",
+                recovery=how_to_get(self._kernel, "readers", only_if_known=True)
+                or "Install a reader of such documents.",
                 code="E_NO_READER",
             )
         return None

@@ -18,6 +18,7 @@ from inward.internalize._errors import (
     ModelChangedError,
     ModelError,
     NotAttachedError,
+    NotFetchedError,
     NotPermittedError,
     NotReplayableError,
     ProfileError,
@@ -25,14 +26,19 @@ from inward.internalize._errors import (
     UnknownArtifactError,
 )
 from inward.internalize._history import history
+from inward.internalize._keys import content_key
 from inward.internalize._layout import check_name
 from inward.internalize._lease import Lease
 from inward.internalize._profiles import (
+    answering_params,
     blaming,
     find_profile,
+    load_runtime,
     model_for,
     profile_and_model_of,
+    profile_of,
     resolve_model,
+    split_params,
 )
 from inward.internalize._records import (
     AttachResult,
@@ -56,6 +62,7 @@ from inward.internalize._runtime import (
     Runtime,
 )
 from inward.internalize._schema import schemas
+from inward.internalize._supplying import Fetched
 from inward.internalize._survey import ArtifactSummary, ValidateResult, list_artifacts, validate
 from inward.internalize._verify import inspect, verify
 
@@ -79,6 +86,7 @@ __all__ = [
     "DocumentError",
     "EagerRuntime",
     "Event",
+    "Fetched",
     "GcResult",
     "InconsistentManifestError",
     "InspectResult",
@@ -91,6 +99,7 @@ __all__ = [
     "ModelError",
     "Mount",
     "NotAttachedError",
+    "NotFetchedError",
     "NotPermittedError",
     "NotReplayableError",
     "Options",
@@ -101,9 +110,11 @@ __all__ = [
     "SourceChangedError",
     "UnknownArtifactError",
     "ValidateResult",
+    "answering_params",
     "attach",
     "blaming",
     "check_name",
+    "content_key",
     "create",
     "decode_text",
     "detach",
@@ -112,13 +123,16 @@ __all__ = [
     "history",
     "inspect",
     "list_artifacts",
+    "load_runtime",
     "max_store_size",
     "model_for",
     "profile_and_model_of",
+    "profile_of",
     "remove",
     "replay",
     "resolve_model",
     "schemas",
+    "split_params",
     "use",
     "validate",
     "verify",

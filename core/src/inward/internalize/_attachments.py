@@ -74,9 +74,7 @@ def attach_if(
     path = layout.lease(session, artifact_id)
     while True:
         now = kernel.now()
-        findings = examine(
-            layout, artifact_id, now, lazy=True
-        )  # may be slow, so not under the lock
+        findings = examine(kernel, artifact_id, lazy=True)  # may be slow, so not under the lock
         findings.raise_first()
         _check_tool(findings.stored.manifest, tool)
         lease = _new_lease(findings, session, tool, lease_seconds, now)
@@ -135,7 +133,7 @@ def use(
             f"{timestamp(lease.lease_expires_at)}.",
             recovery=_ATTACH_AGAIN,
         )
-    findings = examine(layout, artifact_id, now, lazy=True)
+    findings = examine(kernel, artifact_id, lazy=True)
     findings.raise_first()
     manifest = findings.stored.manifest
     if lease.adapter_hash != manifest.adapter_hash:

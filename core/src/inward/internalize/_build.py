@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from shutil import copyfileobj
@@ -15,20 +16,22 @@ from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._values import Model, Progress
 from inward.documents import Document
+from inward.internalize._content import content_of, key_of
 from inward.internalize._errors import ProfileError
-from inward.internalize._layout import ADAPTER, MANIFEST, Layout
+from inward.internalize._layout import ADAPTER, MANIFEST, Layout, delete, mark_used, names_in
 from inward.internalize._profiles import blaming, program_of
 from inward.internalize._records import Manifest
 from inward.internalize._runtime import Artifact, Runtime
 from inward.internalize._verify import examine, read
-from inward.storage import canonical_json, make_folder, read_small_file, to_json
+from inward.storage import canonical_json, make_folder, read_small_file, refuse_link, to_json
 
 
 class BuildRequest:
     """Everything that a build needs. It must write the file `adapter`.
 
     A mapping that `build` returns becomes the manifest's `chunking_params`. `scratch` is an
-    empty folder on the same disk as `adapter`, and is deleted afterwards.
+    empty folder on the same disk as `adapter`, and is deleted afterwards. Files that the
+    build puts in the folder `extras` are kept beside the adapter.
 
     `runtime` is the profile's runtime if the caller has it loaded, so that the build can share its
     weights. It goes on answering meanwhile, on other threads.
@@ -45,6 +48,7 @@ class BuildRequest:
         folder: Path,
         progress: Progress,
         runtime: Runtime | None = None,
+        checkpoints: Path | None = None,
     ) -> None:
         self.context = kernel.context()
         self.source = document.path
@@ -52,15 +56,37 @@ class BuildRequest:
         self.params = json.loads(canonical_json(params))  # a copy, and always in the same order
         self.adapter = folder / ADAPTER
         self.scratch = make_folder(folder / "scratch")
+        self.extras = make_folder(folder / "extras")
         self.progress = progress
         self.runtime = runtime
         self._profile = profile
         self._document = document
+        self._checkpoints = checkpoints or folder / "checkpoints"
+        self._params_at_first = deepcopy(self.params)
 
     @property
     def text(self) -> str:
         """The document as text. A build that does not ask for it takes files of any size."""
         return self._document.text
+
+    @cached_property
+    def content_key(self) -> str:
+        """The key that `inward.internalize.content_key` will give for the artifact."""
+        content = content_of(self._profile, self._document)
+        return key_of(self._profile, content, self.model, self._params_at_first)
+
+    @cached_property
+    def checkpoints(self) -> Path:
+        """A folder that outlives a failure or a kill, so that a long build can go on from there.
+
+        The next build of the same text, model, program and parameters finds it as it was left. It
+        is deleted once the artifact exists, or by gc after a week.
+        """
+        for other in set(names_in(refuse_link(self._checkpoints))) - {self.content_key}:
+            delete(self._checkpoints / other)
+        folder = make_folder(refuse_link(self._checkpoints / self.content_key))
+        mark_used(self._checkpoints, self.context.now)
+        return folder
 
     @cached_property
     def previous(self) -> Artifact | None:
@@ -69,7 +95,11 @@ class BuildRequest:
         The file may have been edited since. Finding it reads every manifest in the store.
         """
         layout, program = Layout(self.context.home), program_of(self._profile)
-        wanted = self._profile.name, self._profile.version, self.model.name
+        wanted = (
+            self._profile.recorded_as or self._profile.name,
+            self._profile.version,
+            self.model.name,
+        )
         earlier = [
             (m.created_at, artifact_id, m.source_hash)
             for artifact_id, m in made_of(layout, self.source)
@@ -78,7 +108,7 @@ class BuildRequest:
         ]
         for _, artifact_id, source_hash in sorted(earlier, reverse=True):
             with suppress(InwardError, OSError):
-                findings = examine(layout, artifact_id, self.context.now, source_hash=source_hash)
+                findings = examine(self.context.kernel, artifact_id, source_hash=source_hash)
                 findings.raise_first()
                 return findings.stored.as_artifact()
         return None
@@ -109,19 +139,24 @@ def made_of(layout: Layout, source: Path) -> Iterator[tuple[str, Manifest]]:
 
 
 def run_build(profile: Profile, request: BuildRequest) -> dict[str, Any] | None:
-    """Build the adapter, and flush it to disk. Gives what the build reported, if anything."""
+    """Build the adapter. Gives what the build reported, if anything."""
     request.progress(f"Building with {profile.name}")
     with request.model.unchanged(), blaming(f"profile {profile.name}"):
         result = profile.build(request)
         report = json.loads(canonical_json(dict(result))) if isinstance(result, Mapping) else None
+    finish_adapter(f"profile {profile.name}", request)
+    return report
+
+
+def finish_adapter(writer: str, request: BuildRequest) -> None:
+    """Refuse what is no adapter, and flush one to disk."""
     found = request.adapter.lstat() if os.path.lexists(request.adapter) else None
     if not found or not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
         left = "a link or a folder as its adapter" if found else "no adapter"
         raise ProfileError(
-            f"The profile {profile.name} left {left}.",
-            recovery="Its build must write a regular file at `request.adapter`.",
+            f"The {writer} left {left}.",
+            recovery="It must write a regular file at `request.adapter`.",
         )
     request.adapter.chmod(0o600)
     with request.adapter.open("rb+") as file:
         os.fsync(file.fileno())
-    return report

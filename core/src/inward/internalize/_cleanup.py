@@ -4,7 +4,8 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from attrs import field, frozen
@@ -23,6 +24,7 @@ from inward.internalize._errors import ArtifactInUseError
 from inward.internalize._history import append
 from inward.internalize._layout import Layout, delete, is_id, names_in
 from inward.internalize._records import SCHEMA_VERSION, Event
+from inward.internalize._stranding import Stranding
 from inward.internalize._survey import (
     ArtifactSummary,
     find_leases,
@@ -32,7 +34,11 @@ from inward.internalize._survey import (
 )
 from inward.storage import explaining_os_errors, is_locked, locked
 
-Reason = Literal["expired-lease", "expired", "half-built", "superseded", "least-recently-used"]
+_CHECKPOINTS_KEPT = timedelta(days=7)
+
+Reason = Literal[
+    "expired-lease", "expired", "stranded", "half-built", "superseded", "least-recently-used"
+]
 
 
 @frozen(kw_only=True)
@@ -84,7 +90,7 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
                 recovery=f"End the lease first: `inward internalize detach --id {artifact_id} "
                 f"--session {shlex.quote(sessions[0])}`.",
             )
-        summary = summary_of(layout, artifact_id, (), now)
+        summary = summary_of(layout, artifact_id, (), now, Stranding(kernel))
         if summary.state == "newer-format":
             raise InwardError(str(summary.error), recovery="Upgrade inward.", code="E_NEWER_FORMAT")
         layout.discard(folder)
@@ -94,7 +100,8 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
 
 
 def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) -> GcResult:
-    """Delete expired leases, expired and half-built artifacts, and conversions of former models.
+    """Delete what is of no use: expired leases, expired, stranded and half-built artifacts,
+    conversions of former models, and checkpoints that are a week old.
 
     Then delete the artifacts that an edit has superseded, and the least recently used artifacts
     and conversions, until at most `max_size` bytes are left. Nothing in use goes, and nothing in
@@ -117,10 +124,11 @@ def collect(
     """`gc`, which can also `spare` one artifact, and leave converted models out of account."""
     layout, now = Layout(kernel.home), kernel.now()
     acts = not dry_run and layout.sessions.parent.exists()
-    abandoned = list(_sweep_workshops(layout, acts=acts))
+    abandoned = list(_sweep(layout, layout.workshops, acts=acts))
+    abandoned += _sweep(layout, layout.checkpoints, acts=acts, before=now - _CHECKPOINTS_KEPT)
     with layout.exclusive() if acts else nullcontext():
         leases = list(find_leases(layout))
-        artifacts = summarize(layout, leases, now)
+        artifacts = summarize(kernel, leases, now)
         superseded = _superseded(artifacts, layout.real_home) if max_size is not None else set()
         conversions = list(find_conversions(layout)) if with_conversions else []
         total = sum(a.size_bytes or 0 for a in artifacts) + sum(c.size_bytes for c in conversions)
@@ -183,7 +191,7 @@ def _removable(
         ):
             continue
         reason: Reason = "superseded" if a.artifact_id in superseded else "least-recently-used"
-        if a.state in ("expired", "half-built"):
+        if a.state in ("expired", "stranded", "half-built"):
             reason = a.state
         removal = Removal(artifact_id=a.artifact_id, reason=reason, size_bytes=a.size_bytes)
         yield _Candidate(removal, a.last_used_at, is_useless=reason == a.state)
@@ -218,13 +226,17 @@ def _discard(layout: Layout, removal: Removal) -> bool:
     return True
 
 
-def _sweep_workshops(layout: Layout, *, acts: bool) -> Iterator[Removal]:
-    """What killed builds left behind. A build that is running holds its lock."""
-    names = {name.removesuffix(".lock") for name in names_in(layout.workshops)}
+def _sweep(
+    layout: Layout, place: Path, *, acts: bool, before: datetime | None = None
+) -> Iterator[Removal]:
+    """What killed builds left behind, `before` a time. A build that is running holds its lock."""
+    names = {name.removesuffix(".lock") for name in names_in(place)}
     for artifact_id in sorted(filter(is_id, names)):
-        folder, lock = layout.workshops / artifact_id, layout.workshop_lock(artifact_id)
+        folder, lock = place / artifact_id, layout.workshop_lock(artifact_id)
         with locked(lock, wait=False) if acts else nullcontext(not is_locked(lock)) as is_free:
-            if is_free and folder.exists():
+            if not is_free or not folder.exists():
+                continue
+            if before is None or folder.stat().st_mtime < before.timestamp():
                 yield Removal(
                     artifact_id=artifact_id, reason="half-built", size_bytes=size_of(folder)
                 )

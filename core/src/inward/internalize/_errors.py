@@ -29,6 +29,17 @@ class UnknownArtifactError(InwardError):
     code = "E_UNKNOWN_ARTIFACT"
 
 
+class NotFetchedError(InwardError):
+    """No supplier had the artifact, and it was not to be built. `warnings` may say why."""
+
+    code = "E_NOT_FETCHED"
+
+    def __init__(self, source: str, warnings: tuple[str, ...]) -> None:
+        message = " ".join(warnings) or f"No supplier has an artifact of {source}."
+        super().__init__(message, recovery="Have it read here, or on a node that shares it.")
+        self.warnings = warnings
+
+
 class ArtifactExpiredError(InwardError):
     """The artifact's time to live is over."""
 

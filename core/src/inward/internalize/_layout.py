@@ -73,6 +73,7 @@ class Layout:
         # a second look, so none may lead anywhere else.
         own = refuse_link(generated / "artifacts" / "inward")
         self.workshops = refuse_link(own / "building")
+        self.checkpoints = refuse_link(own / "checkpoints")
         self.conversions = refuse_link(own / "conversions")
         self._trash = refuse_link(own / "trash")
         self._retired = refuse_link(own / "retired")

@@ -5,20 +5,26 @@ import json
 import marshal
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import deepcopy
 from functools import partial
 from importlib.util import find_spec
+from inspect import signature
+from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
+from inward._absences import how_to_get
 from inward._declarations import Deferred, ModelResolver, Profile
 from inward._errors import InwardError, UsageError, describe, expect
 from inward._kernel import Kernel
+from inward._parameters import DeclaredParams
 from inward._values import Model, Program, Progress, no_progress
 from inward.internalize._errors import CREATE_AGAIN, ModelChangedError, ModelError, ProfileError
 from inward.internalize._layout import check_name
-from inward.internalize._runtime import Artifact
+from inward.internalize._records import Manifest
+from inward.internalize._runtime import Artifact, Runtime
 from inward.storage import canonical_json
 from inward.storage._files import DISK_FULL
 
@@ -43,16 +49,106 @@ def blaming(culprit: str) -> Iterator[None]:
 
 
 def find_profile(kernel: Kernel, name: str) -> Profile:
-    """The installed profile of that name."""
+    """The installed profile of that name. Raises `ProfileError` if there is none."""
     check_name("a profile's name", name)
-    profiles = {profile.name: profile for profile in kernel.declared(Profile)}
-    if name not in profiles:
+    profiles = kernel.declared(Profile)
+    found = [p for p in profiles if p.name == name] or [
+        p for p in profiles if p.recorded_as == name
+    ]
+    if not found:
+        installed = ", ".join(profile.name for profile in profiles) or "none"
         raise ProfileError(
-            f"There is no profile {name!r}. Installed: {', '.join(profiles) or 'none'}.",
-            recovery="Name one of those, or install its plugin. See `inward plugins`.",
+            f"There is no profile {name!r}. Installed: {installed}.",
+            recovery=how_to_get(kernel, name, only_if_known=True)
+            or "Name one of those, or install its plugin. See `inward plugins`.",
             code="E_UNKNOWN_PROFILE",
         )
-    return profiles[name]
+    return found[0]
+
+
+def default_profile(kernel: Kernel) -> Profile:
+    for profile in kernel.declared(Profile):
+        if profile.is_default:
+            return profile
+    raise ProfileError(
+        "No profile is named, and none that is installed is the default.",
+        recovery="Give --profile. See `inward plugins`.",
+        code="E_UNKNOWN_PROFILE",
+    )
+
+
+def profile_of(kernel: Kernel, manifest: Manifest) -> Profile:
+    """The installed profile that an artifact names. Raises `ProfileError` if there is none."""
+    found = maker_among(kernel.declared(Profile), manifest)
+    return found or find_profile(kernel, manifest.internalizer_profile)
+
+
+def maker_among(profiles: list[Profile], manifest: Manifest) -> Profile | None:
+    """Several may be recorded under one name, and then the recipe tells which was asked for."""
+    asked = dict(pairwise(manifest.replay_recipe.args)).get("--profile")
+    named = [p for p in profiles if (p.recorded_as or p.name) == manifest.internalizer_profile]
+    return min(named, key=lambda profile: profile.name != asked, default=None)
+
+
+def check_version(profile: Profile, manifest: Manifest) -> None:
+    made_by = manifest.internalizer_version, manifest.adapter_format
+    if made_by != (profile.version, profile.adapter_format):
+        raise ProfileError(
+            f"{manifest.id} was made by {profile.name} {made_by[0]} (format {made_by[1]}), but "
+            f"{profile.version} (format {profile.adapter_format}) is installed.",
+            recovery=CREATE_AGAIN,
+        )
+
+
+def split_params(
+    profile: Profile, given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parameters for a build and those for answering, each with the profile's defaults.
+
+    Raises `UsageError` if the profile declares them as a class, and one is unknown or wrong.
+    """
+    if not isinstance(declared := profile.params, DeclaredParams):
+        return {**declared, **given}, {}
+    with blaming(f"profile {profile.name}"):
+        values = declared.checked(profile.name, given)
+    answering = {name: values.pop(name) for name in sorted(declared.for_answering)}
+    return values, answering
+
+
+def answering_params(
+    profile: Profile, artifact: Artifact, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`Options.params` for an artifact. Raises `UsageError` for a parameter of its build."""
+    declared = profile.params
+    names = declared.fields if isinstance(declared, DeclaredParams) else {}
+    built_with = {name: value for name, value in artifact.params.items() if name in names}
+    _, answering = split_params(profile, {**built_with, **given})
+    if fixed := given.keys() - answering.keys():
+        raise UsageError(
+            f"An existing artifact's parameters are fixed, and so is {min(fixed)}.",
+            recovery="Use --param with --source.",
+        )
+    return answering
+
+
+def load_runtime(kernel: Kernel, profile: Profile, model: Model) -> AbstractContextManager[Runtime]:
+    """Call a profile's `load`, with the context if it takes that. The result is to be entered.
+
+    Raises `ProfileError` if the profile has no runtime.
+    """
+    if (load := profile.load) is None:
+        raise ProfileError(
+            f"The profile {profile.name} has no runtime.",
+            recovery="Choose another --profile.",
+            code="E_NO_RUNTIME",
+        )
+    with blaming(f"profile {profile.name}"):
+        function = resolve_name(load.reference) if isinstance(load, Deferred) else load
+        # With a default it may well mean something else, such as the length of the window.
+        wanted = list(signature(function).parameters.values())[1:]
+        if any(p.name == "context" and p.default is p.empty for p in wanted):
+            return load(model, context=kernel.context())
+        return load(model)
 
 
 def resolve_model(kernel: Kernel, name: str, *, progress: Progress = no_progress) -> Model:
@@ -111,14 +207,7 @@ def profile_and_model_of(
     `model` may be another name for the same content, such as a folder that has moved.
     """
     manifest = artifact.manifest
-    profile = find_profile(kernel, manifest.internalizer_profile)
-    made_by = manifest.internalizer_version, manifest.adapter_format
-    if made_by != (profile.version, profile.adapter_format):
-        raise ProfileError(
-            f"{artifact.id} was made by {profile.name} {made_by[0]} (format {made_by[1]}), but "
-            f"{profile.version} (format {profile.adapter_format}) is installed.",
-            recovery=CREATE_AGAIN,
-        )
+    check_version(profile := profile_of(kernel, manifest), manifest)
     resolved = model_for(kernel, profile, model or manifest.base_model_id, progress=progress)
     then, now = dict(artifact.params), bound_params(profile, resolved, artifact.params)
     if not profile.bind:

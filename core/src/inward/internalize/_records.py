@@ -8,12 +8,15 @@ from attrs import field, frozen
 from inward._values import OMIT, OMIT_IF_EMPTY
 
 SCHEMA_VERSION = "1.2.0"
+FETCH = "internalize.fetch"  # in the provenance, with the actor SUPPLIER:MAKER
 DEFAULT_TOOL = "inward-cli"
 DEFAULT_TOOLS = (DEFAULT_TOOL, "decapod-cli")
 ID_PATTERN = "int_[a-f0-9]{24}"
 
 Determinism: TypeAlias = Literal["deterministic", "best_effort"]
-ArtifactStatus: TypeAlias = Literal["expired", "integrity-failed", "best-effort", "valid"]
+ArtifactStatus: TypeAlias = Literal[
+    "expired", "integrity-failed", "stranded", "best-effort", "valid"
+]
 SourceVerification: TypeAlias = Literal[
     "verified",
     "mismatch",
@@ -99,6 +102,12 @@ class Manifest:
     binary_hash: str = field(metadata=_schema(minLength=1))
     runtime_fingerprint: str = field(metadata=_schema(minLength=1))
 
+    @property
+    def origin(self) -> tuple[str, str] | None:
+        """The supplier that fetched the adapter and who had made it, unless it was built here."""
+        actors = (entry.actor.partition(":") for entry in self.provenance if entry.op == FETCH)
+        return next(((supplier, maker) for supplier, _, maker in actors), None)
+
     def is_expired(self, now: datetime) -> bool:
         """Whether its time to live is over."""
         return self.expires_at is not None and now >= self.expires_at
@@ -112,6 +121,14 @@ class Seal:
     manifest_blake3: str
     adapter_blake3: str
     params: dict[str, Any]
+    model_id: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    extras: dict[str, str] = field(factory=dict, metadata=OMIT_IF_EMPTY)
+
+    @property
+    def made_with(self) -> str | None:
+        """The model's id. Release 0.1.0 has it only where the profile bound it."""
+        found = self.model_id or self.params.get("model_id")
+        return found if isinstance(found, str) else None
 
 
 @frozen(kw_only=True)
@@ -152,7 +169,10 @@ class Event:
 
 @frozen(kw_only=True)
 class CreateResult:
-    """What `create` gives. `rebuild_reason` says why an existing artifact was no cache hit."""
+    """What `create` gives. `rebuild_reason` says why an existing artifact was no cache hit.
+
+    `fetched` says that a supplier had it, and `warnings` what went wrong with the suppliers.
+    """
 
     schema_version: str = SCHEMA_VERSION
     success: bool = True
@@ -163,6 +183,8 @@ class CreateResult:
     source_hash: str
     adapter_hash: str
     rebuild_reason: str | None = field(default=None, metadata=OMIT)
+    fetched: bool = field(default=False, metadata=OMIT)
+    warnings: tuple[str, ...] = field(default=(), metadata=OMIT)
 
 
 @frozen(kw_only=True)

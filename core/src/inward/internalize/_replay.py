@@ -11,7 +11,6 @@ from inward._values import Progress, no_progress
 from inward.documents import Document
 from inward.internalize import _errors as errors
 from inward.internalize._build import BuildRequest, run_build
-from inward.internalize._layout import Layout
 from inward.internalize._profiles import profile_and_model_of, program_of
 from inward.internalize._records import SCHEMA_VERSION
 from inward.internalize._verify import examine
@@ -35,7 +34,7 @@ class ReplayResult:
 @explaining_os_errors("replay the artifact")
 def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress) -> ReplayResult:
     """Build again in a temporary folder. The manifest's recipe is never run as a command."""
-    findings = examine(Layout(kernel.home), artifact_id, kernel.now())
+    findings = examine(kernel, artifact_id)
     artifact = findings.stored.as_artifact()
     manifest = artifact.manifest
     for problem in findings.problems:

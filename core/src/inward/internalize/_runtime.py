@@ -8,18 +8,22 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from attrs import field, frozen
 from attrs.validators import ge, gt, in_, le
 
-from inward._values import OMIT
+from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.internalize._records import Manifest
 
 
 @frozen
 class Artifact:
-    """An artifact that has just been verified. `params` are those that its build was given."""
+    """An artifact that has just been verified. `params` are those that its build was given.
+
+    `extras` are the further files that its build left, which lie beside or below the adapter.
+    """
 
     id: str
     manifest: Manifest
     adapter: Path
     params: Mapping[str, Any]
+    extras: tuple[Path, ...] = field(default=(), kw_only=True)
 
     def unpack(self, folder: Path) -> None:
         """Extract an adapter that `BuildRequest.pack` made."""
@@ -42,7 +46,8 @@ class Options:
     """How to generate. A temperature of 0 is greedy, and a `top_k` of 0 keeps every token.
 
     A runtime should look at `should_stop` between tokens, and then end with its `Completion`.
-    It may ignore `stop`, since its caller cuts the text there.
+    It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
+    parameters that are for answering.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -54,6 +59,7 @@ class Options:
     seed: int | None = None
     stop: tuple[str, ...] = ()
     should_stop: Callable[[], bool] = field(default=lambda: False, metadata=OMIT)
+    params: dict[str, Any] = field(factory=dict, hash=False, metadata=OMIT_IF_EMPTY)
 
 
 @frozen(kw_only=True)

@@ -40,7 +40,13 @@ def schemas() -> dict[str, dict[str, Any]]:
     """The schema of each record and result, by its name."""
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {
-        name: {"$schema": dialect, "title": name, **_of(shape)} for name, shape in _SHAPES.items()
+        name: {
+            "$schema": dialect,
+            "$id": f"urn:inward:schema:{name}:{records.SCHEMA_VERSION}",
+            "title": name,
+            **_of(shape),
+        }
+        for name, shape in _SHAPES.items()
     }
 
 

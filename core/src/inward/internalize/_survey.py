@@ -21,6 +21,7 @@ from inward.internalize._attachments import read_lease
 from inward.internalize._hashing import Hasher
 from inward.internalize._layout import Layout, names_in
 from inward.internalize._records import SCHEMA_VERSION, LeaseRecord
+from inward.internalize._stranding import Stranding
 from inward.internalize._verify import examine, read
 from inward.storage import (
     DamagedRecordError,
@@ -29,7 +30,7 @@ from inward.storage import (
     read_small_file,
 )
 
-ArtifactState = Literal["present", "expired", "damaged", "half-built", "newer-format"]
+ArtifactState = Literal["present", "expired", "stranded", "damaged", "half-built", "newer-format"]
 _FROM_THE_MANIFEST = (
     "source_path",
     "source_hash",
@@ -105,9 +106,10 @@ def list_artifacts(kernel: Kernel, *, session: str | None = None) -> list[Artifa
     """
     layout, now = Layout(kernel.home), kernel.now()
     if session is None:
-        return summarize(layout, list(find_leases(layout)), now)
+        return summarize(kernel, list(find_leases(layout)), now)
+    stranding = Stranding(kernel)
     return [
-        summary_of(layout, lease.record.artifact_id, (session,), now)
+        summary_of(layout, lease.record.artifact_id, (session,), now, stranding)
         for lease in find_leases(layout, [session])
         if isinstance(lease.record, LeaseRecord) and not lease.is_expired(now)
     ]
@@ -124,7 +126,7 @@ def validate(kernel: Kernel) -> ValidateResult:
         try:
             with explaining_os_errors(f"read {artifact_id}"):
                 known = source_hash(read(layout, artifact_id).manifest.source_path)
-                problems = examine(layout, artifact_id, now, source_hash=known).problems
+                problems = examine(kernel, artifact_id, source_hash=known).problems
         except errors.UnknownArtifactError:
             return [_half_built(artifact_id)] if layout.artifact(artifact_id).exists() else []
         except InwardError as error:
@@ -168,20 +170,23 @@ def find_leases(layout: Layout, sessions: list[str] | None = None) -> Iterator[F
                     yield FoundLease(session, artifact_id, error)
 
 
-def summarize(layout: Layout, leases: list[FoundLease], now: datetime) -> list[ArtifactSummary]:
+def summarize(kernel: Kernel, leases: list[FoundLease], now: datetime) -> list[ArtifactSummary]:
     """The rows of `list`."""
-    holders = defaultdict(list)
+    layout, stranding, holders = Layout(kernel.home), Stranding(kernel), defaultdict(list)
     for lease in leases:
         if not lease.is_expired(now):
             holders[lease.artifact_id].append(lease.session)
-    return [summary_of(layout, found, tuple(holders[found]), now) for found in layout.ids()]
+    return [
+        summary_of(layout, found, tuple(holders[found]), now, stranding) for found in layout.ids()
+    ]
 
 
 def summary_of(
-    layout: Layout, artifact_id: str, sessions: tuple[str, ...], now: datetime
+    layout: Layout, artifact_id: str, sessions: tuple[str, ...], now: datetime, stranding: Stranding
 ) -> ArtifactSummary:
     """One row of `list`."""
     facts: dict[str, Any] = {}
+    why_stranded = None
     try:
         with explaining_os_errors(f"read {artifact_id}"):
             if (folder := layout.artifact(artifact_id)).is_dir():
@@ -192,13 +197,16 @@ def summary_of(
         facts["source_title"] = _title_of(layout, stored.manifest.source_path)
         problem = stored.unusable
         state: ArtifactState = "expired" if stored.manifest.is_expired(now) else "present"
+        if state == "present" and not problem:
+            why_stranded = stranding.reason(stored.manifest, stored.seal)
+            state = "stranded" if why_stranded else state
     except errors.UnknownArtifactError:
         state, problem = "half-built", _half_built(artifact_id)
     except InwardError as error:
         state, problem = "damaged", error
     if problem and state != "half-built":
         state = "newer-format" if isinstance(problem, NewerFormatError) else "damaged"
-    error_text = problem.message if problem else None
+    error_text = problem.message if problem else why_stranded
     return ArtifactSummary(
         artifact_id=artifact_id, state=state, sessions=sessions, error=error_text, **facts
     )

@@ -10,6 +10,7 @@ from typing import Any
 from attrs import evolve, frozen
 from blake3 import blake3
 
+from inward._declarations import Supplier
 from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._support.text import timestamp
@@ -19,6 +20,7 @@ from inward.internalize._errors import CREATE_AGAIN
 from inward.internalize._hashing import Hasher, blake3_adapter
 from inward.internalize._identity import artifact_id_of, own_params, recipe_params
 from inward.internalize._layout import MANIFEST, SEAL, Layout
+from inward.internalize._profiles import blaming
 from inward.internalize._records import (
     SCHEMA_VERSION,
     ArtifactStatus,
@@ -29,10 +31,12 @@ from inward.internalize._records import (
     SourceVerification,
 )
 from inward.internalize._runtime import Artifact
+from inward.internalize._stranding import Stranding
 from inward.storage import (
     DamagedRecordError,
     NewerFormatError,
     UnsafePathError,
+    blake3_file,
     explaining_os_errors,
     from_data,
     parse_record,
@@ -77,7 +81,8 @@ class Stored:
         if not self.seal and not _made_the_id(self.manifest, params):  # they are a build's report
             params = recipe_params(self.manifest)
         adapter = self.folder / self.manifest.adapter_path
-        return Artifact(self.id, self.manifest, adapter, own_params(params))
+        extras = tuple(self.folder / name for name in (self.seal.extras if self.seal else ()))
+        return Artifact(self.id, self.manifest, adapter, own_params(params), extras=extras)
 
 
 @frozen
@@ -97,23 +102,26 @@ class Findings:
 @explaining_os_errors("inspect the artifact")
 def inspect(kernel: Kernel, artifact_id: str) -> InspectResult:
     """Check an artifact against its source, adapter and seal. It writes nothing."""
-    findings = examine(Layout(kernel.home), artifact_id, kernel.now())
+    findings = examine(kernel, artifact_id)
     status: ArtifactStatus = "valid" if findings.integrity.source_hash_valid else "best-effort"
-    if findings.problems:
+    problems = tuple(problem.message for problem in findings.problems)
+    if problems:
         status = "expired" if findings.integrity.expired else "integrity-failed"
+    elif why := Stranding(kernel).reason(findings.stored.manifest, findings.stored.seal):
+        status, problems = "stranded", (why,)
     return InspectResult(
         artifact_id=artifact_id,
         manifest=findings.stored.manifest,
         integrity=findings.integrity,
         status=status,
-        problems=tuple(problem.message for problem in findings.problems),
+        problems=problems,
     )
 
 
 @explaining_os_errors("verify the artifact")
 def verify(kernel: Kernel, artifact_id: str) -> Artifact:
     """The artifact, or the refusal that `attach` would give. Answering from it takes a lease."""
-    findings = examine(Layout(kernel.home), artifact_id, kernel.now())
+    findings = examine(kernel, artifact_id)
     findings.raise_first()
     return findings.stored.as_artifact()
 
@@ -131,9 +139,8 @@ def read(layout: Layout, artifact_id: str) -> Stored:
 
 
 def examine(
-    layout: Layout,
+    kernel: Kernel,
     artifact_id: str,
-    now: datetime,
     *,
     source_hash: str | None = None,
     lazy: bool = False,
@@ -142,11 +149,25 @@ def examine(
 
     With `lazy`, a file that this process has hashed lately is not read again while it is untouched.
     """
+    layout = Layout(kernel.home)
     while True:
         stored = read(layout, artifact_id)
-        findings = _check(stored, now, source_hash, Hasher(lazy=lazy))
+        findings = _check(stored, kernel.now(), source_hash, Hasher(lazy=lazy))
         if stored.is_current():  # otherwise we may have seen half of each side of a rebuild
-            return findings
+            return evolve(findings, problems=(*findings.problems, *_distrust(kernel, stored)))
+
+
+def _distrust(kernel: Kernel, stored: Stored) -> Iterator[InwardError]:
+    """A maker may have been revoked since the adapter was fetched."""
+    if not (origin := stored.manifest.origin):
+        return
+    for supplier in kernel.declared(Supplier):
+        if supplier.name == origin[0] and supplier.check:
+            try:
+                with blaming(f"supplier {supplier.name}"):
+                    supplier.check(origin[1], kernel.context())
+            except InwardError as error:
+                yield error
 
 
 def _stamp(folder: Path) -> tuple[int, int]:
@@ -184,6 +205,7 @@ def _check(stored: Stored, now: datetime, source_hash: str | None, hasher: Hashe
     adapter_hash, seal_holds = _hash_adapter(stored, hasher)
     contradictions = [stored.unusable] if stored.unusable else []
     contradictions += (_inconsistent(stored, why) for why in _contradictions(stored, seal_holds))
+    contradictions += (_inconsistent(stored, why) for why in _changed_extras(stored, hasher))
     integrity = Integrity(
         source_hash_valid=verification == "verified",
         source_verification=verification,
@@ -251,6 +273,14 @@ def _hash_adapter(stored: Stored, hasher: Hasher) -> tuple[str | None, bool]:
     except FileNotFoundError:
         return None, True
     return actual, not stored.seal or actual != stored.manifest.adapter_hash
+
+
+def _changed_extras(stored: Stored, hasher: Hasher) -> Iterator[str]:
+    for name, digest in stored.seal.extras.items() if stored.seal else ():
+        path = Path(os.path.realpath(stored.folder / name))
+        is_inside = path.is_relative_to(os.path.realpath(stored.folder)) and path.is_file()
+        if not is_inside or hasher.digest(blake3_file, path) != digest:
+            yield f"its file {name} is missing, or has changed"
 
 
 def _contradictions(stored: Stored, seal_holds: bool) -> Iterator[str]:

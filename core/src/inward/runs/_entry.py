@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from typing import Any
 
 from inward._kernel import Kernel
@@ -24,9 +25,13 @@ from inward.storage import to_data
 class Entry:
     """Every method may raise for a broken ledger. `columns` are those that never change."""
 
-    def __init__(self, kernel: Kernel, columns: dict[str, Any], *, sampling: bool) -> None:
+    def __init__(
+        self, kernel: Kernel, columns: dict[str, Any], *, sampling: bool, pid: int | None
+    ) -> None:
         self._kernel, self._columns, self._id = kernel, columns, columns["id"]
-        self._recorder = Recorder(kernel, self._id, sampling=sampling)
+        self._recorder = Recorder(kernel, self._id, sampling=sampling, pid=pid)
+        self._lock = threading.Lock()  # the sampler has a thread of its own
+        self._earlier_warnings: list[str] = []
         self._stored_samples: list[Sample] = []
 
     def open(self, situation: Situation, neighbours: int | None) -> None:
@@ -40,11 +45,17 @@ class Entry:
 
     def sample(self) -> None:
         """What has moved is saved at once, so that a killed run keeps its peaks."""
-        before = self._conditions()
-        if self._take_sample() and (
-            self._recorder.series.is_settled or self._conditions() != before
-        ):
-            self._save()
+        with self._lock:
+            before, series = self._conditions(), self._recorder.series
+            if self._take_sample() and (series.is_settled or self._conditions() != before):
+                self._save()
+
+    def follow(self, pid: int) -> None:
+        with self._lock:
+            before = self._conditions()
+            self._recorder.follow(pid)
+            if self._conditions() != before:
+                self._save()
 
     def park(self) -> None:
         self._take_sample()
@@ -78,6 +89,7 @@ class Entry:
 
     def _resume(self, situation: str) -> None:
         earlier = get_run(self._kernel, self._id, details=False)
+        self._earlier_warnings = list(earlier.warnings)
         self._stored_samples = read_samples(self._kernel.home, self._id)
         self._recorder.resume(earlier.conditions, earlier.started_at, self._stored_samples)
         self._save(
@@ -102,10 +114,12 @@ class Entry:
 
     def _conditions(self) -> dict[str, str]:
         values = self._recorder.values
+        warnings = [*self._earlier_warnings, *self._recorder.warnings.values()]
         absences = {key: v.reason for key, v in values.items() if isinstance(v, Absent)}
         return {
             "conditions": json.dumps(values | dict.fromkeys(absences)),
             "absences": json.dumps(absences),
+            "warnings": json.dumps(list(dict.fromkeys(warnings))),
         }
 
     def _save(self, **columns: object) -> None:

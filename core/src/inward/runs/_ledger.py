@@ -33,7 +33,8 @@ class RunRecord:
     """A run as it was recorded. `absences` gives the reason for each condition that is missing.
 
     `seconds` is how long it took, once it is over. `calls` and `samples` are `None` in a listing.
-    `error_output` is the end of what a failed command wrote, if the run kept text.
+    `error_output` is the end of what a failed command wrote, if the run kept text. `warnings`
+    tell of the sensors that went past their levels.
     """
 
     id: str
@@ -49,6 +50,7 @@ class RunRecord:
     conditions: dict[str, Any]
     absences: dict[str, str] = field(metadata=OMIT)
     seconds: float | None = None
+    warnings: tuple[str, ...] = ()
     error_output: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     calls: list[Call] | None = field(default=None, metadata=OMIT_IF_EMPTY, eq=False)
     samples: list[Sample] | None = field(default=None, metadata=OMIT_IF_EMPTY, eq=False)
@@ -143,7 +145,7 @@ def _time(text: str) -> datetime:
 def _words(text: str) -> list[str]:
     words = json.loads(text)
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-        raise TypeError(f"its command is {text:.40}")
+        raise TypeError(f"{text:.40} is no list of words")
     return words
 
 
@@ -174,6 +176,7 @@ def _parse(kernel: Kernel, row: Row) -> RunRecord:
         started_at=started_at,
         ended_at=ended_at,
         seconds=(ended_at - started_at).total_seconds() if ended_at else None,
+        warnings=tuple(_words(dict(row).get("warnings", "[]"))),
         error_output=dict(row).get("error_output"),
         addr=row["addr"],
         parent=row["parent"],

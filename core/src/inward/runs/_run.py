@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -97,7 +98,9 @@ class Run:
             "command": json.dumps(list(command)) if command else None,
             "keeps_text": self.keeps_text,
         }
-        self._entry = Entry(kernel, columns, sampling=sampling)
+        self._entry = Entry(
+            kernel, columns, sampling=sampling, pid=None if command else os.getpid()
+        )
 
     def __enter__(self) -> Self:
         with self._tolerating():
@@ -166,6 +169,12 @@ class Run:
         self._writes.add(partial(store_calls, self.id, kept, window))
         for call in kept:
             self._kernel.notify("run.call", call, run_id=self.id)
+
+    def follow(self, pid: int) -> None:
+        """Name the process that does the work of a run with a `command`, for `context.run.pid`."""
+        if self._is_open:
+            with self._tolerating():
+                self._entry.follow(pid)
 
     def status(self, *, now: datetime | None = None, **live: Any) -> Status:
         """The status. `now` is kept until the host supplies another time.

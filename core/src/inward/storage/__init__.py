@@ -1,6 +1,7 @@
 """How inward keeps records and files in the home. Plugins that keep state use the same."""
 
 from inward._values import OMIT, OMIT_IF_EMPTY
+from inward.storage._config_file import editing_config
 from inward.storage._files import (
     UnsafePathError,
     explaining_os_errors,
@@ -36,6 +37,7 @@ __all__ = [
     "blake3_file",
     "cached_hash",
     "canonical_json",
+    "editing_config",
     "explaining_os_errors",
     "from_data",
     "is_locked",

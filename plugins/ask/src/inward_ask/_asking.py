@@ -25,7 +25,8 @@ class Answer:
     `seconds_to_first_token` is the whole wait, loading and reading included. `run_id` is `None`
     if the ledger could not be written. `answered_by` names the server that answered, if one did.
     `artifact_id` is `None` if no model ran. `sources` are what the answer draws on or, if none is
-    `found` in a collection, the nearest passages.
+    `found` in a collection, the nearest passages. `fetched` says that the artifact came from a
+    supplier just now.
     """
 
     answer: str
@@ -44,6 +45,7 @@ class Answer:
     collection: str | None
     sources: tuple[Source, ...]
     found: bool = True
+    fetched: bool = False
     warnings: tuple[str, ...] = ()
 
 
@@ -128,5 +130,6 @@ def ask(
         collection=ending.collection,
         sources=ending.sources,
         found=ending.found,
+        fetched=ending.fetched,
         warnings=ending.warnings + unrecorded,
     )

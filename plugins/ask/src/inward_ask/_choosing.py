@@ -37,8 +37,9 @@ class Recipe:
         progress: inward.Progress,
         *,
         runtime: AbstractContextManager[internalize.Runtime] | None = None,
+        may_build: bool = True,
     ) -> internalize.CreateResult:
-        """Create or reuse the document's artifact. `runtime` is as for `internalize.create`."""
+        """Create or reuse the document's artifact. The keywords are as for `internalize.create`."""
         return internalize.create(
             kernel,
             document,
@@ -46,6 +47,7 @@ class Recipe:
             profile=self.profile.name,
             params=self.params,
             runtime=runtime,
+            may_build=may_build,
             progress=progress,
         )
 
@@ -69,7 +71,9 @@ def choose(
     model = model or settings.model
     if profile := profile or settings.profile:
         named = internalize.find_profile(kernel, profile)
-        loader_of(kernel, named)
+        check_runtime(kernel, named)
+        if not defaults:  # before a model is fetched
+            internalize.split_params(named, params)
         # A profile that needs no model still has to put a name in the manifest.
         name = model or named.default_model or (None if named.accepts or named.bind else "none")
         resolved = internalize.model_for(kernel, named, name, progress=progress)
@@ -149,8 +153,9 @@ def _refusal_of(recipe: Recipe) -> inward.InwardError | None:
     profile = recipe.profile
     try:
         with internalize.blaming(f"profile {profile.name}"):
+            building, _ = internalize.split_params(profile, recipe.params)
             if profile.bind:
-                profile.bind(recipe.model, deepcopy({**profile.params, **recipe.params}))
+                profile.bind(recipe.model, deepcopy(building))
     except inward.InwardError as error:
         if error.code not in _DECLINING:
             raise
@@ -169,10 +174,8 @@ def _combined(kernel: inward.Kernel, refusals: list[inward.InwardError]) -> inwa
     return first
 
 
-def loader_of(
-    kernel: inward.Kernel, profile: inward.Profile
-) -> Callable[[inward.Model], AbstractContextManager[internalize.Runtime]]:
-    """The profile's `load`. One without a runtime is refused."""
+def check_runtime(kernel: inward.Kernel, profile: inward.Profile) -> None:
+    """Refuse a profile that has no runtime."""
     if profile.load is None:
         about = f" ({profile.description})" if profile.description else ""
         raise internalize.ProfileError(
@@ -180,14 +183,13 @@ def loader_of(
             recovery=_alternatives(kernel),
             code="E_NO_RUNTIME",
         )
-    return profile.load
 
 
 def health(context: inward.Context) -> inward.Health:
     """Whether anything can answer, and whether the `[ask]` table names something that can."""
     kernel = context.kernel
     if named := kernel.settings("ask", Settings).profile:
-        loader_of(kernel, internalize.find_profile(kernel, named))
+        check_runtime(kernel, internalize.find_profile(kernel, named))
     if askable := [p.name for p in kernel.declared(inward.Profile) if p.load]:
         return inward.Health("ok", ", ".join(askable))
     missing = _no_runtime(kernel)

@@ -132,8 +132,9 @@ def _print_receipt(output: Output, answer: Answer) -> None:
     if not answer.artifact_id:
         return
     cut = ", cut off at the limit" if answer.stop_reason == "length" else ""
+    made = "fetched" if answer.fetched else "built now"
     facts = {
-        "artifact": f"{answer.artifact_id}, {'cache hit' if answer.cache_hit else 'built now'}",
+        "artifact": f"{answer.artifact_id}, {'cache hit' if answer.cache_hit else made}",
         "tokens": f"{answer.tokens_reused:,} reused, {answer.tokens_computed:,} computed, "
         f"{answer.tokens_generated:,} generated{cut}",
         "first token": f"after {answer.seconds_to_first_token:.2f} s, "

@@ -26,6 +26,10 @@ class Answerer(inward.Declaration):
 
     connect: "Callable[[inward.Context], Generate | None]" = field(converter=inward.deferred)
 
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:answerer")(self, context))
+
 
 @frozen
 class Retriever(inward.Declaration):
@@ -46,6 +50,10 @@ class Retriever(inward.Declaration):
     )
     weight: float = field(default=1.0, converter=float, validator=gt(0.0), kw_only=True)
 
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:retriever")(self, context))
+
 
 @frozen
 class Reranker(inward.Declaration):
@@ -63,6 +71,10 @@ class Reranker(inward.Declaration):
     )
     floor: float | None = field(default=None, converter=optional(float), kw_only=True)
     weight: float = field(default=1.0, converter=float, validator=gt(0.0), kw_only=True)
+
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:reranker")(self, context))
 
 
 class Hooks:

@@ -17,7 +17,7 @@ from inward_ask._pipeline.lease import Leased, find_and_lease
 from inward_ask._pipeline.relay import Server, find_server, relay
 from inward_ask._questions import check_length
 from inward_ask._streams import UNANSWERED, Ending, Pieces, recording
-from inward_ask._subjects import Subject, just_verified
+from inward_ask._subjects import Subject, just_verified, with_params
 from inward_ask.collections import Collection
 from inward_ask.retrieval._quoting import Quote
 
@@ -90,7 +90,8 @@ class Host:
                 told = briefed(
                     messages, () if is_plain else evidence.quotes, repeats_first=is_model
                 )
-                answer = self._briefed(server, claim, messages, told, evidence.quotes, options)
+                asked = with_params(subject, options)
+                answer = self._briefed(server, claim, messages, told, evidence.quotes, asked)
                 ending = _with_origin((yield from recording(answer, pieces)), leased)
         if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):
             yield own_words
@@ -159,7 +160,7 @@ class Host:
 
     def prepare(self, artifact_id: str, *, session: str) -> None:
         """Load and mount ahead of the first request."""
-        with mounted(self._kernel, self._runtimes, Claim(artifact_id, session)):
+        with mounted(self._kernel, self._runtimes, Claim(artifact_id, session), Options()):
             pass
 
     def unload_idle(self) -> None:
@@ -210,5 +211,6 @@ def _with_origin(ending: Ending, leased: Leased) -> Ending:
         ending,
         artifact_id=leased.lease.artifact_id,
         cache_hit=leased.cache_hit,
-        warnings=rebuilt + ending.warnings,
+        fetched=leased.fetched,
+        warnings=rebuilt + leased.warnings + ending.warnings,
     )

@@ -28,6 +28,7 @@ class Ending(Completion):
     collection: str | None = None
     answered_by: str | None = None
     found: bool = True
+    fetched: bool = False
 
     def counted_in(self, call: Call) -> Call:
         """A run's call with this generation's counts of tokens, if a model ran."""

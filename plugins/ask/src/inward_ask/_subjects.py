@@ -5,12 +5,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 import inward
 from inward import internalize
 from inward.documents import Document
-from inward_ask._choosing import Recipe, choose, loader_of
+from inward.internalize import Options
+from inward_ask._choosing import Recipe, check_runtime, choose
 from inward_ask._copies import with_lasting_path, with_lasting_paths
 from inward_ask.collections import Collection, find, for_sources
 from inward_ask.collections._catalog import Paths, as_paths, having, read_as, recipe_for
@@ -33,6 +34,15 @@ class Subject:
     force: bool = field(default=False, kw_only=True)
     plain_question: bool = field(default=False, kw_only=True)
     _found_at: float = field(factory=time.monotonic, init=False, eq=False, repr=False)
+
+
+def with_params(subject: Subject, options: Options) -> Options:
+    """The options, with those of the subject's parameters that are for answering."""
+    recipe = subject.recipe
+    given = {
+        name: value for name, value in recipe.params.items() if name in recipe.profile.for_answering
+    }
+    return evolve(options, params=given | options.params)
 
 
 def just_verified(subject: Subject) -> inward.Model | None:
@@ -64,12 +74,10 @@ def find_subject(
         raise inward.UsageError(
             "There must be one thing to ask.", recovery="Give --source, --collection or --id."
         )
-    if params and artifact_id:
-        raise inward.UsageError(
-            "An existing artifact's parameters are fixed.", recovery="Use --param with --source."
-        )
     if artifact_id is not None:
-        return Subject(artifact_id, _as_made(kernel, artifact_id, profile, model, progress))
+        return Subject(
+            artifact_id, _as_made(kernel, artifact_id, profile, model, params or {}, progress)
+        )
     wishes: dict[str, Any] = {
         "profile": profile,
         "model": model,
@@ -114,15 +122,18 @@ def _as_made(
     artifact_id: str,
     profile: str | None,
     model: str | None,
+    params: Mapping[str, Any],
     progress: inward.Progress,
 ) -> Recipe:
     artifact = internalize.verify(kernel, artifact_id)
     made_by = artifact.manifest.internalizer_profile
-    if profile not in (None, made_by):
+    maker = internalize.profile_of(kernel, artifact.manifest)
+    if profile not in (None, made_by, maker.name):
         raise inward.UsageError(
             f"{artifact_id} was made by the profile {made_by}, not {profile}.",
             recovery="Leave out --profile, or give --source.",
         )
-    loader_of(kernel, internalize.find_profile(kernel, made_by))
+    answering = internalize.answering_params(maker, artifact, params)
+    check_runtime(kernel, maker)
     found = internalize.profile_and_model_of(kernel, artifact, model=model, progress=progress)
-    return Recipe(*found, artifact.params)
+    return Recipe(*found, {**artifact.params, **answering})

@@ -49,6 +49,16 @@ class AssistantEngine(inward.Declaration):
 
     open: Callable[[inward.Kernel], "Engine"] = field(converter=inward.deferred)
 
+    def try_out(self, context: inward.Context) -> str:
+        """Open it, for `inward plugins check`."""
+        from inward_assistant._engine import Engine
+
+        engine = self.open(context.kernel)
+        wanted = [name for name in vars(Engine) if not name.startswith("_")]
+        if missing := [name for name in wanted if not hasattr(engine, name)]:
+            raise TypeError(f"its engine lacks {', '.join(missing)}")
+        return "opens, and has every method"
+
 
 class _Hooks:
     @staticmethod

@@ -39,6 +39,15 @@ class BacklogSource(inward.Declaration):
     )
     store: str = field(validator=in_(STORES), kw_only=True)
 
+    def try_out(self, context: inward.Context) -> str:
+        """Read it once, for `inward plugins check`."""
+        if isinstance(found := self.items(context), inward.Absent):
+            return f"absent: {found.reason}"
+        items = list(found)
+        if not all(isinstance(item, Item) for item in items):
+            raise TypeError("it must give an Item for each thing that waits")
+        return f"{len(items)} waiting"
+
 
 @inward.hookimpl
 def inward_hookspecs() -> Iterator[object]:

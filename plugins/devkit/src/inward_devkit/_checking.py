@@ -1,6 +1,5 @@
 """Tries an installed plugin against the contracts."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,26 +11,10 @@ from inward_devkit import _providers
 from inward_devkit._findings import Finding, require, trying
 from inward_devkit._processes import in_new_process
 from inward_devkit._profiles import check_profile
+from inward_devkit._trials import check_other
 
 MAX_IMPORT_SECONDS = 0.25
 _IMPORT_ATTEMPTS = 3  # the first may have to compile it, and the machine may be busy
-
-
-def find_plugin(kernel: inward.Kernel, name: str) -> inward.Plugin:
-    """By its own name, or its distribution's."""
-    wanted = _plain(name)
-    found = [p for p in kernel.plugins if wanted == _plain(p.name)]
-    found = found or [p for p in kernel.plugins if wanted == p.distribution]
-    if len(found) != 1:
-        choices = [
-            p.distribution if wanted == _plain(p.name) else p.name for p in found or kernel.plugins
-        ]
-        raise inward.InwardError(
-            f"{len(found) or 'No'} installed plugins are named {name!r:.80}.",
-            recovery=f"Install it into inward's environment, or name one of: {', '.join(choices)}.",
-            code="E_UNKNOWN_PLUGIN",
-        )
-    return found[0]
 
 
 def check(
@@ -47,14 +30,17 @@ def check(
         yield Finding("loads", plugin.name, "failed", plugin.error or "it is disabled")
         return
     own = [p for kind in kernel.kinds for p in kernel.providers(kind) if p.plugin == plugin]
-    yield trying("loads", plugin.name, partial(_loads, kernel, plugin, own))
+    yield (loads := trying("loads", plugin.name, partial(_loads, kernel, plugin, own)))
     progress("Timing the import")
     yield trying("imports quickly", plugin.name, partial(_imports_quickly, kernel, plugin))
     with TemporaryDirectory(prefix="inward-check-") as folder:
         progress("Asking the providers")
         yield from _providers.check_sensors(kernel, own, Path(folder, "sensors"))
         for number, provider in enumerate(own):
+            scratch = Path(folder, str(number))
             match provider.declaration:
+                case inward.Sensor():
+                    pass
                 case inward.Probe():
                     yield _providers.check_probe(kernel, provider)
                 case inward.StatusField():
@@ -62,9 +48,10 @@ def check(
                 case inward.HealthCheck():
                     yield _providers.check_health(kernel, provider)
                 case inward.Profile() as profile:
-                    yield from check_profile(
-                        kernel, profile, model, params, Path(folder, str(number)), progress
-                    )
+                    yield from check_profile(kernel, profile, model, params, scratch, progress)
+                case declaration if loads.state == "ok":
+                    progress(f"Trying {declaration.name}")
+                    yield check_other(kernel, provider, scratch)
 
 
 def _loads(kernel: inward.Kernel, plugin: inward.Plugin, own: list[_providers.AnyProvider]) -> str:
@@ -90,7 +77,3 @@ def _imports_quickly(kernel: inward.Kernel, plugin: inward.Plugin) -> str:
 def _import_seconds(key: str, others: list[str]) -> float:
     alone = inward.Kernel.load(config={"plugins": {"disable": others}})
     return sum(plugin.load_seconds or 0 for plugin in alone.plugins if plugin.key == key)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name.strip()).lower()

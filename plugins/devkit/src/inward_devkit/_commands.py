@@ -8,8 +8,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inward.cli import Invocation, add_param_option, draw, install_command
-from inward_devkit._checking import check, find_plugin
+from inward.cli import Invocation, add_param_option, draw, find_plugin, install_command, offer_names
+from inward_devkit._checking import check
 from inward_devkit._findings import Finding
 from inward_devkit._scaffold import KINDS, Names, scaffold
 
@@ -46,7 +46,8 @@ def run_new(call: Invocation) -> None:
 
 
 def configure_check(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="a plugin or its distribution")
+    argument = parser.add_argument("name", metavar="NAME", help="a plugin or its distribution")
+    offer_names(argument, lambda call: [plugin.name for plugin in call.kernel.plugins])
     parser.add_argument("--model", help="for a profile that needs one (default: the profile's own)")
     add_param_option(parser)
 

@@ -1,6 +1,7 @@
-"""Tells uv where inward-core came from. Unlike pip, it asks an index even for what is installed."""
+"""Tells uv where inward came from. Unlike pip, it asks an index even for what is installed."""
 
 import json
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -8,23 +9,26 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 
-def uv_sources() -> str:
-    """A table for `pyproject.toml`, or nothing if that place is gone."""
-    if not (source := _core_source()):
-        return ""
-    pairs = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in source.items())
-    return f"\n[tool.uv.sources]\ninward-core = {{ {', '.join(pairs)} }}\n"
+def uv_sources(members: Iterable[str]) -> str:
+    """A table for `pyproject.toml`, without the members whose place is unknown or gone."""
+    lines = []
+    for member in members:
+        if source := _source(member):
+            pairs = (f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in source.items())
+            lines.append(f"inward-{member} = {{ {', '.join(pairs)} }}\n")
+    return f"\n[tool.uv.sources]\n{''.join(lines)}" if lines else ""
 
 
-def _core_source() -> dict[str, object] | None:
-    core = _origin("inward-core")
-    for origin in (core, _origin("inward")):  # pip takes the siblings from a temporary clone
+def _source(member: str) -> dict[str, object] | None:
+    own, root = _origin(f"inward-{member}"), _origin("inward")
+    folder = member if member == "core" else f"plugins/{member}"
+    for origin in (own, root):  # pip takes the siblings from a temporary clone
         if vcs := origin.get("vcs_info"):
-            return {"git": origin["url"], "rev": vcs["commit_id"], "subdirectory": "core"}
-    url = urlsplit(core.get("url", ""))
+            return {"git": origin["url"], "rev": vcs["commit_id"], "subdirectory": folder}
+    url = urlsplit(own.get("url") or f"{root.get('url')}/{folder}")
     if url.scheme != "file" or not (path := Path(url2pathname(url.path))).exists():
         return None
-    is_editable = core.get("dir_info", {}).get("editable")
+    is_editable = own.get("dir_info", {}).get("editable")
     return {"path": str(path), **({"editable": True} if is_editable else {})}
 
 

@@ -18,7 +18,7 @@ from inward_devkit._processes import in_new_process
 
 _LIFECYCLE = "survives the lifecycle"
 _SESSION = "check"
-_DOCUMENT = (
+DOCUMENT = (
     "The ferry leaves the north pier at nine. Tickets cost four crowns.\n\n"
     "In fog the café stays open, and the last boat waits for the evening train.\n"
 )
@@ -31,7 +31,7 @@ class _Request(NamedTuple):
     params: Mapping[str, Any]
 
     def create(self, kernel: inward.Kernel) -> internalize.CreateResult:
-        return internalize.create(kernel, **self._asdict())
+        return internalize.create(kernel, **self._asdict(), suppliers=())
 
 
 def check_profile(
@@ -49,7 +49,7 @@ def check_profile(
         return
     model = internalize.model_for(kernel, profile, name or "none", progress=progress)
     folder.mkdir()
-    (source := folder / "ferry.txt").write_text(_DOCUMENT, encoding="utf-8")
+    (source := folder / "ferry.txt").write_text(DOCUMENT, encoding="utf-8")
     progress(f"Trying {profile.name}")
     scratch = _scratch_kernel(kernel, profile, folder / "home")
     request = _Request(source, model, profile.name, params)
@@ -72,7 +72,9 @@ def _scratch_kernel(kernel: inward.Kernel, profile: inward.Profile, home: Path) 
 def _live(kernel: inward.Kernel, profile: inward.Profile, request: _Request) -> str:
     create, model = partial(request.create, kernel), request.model
     with ExitStack() as stack:
-        runtime = profile.load and stack.enter_context(profile.load(model))
+        runtime = profile.load and stack.enter_context(
+            internalize.load_runtime(kernel, profile, model)
+        )
         artifact_id = create().artifact_id
         require(
             create().cache_hit, "the same request built again; does `bind` give the same values?"
@@ -83,26 +85,27 @@ def _live(kernel: inward.Kernel, profile: inward.Profile, request: _Request) -> 
             artifact = lease.use()
             internalize.profile_and_model_of(kernel, artifact, model=model)
             if runtime:
-                _ask(runtime, artifact)
+                _, answering = internalize.split_params(profile, request.params)
+                _ask(runtime, artifact, Options(max_tokens=4, params=answering))
             lease.use()  # answering must leave the adapter as it was
     internalize.remove(kernel, artifact_id)
     return "created, leased, asked, and removed" if runtime else "created, leased, and removed"
 
 
-def _ask(runtime: Runtime, artifact: Artifact) -> None:
+def _ask(runtime: Runtime, artifact: Artifact, options: Options) -> None:
     require(runtime.window is None or runtime.window > 0, "its window is neither a count nor None")
-    require(runtime.count_tokens(_DOCUMENT) > 0, "it counts no tokens in a text")
+    require(runtime.count_tokens(DOCUMENT) > 0, "it counts no tokens in a text")
     with runtime.mount(artifact) as mount:
         require(isinstance(mount.size_bytes, int), "its mount's size_bytes is no whole number")
-        first = _answer(mount, "When does the ferry leave?")
-        _answer(mount, "What do tickets cost?")
+        first = _answer(mount, "When does the ferry leave?", options)
+        _answer(mount, "What do tickets cost?", options)
         require(
-            _answer(mount, "When does the ferry leave?") == first, "one question affects the next"
+            _answer(mount, "When does the ferry leave?", options) == first,
+            "one question affects the next",
         )
 
 
-def _answer(mount: Mount, question: str) -> list[object]:
-    options = Options(max_tokens=4)
+def _answer(mount: Mount, question: str, options: Options) -> list[object]:
     items: list[object] = list(mount.generate([Message("user", question)], options))
     ending = items.pop() if items else None
     if not isinstance(ending, Completion) or not all(isinstance(item, str) for item in items):

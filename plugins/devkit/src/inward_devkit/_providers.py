@@ -24,7 +24,9 @@ def check_sensors(
     if not (sensors := [p for p in own if isinstance(p.declaration, inward.Sensor)]):
         return
     values = {reading.sensor.name: reading.value for reading in sense(kernel)}
-    with Run(scratch := inward.Kernel.load(home=home, config=kernel.config), "check"):
+    with Run(
+        scratch := inward.Kernel.load(home=home, config=kernel.config), "check", sampling=True
+    ):
         pass
     for sensor, plugin in sensors:
         problems = {
@@ -61,7 +63,7 @@ def check_probe(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
             ", ".join(dict.fromkeys(capability.id for capability in found)) or "finds nothing here"
         )
 
-    return _consulting("leaks no path", kernel, provider, ask)
+    return consulting("leaks no path", kernel, provider, ask)
 
 
 def check_field(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
@@ -79,7 +81,7 @@ def check_field(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
         )
         return _shown(value)
 
-    return _consulting("is one line", kernel, provider, ask)
+    return consulting("is one line", kernel, provider, ask)
 
 
 def check_health(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
@@ -99,10 +101,10 @@ def check_health(kernel: inward.Kernel, provider: AnyProvider) -> Finding:
     rule, check = "gives a verdict", provider.declaration
     if check.thorough:
         return trying(rule, check.name, partial(ask, check))
-    return _consulting(rule, kernel, provider, ask)
+    return consulting(rule, kernel, provider, ask)
 
 
-def _consulting(
+def consulting(
     rule: str, kernel: inward.Kernel, provider: AnyProvider, ask: Callable[[Any], str]
 ) -> Finding:
     """Under the kernel's deadline, and with its eye on what is printed."""

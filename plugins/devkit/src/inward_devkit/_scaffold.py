@@ -15,7 +15,16 @@ import inward
 from inward.storage import explaining_os_errors
 from inward_devkit._origin import uv_sources
 
-KINDS = ("sensor", "probe", "profile", "field")
+KINDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("sensor", "probe", "profile", "field", "command", "observer", "reader"), ()),
+    **dict.fromkeys(("health-check", "tier-resolver", "model-resolver", "run-option"), ()),
+    "supplier": (),
+    **dict.fromkeys(("retriever", "reranker", "answerer"), ("ask",)),
+    "http-route": ("ask", "serve"),
+    "backlog-source": ("backlog",),
+    "assistant-engine": ("ask", "assistant"),
+}
+"""Each kind of declaration, and the plugins that it needs beside core."""
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _MAX_NAME_CHARACTERS = 40
@@ -60,7 +69,12 @@ def scaffold(kernel: inward.Kernel, folder: Path, names: Names, kind: str) -> li
         f"{package}/py.typed": None,
         f"tests/test_{names.module}.py": f"test_{kind}.py",
     }
-    values = asdict(names) | {"kind": kind, "uv_sources": uv_sources()}
+    needed = "core", *KINDS[kind]
+    values = asdict(names) | {
+        "kind": kind,
+        "dependencies": ", ".join(f'"inward-{name}>=0.1.1,<0.2"' for name in needed),
+        "uv_sources": uv_sources([*needed, "devkit"]),
+    }
     for name, template in templates.items():
         text = (
             (files(__package__) / "templates" / f"{template}.in").read_text("utf-8")

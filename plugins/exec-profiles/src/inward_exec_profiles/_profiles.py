@@ -79,11 +79,11 @@ def _read(path: Path) -> inward.Profile:
         content = decode_text(read_small_file(path, recovery=_CORRECT_IT), path).encode()
         file = parse_record(content, ProfileFile, path=path, recovery=_CORRECT_IT)
         _refuse_misspelt_keys(json.loads(content))
-        if file.name != path.stem:
-            raise ValueError(f"it gives the name {file.name!r}, which is not its own")
         executable = _find_executable(file.executable, path.parent)
         return inward.Profile(
-            file.name,
+            path.stem,
+            recorded_as=file.name,
+            takes_file=True,
             description=file.description or f"runs {executable.name}",
             order=2000,  # after every installed profile, so that a file never displaces one
             version=file.version,
@@ -170,6 +170,8 @@ def _build(executable: Path, seconds: float | None, request: BuildRequest) -> di
             recovery=f"Fix the program. Its limits are in [exec-profiles] in config.toml.{hint}",
         )
     adapter.rename(request.adapter)
+    for name in os.listdir(output):
+        (output / name).rename(request.extras / name)
     return _report(ending.stdout)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from inward_models._placement import Placement, place
     from inward_models._registry import forget, hide
     from inward_models._stores import Discovery, discover
-    from inward_models._trust import Trust, revoke, trust
+    from inward_models._trust import Trust, check_signer, is_signed, revoke, sign_message, trust
     from inward_models._using import adopt_fetched
 
 __all__ = [
@@ -27,14 +27,17 @@ __all__ = [
     "Trust",
     "adopt",
     "adopt_fetched",
+    "check_signer",
     "discover",
     "export",
     "forget",
     "hide",
     "import_model",
+    "is_signed",
     "list_models",
     "place",
     "revoke",
+    "sign_message",
     "trust",
     "verify",
 ]
@@ -80,7 +83,9 @@ def inward_commands() -> Iterator[inward.Command]:
 
 @inward.hookimpl
 def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
-    yield inward.ModelResolver("registry", f"{__name__}._using:resolve", order=10)
+    yield inward.ModelResolver(
+        "registry", f"{__name__}._using:resolve", identify=f"{__name__}._using:identify", order=10
+    )
     yield inward.ModelResolver("huggingface", f"{__name__}._hub:resolve", order=50)
     # Late, so that a resolver that can download may first complete the snapshot.
     yield inward.ModelResolver("huggingface-cache", f"{__name__}._using:resolve_cached", order=90)

@@ -92,6 +92,45 @@ def parse_hash(text: str) -> str:
 
 
 def sign(kernel: inward.Kernel, manifest: Manifest, *, redistributable: bool) -> tuple[str, str]:
+    return _sign(kernel, _statement(manifest, redistributable))
+
+
+def is_authentic(signed: Attestation) -> bool:
+    """Whether the signature is the signer's, whoever that is."""
+    statement = _statement(signed.manifest, signed.redistributable)
+    return _holds(signed.signer, signed.signature, statement)
+
+
+@explaining_os_errors("sign it")
+def sign_message(kernel: inward.Kernel, purpose: str, message: bytes) -> tuple[str, str]:
+    """Sign with the node's key, which is made at first use. Gives the key and signature in hex.
+
+    The signature holds only for the same `purpose`, which names the plugin and the format.
+    """
+    return _sign(kernel, _for_purpose(purpose, message))
+
+
+def is_signed(purpose: str, message: bytes, *, signer: str, signature: str) -> bool:
+    """Whether `sign_message` gave that on the signer's node. See also `check_signer`."""
+    return _holds(signer, signature, _for_purpose(purpose, message))
+
+
+def check_signer(kernel: inward.Kernel, signer: str) -> None:
+    """Raise an `InwardError`, `E_UNTRUSTED`, unless the key is pinned and not revoked."""
+    known = read_trust(kernel)
+    if signer in known.revoked:
+        raise inward.InwardError(
+            f"Its signer {signer} is revoked.", recovery="Have it made again.", code="E_UNTRUSTED"
+        )
+    if signer not in known.pinned:
+        raise inward.InwardError(
+            f"Its signer {signer} is not pinned.",
+            recovery=f"If you know that key to be your team's: `inward models trust {signer}`.",
+            code="E_UNTRUSTED",
+        )
+
+
+def _sign(kernel: inward.Kernel, statement: bytes) -> tuple[str, str]:
     """This node's public key and signature. A key is made and pinned if there is no good one."""
     with locked(_path(kernel, "trust.lock")):
         known, key = read_trust(kernel), read_node_key(kernel)
@@ -100,18 +139,20 @@ def sign(kernel: inward.Kernel, manifest: Manifest, *, redistributable: bool) ->
             write_record(_path(kernel, _KEY_FILE), _Secret(ed25519=key.private_bytes_raw().hex()))
         if (public := _public(key)) != known.node_key or public not in known.pinned:
             _save(kernel, evolve(known, node_key=public, pinned=_with(known.pinned, public)))
-    return public, key.sign(_statement(manifest, redistributable)).hex()
+    return public, key.sign(statement).hex()
 
 
-def is_authentic(signed: Attestation) -> bool:
-    """Whether the signature is the signer's, whoever that is."""
+def _holds(signer: str, signature: str, statement: bytes) -> bool:
     try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(signed.signer)).verify(
-            bytes.fromhex(signed.signature), _statement(signed.manifest, signed.redistributable)
-        )
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(signer))
+        key.verify(bytes.fromhex(signature), statement)
     except (InvalidSignature, ValueError):
         return False
     return True
+
+
+def _for_purpose(purpose: str, message: bytes) -> bytes:
+    return b"inward message 1\0" + canonical_json(purpose) + message
 
 
 def _statement(manifest: Manifest, redistributable: bool) -> bytes:

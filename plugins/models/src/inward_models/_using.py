@@ -13,7 +13,7 @@ from inward_models._adopting import attest, register
 from inward_models._checking import Checker
 from inward_models._folders import GGUF_NAME, Location, locate_path
 from inward_models._hashing import Stamp
-from inward_models._registry import Entry, good_entries, lookup
+from inward_models._registry import Entry, entry_named, good_entries, lookup
 from inward_models._stores import OLLAMA, locate, locate_cached
 from inward_models._trust import read_trust
 
@@ -31,6 +31,12 @@ def resolve(name: str, context: inward.Context, progress: inward.Progress) -> in
     if not name.startswith(OLLAMA):  # by its whole path, so that its artifacts work from anywhere
         location = location._replace(name=str(_opened(location)))
     return _use_location(kernel, location, progress)
+
+
+def identify(name: str, context: inward.Context) -> str | None:
+    """The id on record. Files that were replaced count once they have been used or adopted."""
+    entry = entry_named(context.kernel, name)
+    return entry.signed.manifest.id if entry else None
 
 
 @explaining_os_errors("use the model")

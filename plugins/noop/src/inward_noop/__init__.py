@@ -27,4 +27,5 @@ def inward_internalizer_profiles() -> Iterator[inward.Profile]:
         determinism="deterministic",
         build=lambda request: request.adapter.touch(),
         program=_program,
+        is_default=True,
     )

@@ -32,6 +32,10 @@ class Route(inward.Declaration):
     path: str = field(validator=matches_re("/.*"), kw_only=True)
     method: str = field(default="GET", kw_only=True)
 
+    def try_out(self, context: inward.Context) -> str:
+        """Send it a request with an empty body, for `inward plugins check`."""
+        return str(inward.deferred(f"{__name__}._trial:route")(self, context))
+
 
 class _Hooks:
     @staticmethod

@@ -95,7 +95,7 @@ def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
 
 
 def _extras(ending: Ending) -> dict[str, Any]:
-    extras = {"sources": ending.sources, "warnings": ending.warnings}
+    extras = {"sources": ending.sources, "warnings": ending.warnings, "fetched": ending.fetched}
     verdict = {"found": ending.found} if ending.collection else {}
     return verdict | {key: value for key, value in extras.items() if value}
 

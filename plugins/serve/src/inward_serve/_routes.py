@@ -52,7 +52,7 @@ def conditions(_request: Request, server: Server) -> dict[str, object]:
 
 def metrics(_request: Request, server: Server) -> Response:
     own = server._metrics.text({"requests": server._answering.requests, **server._host.usage})
-    text = as_prometheus(sense(server.kernel)) + own
+    text = as_prometheus(server.kernel) + own
     return Response(text, media_type="text/plain; version=0.0.4")
 
 

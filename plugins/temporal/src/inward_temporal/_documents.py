@@ -15,9 +15,8 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 import inward
-from inward.documents import Document
 from inward.storage import explaining_os_errors, make_folder
-from inward_ask import collections
+from inward_temporal._carrying import carried_files
 from inward_temporal._cluster import unless_missing
 
 MAX_PACKED_BYTES = 64 << 20
@@ -29,10 +28,9 @@ def pack(kernel: inward.Kernel, folder: str) -> bytes:
     """The text of a folder's collection, as a zip file."""
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
-        for path in collections.contents(kernel, collections.for_sources(kernel, [folder])).files:
-            document = Document(kernel, path)
-            name = os.path.relpath(path, folder) + (".txt" if document.reader else "")
-            archive.writestr(name, document.text.encode(errors="replace"))
+        for path, content in carried_files(kernel, folder):
+            name = os.fsencode(os.path.relpath(path, folder)).decode(errors="replace")
+            archive.writestr(name, content)
             if packed.tell() > MAX_PACKED_BYTES:
                 raise inward.InwardError(
                     f"The text of {folder} packs to more than {MAX_PACKED_BYTES:,} bytes.",

@@ -13,11 +13,13 @@ from inward._kernel import Kernel
 from inward._values import Absent, Context, Health, Progress
 from inward.cli import Invocation, draw
 from inward.cli.commands import plugins
+from inward.conditions import sense
 
 if TYPE_CHECKING:
     from rich.panel import Panel
     from rich.text import Text
 
+_SLOW_IMPORT_SECONDS = 0.25
 _SEE_PLUGIN = "See `inward plugins` for whose check this is, and tell its author."
 
 
@@ -25,7 +27,7 @@ def run(call: Invocation) -> int:
     with call.output.progress() as progress:
         verdicts = quick_checks(call.kernel) | _thorough_checks(call.kernel, progress)
         progress("Checking the plugins")
-        verdicts |= _plugin_checks(call.kernel)
+        verdicts |= _plugin_checks(call.kernel) | _slow_plugins(call.kernel) | _levels(call.kernel)
     rows = [{"name": name, **asdict(health)} for name, health in verdicts.items()]
     call.output.show(rows, lambda: _view(verdicts))
     return int(any(health.state == "error" for health in verdicts.values()))
@@ -72,6 +74,27 @@ def _plugin_checks(kernel: Kernel) -> dict[str, Health]:
     if disabled:
         detail += f"; disabled: {disabled}"
     return {"plugins": Health("ok", detail), **troubled}
+
+
+def _slow_plugins(kernel: Kernel) -> dict[str, Health]:
+    return {
+        f"import of {plugin.name}": Health(
+            "warning",
+            f"It adds {plugin.load_seconds:.1f} s to every command.",
+            recovery=f'{plugin.distribution} should name heavy functions as "module:attribute". '
+            f"Until then: `inward plugins disable {plugin.name}`.",
+        )
+        for plugin in kernel.plugins
+        if plugin.state == "loaded" and (plugin.load_seconds or 0) > _SLOW_IMPORT_SECONDS
+    }
+
+
+def _levels(kernel: Kernel) -> dict[str, Health]:
+    return {
+        f"sensor {reading.sensor.name}": Health("warning", warning)
+        for reading in sense(kernel)
+        if (warning := reading.warning)
+    }
 
 
 def _verdict(context: Context, check: HealthCheck) -> Health | None:

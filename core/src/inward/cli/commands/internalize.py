@@ -22,7 +22,7 @@ def configure_create(parser: ArgumentParser) -> None:
     add("--source", required=True, metavar="FILE", help="the document")
     add_encoding_option(parser)
     add("--model", help="the model that it is for; optional if the profile has a default")
-    add("--profile", default="noop", help="the internalizer (default: %(default)s)")
+    add("--profile", help="the internalizer (default: an empty adapter)")
     add("--ttl", type=int, default=0, metavar="SECONDS", help="its lifetime (default: 0, for ever)")
     add("--scope", action="append", default=[], metavar="A,B", help="allowed uses (default: qa)")
     add_param_option(parser)
@@ -54,7 +54,10 @@ def run_create(call: Invocation) -> None:
         call.output.note(f"{document.path.name}: {warning}", style="yellow")
     if result.rebuild_reason:
         call.output.note(f"Rebuilt: {result.rebuild_reason}", style="yellow")
-    outcome = "cache hit" if result.cache_hit else "rebuilt" if result.rebuild_reason else "created"
+    for warning in result.warnings:
+        call.output.note(warning, style="yellow")
+    made = "fetched" if result.fetched else "rebuilt" if result.rebuild_reason else "created"
+    outcome = "cache hit" if result.cache_hit else made
     call.output.show(
         result, lambda: draw.panel(result.artifact_id, _facts(result.manifest), subtitle=outcome)
     )
@@ -115,6 +118,7 @@ def _facts(manifest: internalize.Manifest) -> RenderableType:
         "profile": f"{manifest.internalizer_profile} {manifest.internalizer_version} "
         f"({manifest.adapter_format}, {manifest.replay_recipe.mode})",
         **{f"  {key}": str(value) for key, value in manifest.chunking_params.items()},
+        **({"made by": manifest.origin[1]} if manifest.origin else {}),
         "created": timestamp(manifest.created_at),
         "expires": timestamp(manifest.expires_at) if manifest.expires_at else "never",
         "scopes": ", ".join(contract.allowed_scopes),

@@ -30,7 +30,7 @@ _WORDMARK = (
 
 @frozen
 class ProfileSummary:
-    """An installed profile, and whether `ask` can answer from it."""
+    """An installed profile, and whether anything can answer from it."""
 
     name: str
     version: str

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Literal
 from attrs import frozen
 
 from inward._kernel import Kernel
-from inward._support.environment import install_command
 from inward._support.text import counted
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
@@ -37,7 +36,7 @@ class PluginReport:
 
 def run(call: Invocation) -> None:
     reports = examine(call.kernel)
-    hint = ("Add one with: ", "dim"), install_command("PACKAGE")
+    hint = ("Add one with: ", "dim"), "inward plugins install PACKAGE"
     call.output.show(reports, lambda: draw.stack(view(reports, detailed=True), draw.text(*hint)))
 
 

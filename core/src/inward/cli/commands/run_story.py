@@ -90,6 +90,7 @@ def _of_the_machine(run: RunRecord, seconds: float) -> list[Text]:
         for key, what in run_timeline.STALLS.items()
         if (share := known.get(key, 0) / max(seconds, 1)) >= _TELLING_SHARE
     ]
+    signs += (draw.state("warning", warning) for warning in run.warnings)
     if kills := known.get("oom_kills"):
         signs.append(draw.state("error", f"{counted(int(kills), 'kill')} for lack of memory"))
     if not signs and not known.keys() & (run_timeline.STALLS.keys() - {"cpu_throttled_seconds"}):

@@ -13,6 +13,7 @@ from inward.cli import Invocation, draw, whole_number
 from inward.cli._names import offer_runs
 from inward.cli._options import moment
 from inward.cli.commands import run_story, run_views
+from inward.cli.commands.sense import unit_of
 from inward.runs import (
     Call,
     LedgerError,
@@ -185,4 +186,4 @@ def _note_damage(call: Invocation, problems: list[InwardError]) -> None:
 
 
 def _units(kernel: Kernel) -> dict[str, str]:
-    return {sensor.name: sensor.unit for sensor in kernel.declared(Sensor)}
+    return {s.name: s.unit if s.keep == "increase" else unit_of(s) for s in kernel.declared(Sensor)}

@@ -12,6 +12,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from inward._declarations import Sensor
 from inward._errors import UsageError
 from inward._kernel import Kernel
 from inward._support.text import printable_json
@@ -19,6 +20,8 @@ from inward._values import Absent
 from inward.cli import Invocation, Output, draw, whole_number
 from inward.cli._options import seconds
 from inward.conditions import Reading, as_prometheus, as_record, sense
+from inward.conditions._figures import Rates, figures
+from inward.conditions._sensing import read_all
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -47,13 +50,15 @@ def run(call: Invocation) -> None:
     if output.format == "prometheus":
         if is_watch:
             raise UsageError("Metrics cannot be watched.", recovery="Let Prometheus ask again.")
-        output.write(as_prometheus(sense(call.kernel)))
+        output.write(as_prometheus(call.kernel))
         return
     if not is_watch:
         readings = sense(call.kernel)
         output.show(as_record(readings), lambda: view(readings))
+        for warning in warnings_of(readings) if output.format == "json" else ():
+            output.note(warning, style="yellow")
         return
-    watch = islice(_every(call.args.watch or 1, call.kernel), call.args.count)
+    watch = islice(every(call.args.watch or 1, call.kernel), call.args.count)
     if output.format == "json":
         for readings in watch:
             output.write(f"{printable_json(json.dumps(as_record(readings)))}\n")
@@ -79,14 +84,26 @@ def redrawing(output: Output) -> Iterator[Callable[[RenderableType], None]]:
 
 
 def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = None) -> Panel:
-    rows = [[draw.text((s.name, draw.ACCENT)), show_value(value, s.unit)] for s, value in readings]
+    rows = [
+        [draw.text((s.name, draw.ACCENT)), show_value(value, unit_of(s))] for s, value in readings
+    ]
     if history:
         rows = [
-            [*row, _trend(history[r.sensor.name])] for row, r in zip(rows, readings, strict=True)
+            [*row, _trends(history[r.sensor.name], r.value)]
+            for row, r in zip(rows, readings, strict=True)
         ]
     table = draw.table(rows, empty="no sensors are installed")
     subtitle = "live; Ctrl-C ends it" if history else "what am I working against?"
-    return draw.panel("Conditions", table, subtitle=subtitle)
+    warnings = (draw.state("warning", warning) for warning in warnings_of(readings))
+    return draw.panel("Conditions", table, *warnings, subtitle=subtitle)
+
+
+def warnings_of(readings: list[Reading]) -> list[str]:
+    return [warning for reading in readings if (warning := reading.warning)]
+
+
+def unit_of(sensor: Sensor) -> str:
+    return f"{sensor.unit}/s" if sensor.rate else sensor.unit
 
 
 def show_value(value: object, unit: str = "") -> Text:
@@ -101,6 +118,10 @@ def show_value(value: object, unit: str = "") -> Text:
             if unit == "kB":  # as the key's name promises
                 return draw.text((f"{value:,} kB", "bold"), (f" ({figure.plain})", "dim"))
             return draw.text(draw.gauge(value / 100), " ", figure) if unit == "%" else figure
+        case dict() if _is_labelled(value):
+            return draw.lines(
+                draw.text((f"{k} ", "dim"), show_value(v, unit)) for k, v in value.items()
+            )
         case dict():
             parts = [
                 draw.text((f"{k} ", "dim"), _flat(v)) for k, v in value.items() if not _is_nil(v)
@@ -111,17 +132,29 @@ def show_value(value: object, unit: str = "") -> Text:
 
 def show_number(value: float, unit: str) -> str:
     """A figure with its unit."""
+    if unit.endswith("/s"):
+        return f"{show_number(value, unit.removesuffix('/s'))}/s"
     if unit in ("kB", "bytes"):
         return draw.size(value * 1024 if unit == "kB" else value)
     figure = f"{round(value, 3):,}".removesuffix(".0")
     return f"{figure}{unit}" if unit in ("", "%") else f"{figure} {unit}"
 
 
-def _every(interval: float, kernel: Kernel) -> Iterator[list[Reading]]:
+def every(interval: float, kernel: Kernel) -> Iterator[list[Reading]]:
+    rates = Rates()
     while True:
         due = time.monotonic() + interval
-        yield sense(kernel)
+        yield read_all(kernel, rates)
         time.sleep(max(0, due - time.monotonic()))
+
+
+def _is_labelled(value: object) -> bool:
+    return isinstance(value, dict) and len(figures(value)) == len(value) > 0
+
+
+def _trends(history: Sequence[Any], latest: Any) -> Text:
+    labels = figures(latest) if _is_labelled(latest) else [None]
+    return draw.lines(_trend([figures(value).get(label) for value in history]) for label in labels)
 
 
 def _trend(values: Sequence[Any]) -> Text:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from argparse import ArgumentParser
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +21,6 @@ from inward.cli import Invocation, draw, whole_number
 from inward.cli._options import seconds
 from inward.cli.commands import doctor, sense
 from inward.conditions import Reading, as_record
-from inward.conditions import sense as read_sensors
 from inward.conditions._figures import figures
 from inward.runs import Call, list_runs
 from inward.runs._calls import read_calls
@@ -53,6 +51,7 @@ class Frame:
     at: datetime
     runs: list[LiveRun] | None
     conditions: dict[str, Any]
+    warnings: list[str]
     health: dict[str, Health]
     readings: list[Reading] = field(metadata=OMIT)
 
@@ -85,16 +84,15 @@ def run(call: Invocation) -> None:
 
 
 def _frames(kernel: Kernel, interval: float) -> Iterator[Frame]:
-    while True:
-        due, readings = time.monotonic() + interval, read_sensors(kernel)
+    for readings in sense.every(interval, kernel):
         yield Frame(
             at=kernel.now(),
             runs=_live_runs(kernel),
             conditions=as_record(readings),
+            warnings=sense.warnings_of(readings),
             health=doctor.quick_checks(kernel, only_live=True),
             readings=readings,
         )
-        time.sleep(max(0, due - time.monotonic()))
 
 
 def _live_runs(kernel: Kernel) -> list[LiveRun] | None:

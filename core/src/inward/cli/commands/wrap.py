@@ -126,7 +126,7 @@ def _run_command(call: Invocation, recorded: Run, command: list[str]) -> int:
         for option in dict.fromkeys(call.args.options):
             environment |= stack.enter_context(_applied(call, option, recorded))
         stderr = stack.enter_context(keeping_the_end(tail)) if recorded.keeps_text else None
-        code = run_child(command, environment, call.output.stream, stderr)
+        code = run_child(command, environment, call.output.stream, stderr, recorded.follow)
     recorded.error_output = tail.decode(errors="replace") or None
     return code
 

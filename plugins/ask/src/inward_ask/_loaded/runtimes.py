@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Self
 
 import inward
-from inward.internalize import ConcurrentRuntime, EagerRuntime, Runtime, blaming
-from inward_ask._choosing import Recipe, loader_of
+from inward.internalize import ConcurrentRuntime, EagerRuntime, Runtime, blaming, load_runtime
+from inward_ask._choosing import Recipe, check_runtime
 from inward_ask._loaded.mounts import Mounts
 from inward_ask._loaded.turns import Turns, never, wait
 
@@ -31,7 +31,8 @@ class Loaded:
         with self.preparing, blaming(f"profile {profile.name}"):
             if self.is_open:
                 return
-            self.runtime = self.resources.enter_context(loader_of(kernel, profile)(self.model))
+            check_runtime(kernel, profile)
+            self.runtime = self.resources.enter_context(load_runtime(kernel, profile, self.model))
             if isinstance(self.runtime, ConcurrentRuntime):
                 self.answers = Turns(max(1, int(self.runtime.concurrency)))
                 self.builds = Turns(max(1, self.answers.count // 2))

@@ -1,7 +1,7 @@
 """The last step: a runtime answers from a leased artifact, which is checked once more."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from inward import internalize
 from inward.internalize import BatchMount, Completion, Message, Options
 from inward_ask._loaded.mounts import Mounted
 from inward_ask._loaded.runtimes import Runtimes
-from inward_ask._loaded.turns import GaveUpError, never
+from inward_ask._loaded.turns import GaveUpError
 from inward_ask._pipeline.stop_sequences import StopFilter
 from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
 from inward_ask._streams import UNANSWERED, Ending, Pieces, gather
@@ -42,8 +42,8 @@ def generate(
 ) -> Pieces:
     """Yield the text, and return how it ended."""
     try:
-        with mounted(kernel, runtimes, claim, options.should_stop) as ready:
-            return (yield from _follow(ready, messages, options))
+        with mounted(kernel, runtimes, claim, options) as (ready, asked):
+            return (yield from _follow(ready, messages, asked))
     except GaveUpError:
         return UNANSWERED
 
@@ -58,26 +58,27 @@ def generate_batch(
     """The answer to each conversation, all at once if the mount can do that."""
 
     def stream(messages: Sequence[Message]) -> Generator[str | Ending, None, None]:
-        yield (yield from _follow(ready, messages, options))
+        yield (yield from _follow(ready, messages, asked))
 
-    with mounted(kernel, runtimes, claim) as ready:
+    with mounted(kernel, runtimes, claim, options) as (ready, asked):
         if options.stop or not isinstance(ready.mount, BatchMount):
             return [gather(stream(messages))[0] for messages in conversations]
-        answers = ready.mount.generate_batch(conversations, options)
+        answers = ready.mount.generate_batch(conversations, asked)
         return [without_thoughts(text) for _, (text, _) in zip(conversations, answers, strict=True)]
 
 
 @contextmanager
 def mounted(
-    kernel: inward.Kernel, runtimes: Runtimes, claim: Claim, should_stop: Callable[[], bool] = never
-) -> Iterator[Mounted]:
-    """The artifact's mount, during one of its runtime's turns."""
+    kernel: inward.Kernel, runtimes: Runtimes, claim: Claim, options: Options
+) -> Iterator[tuple[Mounted, Options]]:
+    """The artifact's mount, during one of its runtime's turns; and the options, completed."""
     artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
     named = claim.verified or claim.model
     profile, model = internalize.profile_and_model_of(kernel, artifact, model=named)
+    params = internalize.answering_params(profile, artifact, options.params)
     with (
-        runtimes.using(profile, model, should_stop) as loaded,
-        loaded.answers.take(should_stop) as has_waited,
+        runtimes.using(profile, model, options.should_stop) as loaded,
+        loaded.answers.take(options.should_stop) as has_waited,
     ):
         if has_waited:
             artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
@@ -87,7 +88,7 @@ def mounted(
                 internalize.blaming(f"profile {profile.name}"),
                 runtimes.mounts.using(loaded, artifact) as ready,
             ):
-                yield ready
+                yield ready, evolve(options, params=params)
         except inward.InwardError as error:
             # Whatever state the runtime is in now, the next request gets a fresh one.
             if isinstance(error, internalize.ProfileError) or error.code == "E_MODEL_CHANGED":

@@ -27,6 +27,8 @@ class Leased:
     cache_hit: bool = True
     rebuild_reason: str | None = None
     sources: tuple[Source, ...] = ()
+    fetched: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 @contextmanager
@@ -117,6 +119,8 @@ def _lease(
             lease=lease,
             cache_hit=created.cache_hit,
             rebuild_reason=created.rebuild_reason,
+            fetched=created.fetched,
+            warnings=created.warnings,
             sources=tuple(quote.source for quote in evidence.quotes),
         )
 

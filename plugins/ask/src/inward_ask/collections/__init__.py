@@ -14,6 +14,7 @@ from inward_ask.collections._catalog import (
 from inward_ask.collections._definition import Collection, CollectionError
 from inward_ask.collections._index import Contents, Part, Source
 from inward_ask.collections._indexing import contents
+from inward_ask.collections._moving import pack, part_documents, unpack
 
 if TYPE_CHECKING:
     from inward_ask.retrieval._searching import pick
@@ -32,7 +33,10 @@ __all__ = [
     "find",
     "for_sources",
     "list_collections",
+    "pack",
+    "part_documents",
     "pick",
     "remove",
+    "unpack",
 ]
 __getattr__ = inward.lazy_exports(["pick"], "inward_ask.retrieval._searching")

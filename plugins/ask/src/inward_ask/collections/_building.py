@@ -32,7 +32,9 @@ class Estimate:
 
 @frozen(kw_only=True)
 class BuildResult:
-    """Of its `parts`, `built` were built now and `reused` were whole already."""
+    """Of its `parts`, `built` were built now, `fetched` came from a supplier, and `reused` were
+    whole already.
+    """
 
     name: str
     parts: int
@@ -41,6 +43,8 @@ class BuildResult:
     size_bytes: int
     seconds: float
     estimate: Estimate | None
+    fetched: int = 0
+    warnings: tuple[str, ...] = ()
 
 
 def build(
@@ -82,7 +86,9 @@ def build(
         name=collection.name,
         parts=builder.parts,
         built=builder.built,
-        reused=max(0, len(builder.sizes) - builder.built),
+        reused=max(0, len(builder.sizes) - builder.built - builder.fetched),
+        fetched=builder.fetched,
+        warnings=tuple(builder.warnings),
         size_bytes=sum(builder.sizes.values()),
         seconds=round(time.perf_counter() - started, 2),
         estimate=builder.estimate,
@@ -102,7 +108,8 @@ class _Builder:
         self._kernel, self._collection, self._recipe = kernel, collection, recipe
         self._runtimes, self._on_estimate, self._progress = runtimes, on_estimate, progress
         self._reading_since: float | None = None
-        self.parts = self.built = 0
+        self.parts = self.built = self.fetched = 0
+        self.warnings: dict[str, None] = {}  # in order, and each once
         self.sizes: dict[str, int] = {}
         self.estimate: Estimate | None = None
 
@@ -147,7 +154,10 @@ class _Builder:
             halve(kernel, collection, part)
             return False
         self.sizes[digest] = Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
-        if not made.cache_hit:
+        self.warnings |= dict.fromkeys(made.warnings)
+        if made.fetched:
+            self.fetched += 1
+        elif not made.cache_hit:
             self.built += 1
         return True
 

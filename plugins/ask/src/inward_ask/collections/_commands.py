@@ -141,7 +141,10 @@ def run_build(call: Invocation) -> None:
         )
         if not args.estimate:
             _prepare(call, collection, progress)
-    counts = f"{result.built:,} were built now and {result.reused:,} earlier"
+    for warning in result.warnings:
+        call.output.note(warning, style="yellow")
+    fetched = f", {result.fetched:,} fetched," if result.fetched else ""
+    counts = f"{result.built:,} were built now{fetched} and {result.reused:,} earlier"
     line = f"Of {result.parts:,} parts, {counts}. They take {draw.size(result.size_bytes)}."
     call.output.show(result, lambda: draw.state("ok", line))
 

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from attrs import field, frozen
@@ -143,6 +143,18 @@ class Index:
 
     def forget_file(self, path: str) -> None:
         self._run("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+
+    def move_files(self, moves: Mapping[str, str]) -> None:
+        """Give files other paths, and forget the rest. Each is read again, and keeps its parts."""
+        pairs = [(os.fsencode(new), os.fsencode(old)) for old, new in moves.items()]
+        with self.writing():
+            for path in self.stamps().keys() - moves.keys():
+                self.set_parts(path, ())
+                self.forget_file(path)
+            move = "UPDATE files SET path = ?, stamp = '', warnings = NULL WHERE path = ?"
+            self._database.executemany(move, pairs)
+            self._database.executemany("UPDATE parts SET path = ? WHERE path = ?", pairs)
+        self._run("VACUUM")  # or the former paths would linger in its free pages
 
     def set_parts(self, path: str, parts: Iterable[Part]) -> list[str]:
         """Make these a file's parts, touching only what differs. Gives the hashes that went."""

@@ -28,7 +28,7 @@ def prepare(
     revision = with_index(kernel, collection, lambda i: i.terms.revision(), progress=progress)
     for retriever in _declared(kernel, Retriever):
         if retriever.prepare:
-            corpus = _corpus(kernel, collection, revision, retriever)
+            corpus = corpus_of(kernel, collection, revision, retriever)
             with blaming(f"retriever {retriever.name}"):
                 retriever.prepare(corpus, kernel.context(), progress)
 
@@ -48,7 +48,7 @@ class Providers:
         query = Query(question, context=self._kernel.context(), matched=tuple(matched))
 
         def work(retriever: Retriever, progress: inward.Progress) -> Matches:
-            corpus = _corpus(self._kernel, collection, revision, retriever)
+            corpus = corpus_of(self._kernel, collection, revision, retriever)
             found = retriever.retrieve(evolve(query, progress=progress), corpus)
             return found if isinstance(found, Matches) else Matches(found)
 
@@ -87,7 +87,9 @@ def _declared(kernel: inward.Kernel, kind: type[D]) -> list[D]:
     return kernel.declared(kind) if kind in kernel.kinds else []
 
 
-def _corpus(kernel: inward.Kernel, collection: Collection, revision: str, of: Retriever) -> Corpus:
+def corpus_of(
+    kernel: inward.Kernel, collection: Collection, revision: str, of: Retriever
+) -> Corpus:
     return Corpus(kernel, collection, revision, retrievers_folder(kernel, collection) / of.name)
 
 
