@@ -1,4 +1,4 @@
-"""`nox` runs what CI runs. `nox -s quick`, `bench` and `picture` are extras."""
+"""`nox` runs what CI runs. `nox -s quick`, `bench`, `picture` and `api` are extras."""
 
 import hashlib
 import os
@@ -119,3 +119,9 @@ def bench(session: nox.Session) -> None:
 def picture(session: nox.Session) -> None:
     """Draw the README's picture of the overview again."""
     DEV.run(session, "docs/images/draw_overview.py", PYTHONPATH="tests")
+
+
+@nox.session
+def api(session: nox.Session) -> None:
+    """Write the API reference again, from the docstrings."""
+    DEV.run(session, "docs/make_api.py", PYTHONPATH="tests")

@@ -1,6 +1,7 @@
 """The manual's examples run, page by page, and it leaves out no hook, command or page."""
 
 import re
+import runpy
 import shlex
 import shutil
 import site
@@ -118,3 +119,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.torch  # so that it runs on the Python that writes the page, with every plugin
+def test_the_api_reference_is_current():
+    reference = runpy.run_path(ROOT / "docs" / "make_api.py")
+    assert reference["PAGE"].read_text() == reference["page"](), "run `nox -s api`"

@@ -12,7 +12,7 @@ from pathlib import Path
 import tomlkit
 from bench_status import INWARD
 from measuring import compare, report
-from subject import *
+from subject import write_document
 
 import inward
 from inward_share._store import Store
@@ -35,7 +35,7 @@ def inward_in(home, *arguments):
 
 
 def first_answer(scratch, table, log):
-    (source := scratch / "long.md").write_text(TEXT)
+    source = write_document(scratch / "long.md")
     (short := scratch / "short.md").write_text("The gate opens at nine.")
     strong, weak, third = (home_with(scratch / name, table) for name in ("strong", "weak", "third"))
     ask = "ask", "--max-tokens=20", "When do backups run?", "--source"
@@ -52,7 +52,7 @@ def first_answer(scratch, table, log):
     for home in (weak, third):
         inward_in(home, "models", "trust", pushed["signer"])
     fetched, fetching, _ = inward_in(weak, *ask, source)
-    assert fetched["fetched"] and fetched["answer"] == read["answer"]
+    assert (fetched["fetched"], fetched["answer"]) == (True, read["answer"])
     detail = f"{fetching:.1f} s against {reading:.1f} s; {read['tokens_reused']:,} tokens"
     report("first answer, reading over fetching", reading / fetching, detail, at_least=10)
     pulled, _, pulling = inward_in(third, "share", "pull", "--source", source)

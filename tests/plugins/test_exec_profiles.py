@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -173,7 +174,6 @@ def test_a_program_beside_its_profile_is_found(declare, create, profiles, progra
     ("keys", "cause"),
     [
         ({"executable": "/no/such/program"}, "is missing, or not executable"),
-        ({"name": "other"}, "not its own"),
         ({"version": 1}, "expected str, found 1 at version"),
         ({"load": "no colon"}, "neither callable"),
     ],
@@ -227,3 +227,44 @@ def test_stderr_keeps_its_lines_and_ask_says_why_a_profile_is_unusable(declare, 
     assert (
         "nowhere is missing" in cli("ask", "--source", source, "--profile=ext", "?", code=1).stderr
     )
+
+
+def test_its_name_may_differ_from_its_files_and_two_files_may_share_one(
+    declare, create, kernel, profiles, source
+):
+    declare("adapter.write_text('x')", name="other")
+    shutil.copy(profiles / "ext.json", profiles / "again.json")
+    made = create()
+    assert (made.manifest.internalizer_profile, kernel.problems) == ("other", {})
+    assert internalize.profile_of(kernel, made.manifest).name == "ext"
+    assert internalize.replay(kernel, made.artifact_id).success
+    assert internalize.create(kernel, source, model="m", profile="other").cache_hit
+
+
+def test_other_output_is_kept_and_verified_and_a_rebuild_deletes_no_strangers_file(
+    declare, create, kernel
+):
+    declare("""
+adapter.touch()
+for name in ("extra.json", "logs/train.txt", "manifest.json"):
+    (adapter.parent / name).parent.mkdir(exist_ok=True)
+    (adapter.parent / name).write_text("mine")
+os.symlink(given["source_path"], adapter.parent / "link")
+""")
+    folder = Path((made := create()).artifact_path)
+    extras = internalize.verify(kernel, made.artifact_id).extras
+    assert extras == (folder / "extra.json", folder / "logs" / "train.txt")
+    (folder / "extra.json").write_text("edited")
+    (folder / "notes.txt").write_text("a stranger's")
+    assert "extra.json is missing, or has changed" in create().rebuild_reason
+    assert [(folder / n).read_text() for n in ("extra.json", "notes.txt")] == [
+        "mine",
+        "a stranger's",
+    ]
+
+
+def test_a_broken_profile_file_strands_nothing(declare, create, kernel):
+    declare("adapter.touch()")
+    create()
+    declare("", executable="/no/such/program")
+    assert internalize.gc(kernel).removed == ()

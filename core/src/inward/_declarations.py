@@ -39,7 +39,10 @@ class Deferred:
 
 
 def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:
-    """The converter for a declaration's function, which may be a `"module:attribute"` string."""
+    """The converter for a declaration's function, which may be a `"module:attribute"` string.
+
+    Raises `TypeError` for anything else.
+    """
     if callable(value):
         return value
     if isinstance(value, str) and re.fullmatch(r"[\w.]+:[\w.]+", value):

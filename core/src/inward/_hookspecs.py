@@ -33,7 +33,10 @@ _mark_spec = pluggy.HookspecMarker("inward")
 
 
 def hookspec(declares: type[Declaration]) -> Callable[[F], F]:
-    """Mark a function as the specification of the hook that yields `declares`."""
+    """Mark a function as the specification of the hook that yields `declares`.
+
+    Gives the decorator. Raises `TypeError` if that class has no `kind`.
+    """
     if not isinstance(getattr(declares, "kind", None), str):
         raise TypeError(f"{declares.__name__} needs a `kind`, the word for it in messages")
 

@@ -24,7 +24,8 @@ def contained(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running program, which is killed with its children when the context ends.
 
-    On Windows, only the program itself is, and only then.
+    On Windows, only the program itself is, and only then. Raises `OSError` if the program cannot
+    start.
     """
     with _doomed_group() as group:
         process = subprocess.Popen(

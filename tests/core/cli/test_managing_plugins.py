@@ -34,7 +34,7 @@ def test_what_cannot_be_managed_is_refused(run_command, home, arguments):
         ("ask", "collections list"),
         ("backlog", "backlog list"),
         ("otel", "run --otlp --format=json -- true"),
-        ("noop", "internalize create --source=x --model=m --profile=noop"),
+        ("noop", "internalize create --source=README.md --model=m --profile=noop"),
     ],
 )
 def test_what_a_disabled_plugin_brings_is_called_disabled(cli, name, arguments):

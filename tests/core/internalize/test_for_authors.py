@@ -124,7 +124,8 @@ def test_checkpoints_outlive_a_kill_but_not_their_program(cli, source):
         @inward.hookimpl
         def inward_internalizer_profiles():
             yield inward.Profile("long", version="1", adapter_format="x", build=build,
-                determinism="best_effort", program=lambda: inward.Program.of_recipe(os.environ["R"]))
+                determinism="best_effort",
+                program=lambda: inward.Program.of_recipe(os.environ["R"]))
     """
     cli.install("long", code)
     for recipe, exit_code in (("1", -9), ("2", -9), ("2", 0)):

@@ -133,9 +133,8 @@ def test_a_hanging_store_is_waited_for_once(node, quotes):
 def test_a_full_disk_gives_one_warning_and_a_local_read(pair, node, monkeypatch):
     strong, weak = pair
     strong.push(times=1000)
-    monkeypatch.setattr(
-        "inward_share._parcels.open_private", lambda *_: Path("/dev/full").open("wb")
-    )
+    full = Path("/dev/full")
+    monkeypatch.setattr("inward_share._parcels.open_private", lambda *_: full.open("wb"))
     read_locally(weak, "No space left", times=1000)
 
 

@@ -17,7 +17,10 @@ _MODEL_DIGITS = 32
 
 
 def feature_file(capabilities: Iterable[Capability], *, expires_at: datetime) -> str:
-    """Labels for the available capabilities, which the cluster drops at `expires_at`."""
+    """Labels for the available capabilities, which the cluster drops at `expires_at`.
+
+    Raises `InwardError` if the file would be too large for its reader.
+    """
     available = sorted((c for c in capabilities if c.state == "available"), key=lambda c: c.id)
     labels = {
         _fit(f"inward.{name}"): _fit(_spell(value))

@@ -45,7 +45,10 @@ def add_encoding_option(parser: ArgumentParser) -> None:
 
 
 def byte_size(text: str) -> int:
-    """An argparse `type` for a size such as `1.5GB`."""
+    """An argparse `type` for a size such as `1.5GB`.
+
+    Gives the bytes, or raises `ArgumentTypeError`.
+    """
     try:
         return parse_size(text)
     except ValueError as error:
@@ -65,7 +68,10 @@ def whole_number(*, least: int = 0, most: int = 10**12) -> Callable[[str], int]:
 
 
 def seconds(text: str) -> float:
-    """An argparse `type` for an interval."""
+    """An argparse `type` for an interval.
+
+    Gives the seconds, or raises `ArgumentTypeError`.
+    """
     if (
         not re.fullmatch(r"[0-9]*\.?[0-9]+s?", text)
         or not 0.01 <= float(text.rstrip("s")) <= 86_400

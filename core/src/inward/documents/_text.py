@@ -72,7 +72,10 @@ def decode(data: bytes, path: Path, *, encoding: str | None = None) -> DocumentT
 
 
 def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
-    """As `decode`, but its warnings are logged. An unknown `declared` encoding is passed over."""
+    """As `decode`, but its warnings are logged. An unknown `declared` encoding is passed over.
+
+    Raises `DocumentError` for data that is no text.
+    """
     encoding = None
     with suppress(UsageError):
         encoding = check_encoding(declared)

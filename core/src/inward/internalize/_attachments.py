@@ -51,7 +51,10 @@ def attach(
     tool: str = DEFAULT_TOOL,
     lease_seconds: int = DEFAULT_LEASE_SECONDS,
 ) -> AttachResult:
-    """Verify an artifact and lease it to a session, at most until it expires. A repeat renews."""
+    """Verify an artifact and lease it to a session, at most until it expires. A repeat renews.
+
+    Raises as `verify` does, or `NotPermittedError` if `tool` may not use it.
+    """
     return attach_if(lambda: True, kernel, artifact_id, session, tool, lease_seconds)
 
 
@@ -95,7 +98,10 @@ def attach_if(
 
 @explaining_os_errors("detach the artifact")
 def detach(kernel: Kernel, artifact_id: str, *, session: str) -> DetachResult:
-    """End a lease, even an expired or damaged one."""
+    """End a lease, even an expired or damaged one.
+
+    Raises `NotAttachedError` if the session has no lease on the artifact.
+    """
     layout, now = Layout(kernel.home), kernel.now()
     path = layout.lease(session, artifact_id)
     if not os.path.lexists(path):
@@ -124,7 +130,10 @@ def detach(kernel: Kernel, artifact_id: str, *, session: str) -> DetachResult:
 def use(
     kernel: Kernel, artifact_id: str, *, session: str, tool: str = DEFAULT_TOOL, scope: str = "qa"
 ) -> Artifact:
-    """The artifact, if the session's lease, the tool, the scope and every hash hold right now."""
+    """The artifact, if the session's lease, the tool, the scope and every hash hold right now.
+
+    Raises `NotAttachedError`, `LeaseExpiredError`, `NotPermittedError`, or as `verify` does.
+    """
     layout, now = Layout(kernel.home), kernel.now()
     lease = read_lease(layout, session, artifact_id)
     if now >= lease.lease_expires_at:

@@ -78,7 +78,10 @@ class RemoveResult:
 
 @explaining_os_errors("remove the artifact")
 def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
-    """Delete an artifact, damaged or not, unless it is under a live lease."""
+    """Delete an artifact, damaged or not, unless it is under a live lease.
+
+    Raises `UnknownArtifactError` or `ArtifactInUseError`.
+    """
     layout, now = Layout(kernel.home), kernel.now()
     if not (folder := layout.artifact(artifact_id)).exists():
         layout.find(artifact_id)  # refuses an unknown id before a home is made for the lock
@@ -103,9 +106,11 @@ def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) ->
     """Delete what is of no use: expired leases, expired, stranded and half-built artifacts,
     conversions of former models, and checkpoints that are a week old.
 
-    Then delete the artifacts that an edit has superseded, and the least recently used artifacts
-    and conversions, until at most `max_size` bytes are left. Nothing in use goes, and nothing in
-    a newer format.
+    Then delete the artifacts that an edit has superseded, and the least recently used artifacts and
+    conversions, until at most `max_size` bytes are left. Nothing in use goes, and nothing in a
+    newer format.
+
+    Gives what went, or with `dry_run` would go. Raises `UsageError` for a negative size.
     """
     if max_size is not None and max_size < 0:
         raise UsageError(f"The size {max_size} is negative.", recovery="Give 0 or more.")

@@ -22,7 +22,10 @@ MAX_NAME_BYTES = 200
 
 
 def check_name(what: str, name: str) -> str:
-    """Refuse a name that is not one safe component of a path, on any system."""
+    """Refuse a name that is not one safe component of a path, on any system.
+
+    Gives the name, or raises `UnsafePathError`. `what` names it in the message.
+    """
     is_safe = name.isprintable() and not re.search(r"[/\\]|^[. ]*$", name)
     if not is_safe or len(name.encode()) > MAX_NAME_BYTES:
         raise UnsafePathError(

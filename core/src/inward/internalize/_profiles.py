@@ -33,7 +33,10 @@ _CODE_SUFFIXES = (".py", ".so", ".pyd")
 
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
-    """Report a failure of a plugin's long-running code as that plugin's, without a traceback."""
+    """Report a failure of a plugin's long-running code as that plugin's, without a traceback.
+
+    Raises `ProfileError` in place of the failure. An `InwardError` passes as it is.
+    """
     try:
         yield
     except (InwardError, BrokenPipeError):
@@ -152,7 +155,10 @@ def load_runtime(kernel: Kernel, profile: Profile, model: Model) -> AbstractCont
 
 
 def resolve_model(kernel: Kernel, name: str, *, progress: Progress = no_progress) -> Model:
-    """The model's verified files, which may mean a download; just its name if none is known."""
+    """The model's verified files, which may mean a download; just its name if none is known.
+
+    Raises `ModelError` if a resolver knows the name, but its files are not in order.
+    """
     for resolver in kernel.declared(ModelResolver):
         with blaming(f"model resolver {resolver.name}"):
             if (model := resolver.resolve(name, kernel.context(), progress)) is not None:
@@ -163,7 +169,10 @@ def resolve_model(kernel: Kernel, name: str, *, progress: Progress = no_progress
 def model_for(
     kernel: Kernel, profile: Profile, model: str | Model | None, *, progress: Progress = no_progress
 ) -> Model:
-    """The model as this profile needs it: resolved and accepted, or merely named."""
+    """The model as this profile needs it: resolved and accepted, or merely named.
+
+    Raises `ModelError` if the profile cannot use it, and `UsageError` if there is none to use.
+    """
     if not (model := model or profile.default_model):
         raise UsageError(
             f"The profile {profile.name} has no default model.", recovery="Name one with --model."
@@ -204,7 +213,8 @@ def profile_and_model_of(
 ) -> tuple[Profile, Model]:
     """What can mount an artifact, once it is shown that they are what made it.
 
-    `model` may be another name for the same content, such as a folder that has moved.
+    `model` may be another name for the same content, such as a folder that has moved. Raises
+    `ProfileError` or `ModelError` if one is missing, and `ModelChangedError` if it differs.
     """
     manifest = artifact.manifest
     check_version(profile := profile_of(kernel, manifest), manifest)

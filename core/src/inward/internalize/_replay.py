@@ -33,7 +33,10 @@ class ReplayResult:
 
 @explaining_os_errors("replay the artifact")
 def replay(kernel: Kernel, artifact_id: str, *, progress: Progress = no_progress) -> ReplayResult:
-    """Build again in a temporary folder. The manifest's recipe is never run as a command."""
+    """Build again in a temporary folder. The manifest's recipe is never run as a command.
+
+    Gives both hashes. Raises `NotReplayableError` unless the profile is deterministic.
+    """
     findings = examine(kernel, artifact_id)
     artifact = findings.stored.as_artifact()
     manifest = artifact.manifest

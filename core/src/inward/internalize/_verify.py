@@ -101,7 +101,10 @@ class Findings:
 
 @explaining_os_errors("inspect the artifact")
 def inspect(kernel: Kernel, artifact_id: str) -> InspectResult:
-    """Check an artifact against its source, adapter and seal. It writes nothing."""
+    """Check an artifact against its source, adapter and seal. It writes nothing.
+
+    A failed check is in the result. Raises `UnknownArtifactError` if there is no such artifact.
+    """
     findings = examine(kernel, artifact_id)
     status: ArtifactStatus = "valid" if findings.integrity.source_hash_valid else "best-effort"
     problems = tuple(problem.message for problem in findings.problems)
@@ -120,7 +123,12 @@ def inspect(kernel: Kernel, artifact_id: str) -> InspectResult:
 
 @explaining_os_errors("verify the artifact")
 def verify(kernel: Kernel, artifact_id: str) -> Artifact:
-    """The artifact, or the refusal that `attach` would give. Answering from it takes a lease."""
+    """The artifact, or the refusal that `attach` would give. Answering from it takes a lease.
+
+    Raises `UnknownArtifactError`, `ArtifactExpiredError`, `SourceChangedError`,
+    `AdapterDamagedError` or `InconsistentManifestError`; or what a supplier raises that no longer
+    trusts its maker.
+    """
     findings = examine(kernel, artifact_id)
     findings.raise_first()
     return findings.stored.as_artifact()

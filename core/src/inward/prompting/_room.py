@@ -19,7 +19,8 @@ def document_tokens(
 ) -> list[int]:
     """The tokens that start every prompt, so none that a question could merge with.
 
-    A document that leaves no room to answer is refused, and a huge one from a sample of it.
+    A document that leaves no room to answer is refused, and a huge one from a sample of it. That
+    raises `ContextLengthError`.
     """
     size = (window or 0) * _SAMPLE_CHARACTERS_PER_TOKEN
     if window and len(request.text) > size and (counted := count(request.text[:size])) > window:
@@ -37,7 +38,10 @@ def check_room(
     free_memory: int | None = None,
     share_on_disk: float = 1,
 ) -> None:
-    """Refuse a state that would not fit the disk or, if that is known, the memory."""
+    """Refuse a state that would not fit the disk or, if that is known, the memory.
+
+    That raises an `InwardError` with the code `E_NO_ROOM`.
+    """
     demands = {
         "disk space": (round(state_bytes * share_on_disk), disk_usage(request.scratch).free),
         "memory": (state_bytes, free_memory),
@@ -53,7 +57,10 @@ def check_room(
 
 
 def answer_limit(prompt_tokens: int, max_tokens: int, window: int | None) -> int:
-    """How many tokens may be generated. A prompt that leaves no room for one is refused."""
+    """How many tokens may be generated. A prompt that leaves no room for one is refused.
+
+    That raises `ContextLengthError`.
+    """
     if window is None:
         return max_tokens
     if prompt_tokens >= window:

@@ -28,7 +28,8 @@ IN_PROGRESS = (
 def current_situation(kernel: Kernel, *, run_id: str | None = None) -> Situation:
     """The situation of that run, else of the enclosing one, else of an unrecorded one.
 
-    It is not stamped with a time; that is the host's to supply.
+    It is not stamped with a time; that is the host's to supply. Raises `UnknownRunError` if the
+    ledger has no such run.
     """
     if not (run_id := run_id or current_run_id()):
         return with_live_values(kernel, Situation(), None)

@@ -58,7 +58,8 @@ def summarize(
 ) -> Summary:
     """Compare the recorded conditions of the latest `limit` runs, or of all.
 
-    A damaged record is left out, and its error goes to `problems`.
+    A damaged record is left out, and its error goes to `problems`. Raises `LedgerError` if the
+    ledger is unusable.
     """
     states = Counter(dict.fromkeys(_OUTCOMES, 0))
     readings = defaultdict[str, defaultdict[str, list[float]]](lambda: defaultdict(list))

@@ -21,7 +21,10 @@ _DESCRIPTION = (
 
 
 def tool_definition(shape: ToolShape) -> dict[str, Any]:
-    """The tool's definition for one API. `openai` is that of Chat Completions."""
+    """The tool's definition for one API. `openai` is that of Chat Completions.
+
+    Raises `UsageError` for an unknown shape.
+    """
     named = {"name": TOOL_NAME, "description": _DESCRIPTION}
     nothing = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
     hints = {"readOnlyHint": True, "openWorldHint": False}
@@ -39,7 +42,10 @@ def tool_definition(shape: ToolShape) -> dict[str, Any]:
 def call_tool(
     name: str, arguments: str | Mapping[str, Any] | None, status: Callable[[], Status]
 ) -> dict[str, str]:
-    """Answer a model's call with `{"text": ...}`. The arguments may still be JSON text."""
+    """Answer a model's call with `{"text": ...}`. The arguments may still be JSON text.
+
+    Raises `UsageError` for another tool's name, or for any argument.
+    """
     if name != TOOL_NAME:
         raise UsageError(
             f"There is no tool {name!r:.80}.", recovery=f"Call the tool `{TOOL_NAME}`, with {{}}."

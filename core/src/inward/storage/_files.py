@@ -20,7 +20,10 @@ class UnsafePathError(InwardError):
 
 
 def refuse_link(path: Path) -> Path:
-    """The path, unless it is a link, which could lead out of the home."""
+    """The path, unless it is a link, which could lead out of the home.
+
+    Raises `UnsafePathError` for a link.
+    """
     if os.path.islink(path):
         raise UnsafePathError(
             f"{path} is a link, and inward follows none in its home.",
@@ -57,12 +60,18 @@ def make_folder(path: Path) -> Path:
 
 
 def open_private(path: Path, mode: str) -> IO[bytes]:
-    """Open a binary file, but no link. A new one is private to its owner."""
+    """Open a binary file, but no link. A new one is private to its owner.
+
+    Raises `UnsafePathError` for a link, and otherwise as `open` does.
+    """
     return open(refuse_link(path), mode, opener=partial(os.open, mode=0o600))
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Replace a file in one step. A link in its place is replaced, never followed."""
+    """Replace a file in one step. A link in its place is replaced, never followed.
+
+    Its folder is made if need be. Raises `OSError`.
+    """
     draft = make_folder(path.parent) / f".{os.urandom(8).hex()}.draft"
     try:
         with open_private(draft, "xb") as file:

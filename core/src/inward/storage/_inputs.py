@@ -13,7 +13,10 @@ MAX_INPUT_BYTES = 64 << 20
 
 
 def read_input(path: str | os.PathLike[str]) -> bytes:
-    """The content of a file, or of standard input for `-`."""
+    """The content of a file, or of standard input for `-`.
+
+    Raises `InwardError` if it cannot be read, or is too large.
+    """
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             content = file.read(MAX_INPUT_BYTES + 1)
@@ -27,7 +30,10 @@ def read_input(path: str | os.PathLike[str]) -> bytes:
 def read_input_records(
     path: str | os.PathLike[str], shape: type[T], *, forbid_unknown: bool = False
 ) -> list[T]:
-    """A JSON list of records, or a single one. `forbid_unknown` makes a stray key an error."""
+    """A JSON list of records, or a single one. `forbid_unknown` makes a stray key an error.
+
+    Raises `InwardError` if it cannot be read, or is of another shape.
+    """
     try:
         data = json.loads(read_input(path))
         shapes: Any = list[shape]  # type: ignore[valid-type]

@@ -68,26 +68,38 @@ def to_json(record: object) -> str:
 
 
 def canonical_json(record: object) -> bytes:
-    """The one spelling that ids are hashed from: compact UTF-8, keys sorted at every depth."""
+    """The one spelling that ids are hashed from: compact UTF-8, keys sorted at every depth.
+
+    Raises `ValueError` or `TypeError` for what JSON cannot hold.
+    """
     return json.dumps(
         to_data(record), sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
     ).encode()
 
 
 def write_record(path: Path, record: object) -> None:
-    """Store a record as JSON, whole or not at all."""
+    """Store a record as JSON, whole or not at all.
+
+    Its folder is made if need be. Raises `OSError`.
+    """
     write_file(path, f"{to_json(record)}\n".encode())
 
 
 def read_record(path: Path, shape: type[T], *, recovery: str) -> T:
-    """What `write_record` stored. `recovery` says what to do if it is damaged."""
+    """What `write_record` stored. `recovery` says what to do if it is damaged.
+
+    Raises `DamagedRecordError`, `NewerFormatError`, or `OSError` if there is no such file.
+    """
     return parse_record(
         read_small_file(path, recovery=recovery), shape, path=path, recovery=recovery
     )
 
 
 def read_small_file(path: Path, *, recovery: str) -> bytes:
-    """The content of a record's file. A pipe in its place would block, so that is checked."""
+    """The content of a record's file. A pipe in its place would block, so that is checked.
+
+    Raises `DamagedRecordError`, `UnsafePathError` for a link, or `OSError`.
+    """
     found = refuse_link(path).stat()
     if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_RECORD_BYTES:
         raise DamagedRecordError(
@@ -98,7 +110,10 @@ def read_small_file(path: Path, *, recovery: str) -> bytes:
 
 
 def parse_record(content: bytes, shape: type[T], *, path: Path, recovery: str) -> T:
-    """A stored record. Its `schema_version` may not be newer than that field's default."""
+    """A stored record. Its `schema_version` may not be newer than that field's default.
+
+    Raises `NewerFormatError` or `DamagedRecordError`, which name `path`.
+    """
     try:
         data = json.loads(content, parse_constant=_refuse_constant)
         version = getattr(attrs.fields(shape), "schema_version", None)  # type: ignore[arg-type]

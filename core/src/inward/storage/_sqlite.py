@@ -30,8 +30,9 @@ def open_database(
 ) -> Iterator[Connection]:
     """A connection that commits each statement, unless told to `BEGIN`.
 
-    A new file gets `schema`, whose statements must be safe to run twice. The journal is the
-    default one, since under WAL even a reader creates files.
+    A new file gets `schema`, whose statements must be safe to run twice. The journal is the default
+    one, since under WAL even a reader creates files. Raises `NewerFormatError` for a later
+    `version`, and `DamagedRecordError` with `recovery`.
     """
     import sqlite3
 

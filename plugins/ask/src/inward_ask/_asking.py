@@ -68,7 +68,10 @@ def ask(
     """Answer from a `source`, which is read at most once, a collection or an existing artifact.
 
     A folder, several files, or one that is too long for the model become a collection. If nothing
-    in that answers the question, the model runs only with `force`.
+    in that answers the question, the model runs only with `force`. `on_text` gets the answer piece
+    by piece. Raises `UsageError` for a bad request, `DocumentError`, `CollectionError`,
+    `ModelError` or `ProfileError` for what it names, and `ContextLengthError` if the question does
+    not fit.
     """
     check_question(question)
     started, arrivals = time.perf_counter(), list[float]()

@@ -66,8 +66,9 @@ def find_subject(
 ) -> Subject:
     """Settle what is asked. A bad source or artifact is refused before any model is fetched.
 
-    If no profile is named, the one to `prefer` is tried first. The source `-` is standard
-    input. `encoding` is as for `Document`.
+    If no profile is named, the one to `prefer` is tried first. The source `-` is standard input.
+    `encoding` is as for `Document`. Raises `UsageError` unless exactly one thing is named, and
+    otherwise as `ask` does.
     """
     sources = as_paths(source or ())
     if [sources or None, collection, artifact_id].count(None) != 2:

@@ -215,5 +215,5 @@ def _run(kernel: inward.Kernel, session: Session) -> Run:
 
 
 def run_id_of(session_id: str) -> str:
-    """The same on every node, and for a session that another client has named."""
+    """The id of a session's run, which is the same on every node, whoever named the session."""
     return f"run_{blake3(session_id.encode()).hexdigest(6)}"

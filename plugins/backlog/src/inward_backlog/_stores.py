@@ -43,7 +43,10 @@ class _Record:
 
 @explaining_os_errors("add the item")
 def add(kernel: inward.Kernel, store: str, text: str, *, at: datetime | None = None) -> Item:
-    """Note something that has waited since `at`, or since now."""
+    """Note something that has waited since `at`, or since now.
+
+    Raises `UsageError` for an unknown store, or a text that is empty or too long.
+    """
     if store not in STORES:
         raise inward.UsageError(
             f"There is no store {store!r}.", recovery=f"Use {', '.join(STORES)}."
@@ -61,7 +64,10 @@ def add(kernel: inward.Kernel, store: str, text: str, *, at: datetime | None = N
 
 @explaining_os_errors("close the item")
 def close(kernel: inward.Kernel, item_id: str) -> str:
-    """Remove an item that was added, and give its store."""
+    """Remove an item that was added, and give its store.
+
+    Raises an `InwardError` with the code `E_UNKNOWN_ITEM` if there is none.
+    """
     for store in STORES if _ID.fullmatch(item_id) else ():
         with suppress(FileNotFoundError, NotADirectoryError):
             (_folder(kernel.home, store) / f"{item_id}.json").unlink()

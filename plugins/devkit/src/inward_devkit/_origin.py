@@ -28,8 +28,8 @@ def _source(member: str) -> dict[str, object] | None:
     url = urlsplit(own.get("url") or f"{root.get('url')}/{folder}")
     if url.scheme != "file" or not (path := Path(url2pathname(url.path))).exists():
         return None
-    is_editable = own.get("dir_info", {}).get("editable")
-    return {"path": str(path), **({"editable": True} if is_editable else {})}
+    # To uv, the members of a clone are editable, and it refuses a second opinion.
+    return {"path": str(path), **({"editable": True} if path.is_dir() else {})}
 
 
 def _origin(name: str) -> dict[str, Any]:

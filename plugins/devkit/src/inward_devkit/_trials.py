@@ -23,6 +23,14 @@ from inward_devkit._profiles import DOCUMENT
 from inward_devkit._providers import AnyProvider, consulting
 
 _COMMAND_SECONDS = 4
+_MISTAKES = (
+    AttributeError,
+    ModuleNotFoundError,
+    NameError,
+    RuntimeError,
+    TypeError,
+    ZeroDivisionError,
+)
 _BLAMING_CODES = ("E_PLUGIN", "E_INTERNAL")
 
 
@@ -59,9 +67,9 @@ def _reader(reader: inward.DocumentReader, _kernel: inward.Kernel, folder: Path)
     sample.write_bytes((reader.signature or b"") + DOCUMENT.encode())
     try:
         found = reader.read(sample, **{"encoding": None} if reader.takes_encoding else {})
-    except (ArithmeticError, AttributeError, ImportError, NameError, RuntimeError, TypeError):
-        raise
-    except Exception as error:  # noqa: BLE001 - each library has its own way to refuse a file
+    except Exception as error:  # each library has its own way to refuse a file
+        if type(error) in _MISTAKES:
+            raise
         return f"refuses a made-up file ({type(error).__name__})"
     require(isinstance(found, str | DocumentText), f"{found!r:.60} is no text")
     return "reads a made-up file"

@@ -35,6 +35,7 @@ def adopt(
     """Hash and sign a folder, a GGUF file, a cached Hugging Face id or `ollama:NAME:TAG`.
 
     Nothing is copied, and no network is used. The same model keeps its mark unless one is given.
+    Raises `InwardError` if the model is not there, or its files are not whole.
     """
     what = os.fspath(what)
     if not (location := locate(what) or locate_cached(what)):
@@ -49,7 +50,10 @@ def adopt(
 
 
 def export(kernel: inward.Kernel, name: str) -> Export:
-    """A model's signed manifest. It names no folder of this node."""
+    """A model's signed manifest. It names no folder of this node.
+
+    Raises `ModelError` if no model has that name.
+    """
     signed = registry.find(kernel, name).signed
     return evolve(signed, name=Path(signed.name).name) if os.path.isabs(signed.name) else signed
 

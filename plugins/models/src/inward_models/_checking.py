@@ -64,7 +64,10 @@ def verify(
     mode: Mode = "full",
     progress: inward.Progress = inward.no_progress,
 ) -> ModelReport:
-    """Check a model. `stat` reads no content, `lazy` hashes what changed, and `full` hashes all."""
+    """Check a model. `stat` reads no content, `lazy` hashes what changed, and `full` hashes all.
+
+    A fault is in the report. Raises `ModelError` if no model has that name.
+    """
     return Checker(kernel).check(find(kernel, name), mode, progress)
 
 

@@ -148,13 +148,19 @@ def update(kernel: inward.Kernel, entry: Entry, change: Callable[[Entry], Entry]
 
 @explaining_os_errors("change the model")
 def hide(kernel: inward.Kernel, name: str, *, hidden: bool = True) -> None:
-    """Stop advertising a model, or with `hidden=False` start again. It stays usable."""
+    """Stop advertising a model, or with `hidden=False` start again. It stays usable.
+
+    Raises `ModelError` if no model has that name.
+    """
     update(kernel, find(kernel, name), lambda entry: evolve(entry, hidden=hidden))
 
 
 @explaining_os_errors("forget the model")
 def forget(kernel: inward.Kernel, name: str) -> None:
-    """Drop an entry, even a damaged one. The model's files stay."""
+    """Drop an entry, even a damaged one. The model's files stay.
+
+    Raises `ModelError` if no model has that name.
+    """
     unreadable = {e.name: e.error for e in all_entries(kernel) if isinstance(e, Unreadable)}
     stem = next((stem for stem in (name, _stem(name)) if stem in unreadable), None)
     if stem and isinstance(unreadable[stem], NewerFormatError):

@@ -57,7 +57,10 @@ def read_trust(kernel: inward.Kernel) -> Trust:
 
 @explaining_os_errors("pin the key")
 def trust(kernel: inward.Kernel, key: str) -> Trust:
-    """Accept the manifests that this public key has signed."""
+    """Accept the manifests that this public key has signed.
+
+    Raises `UsageError` unless it is 64 hex digits, and `InwardError` if it is revoked.
+    """
     key = parse_hash(key)
     with locked(_path(kernel, "trust.lock")):
         known = read_trust(kernel)
@@ -72,7 +75,10 @@ def trust(kernel: inward.Kernel, key: str) -> Trust:
 
 @explaining_os_errors("revoke it")
 def revoke(kernel: inward.Kernel, value: str, *, undo: bool = False) -> Trust:
-    """Refuse every model that has this signer's key, this id or a file with this hash."""
+    """Refuse every model that has this signer's key, this id or a file with this hash.
+
+    Raises `UsageError` unless the value is 64 hex digits.
+    """
     value = parse_hash(value)
     with locked(_path(kernel, "trust.lock")):
         known = read_trust(kernel)

@@ -17,6 +17,8 @@ def carried_files(kernel: inward.Kernel, folder: str) -> Iterator[tuple[str, byt
     for path in held.files:
         document = Document(kernel, path)
         text = document.text.encode(errors="replace")
+        if document.reader and document.reader.name == "pdf" and b"\f" not in text:
+            text += b"\n\f"  # or its only page would not be cited
         yield path, SIGNATURE + _TEXT + text if document.reader else text
     for path, reason in held.skipped.items():
         yield path, SIGNATURE + _SKIPPED + reason.encode(errors="replace")

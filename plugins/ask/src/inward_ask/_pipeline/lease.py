@@ -43,6 +43,7 @@ def lease_subject(
     """Lease the artifact that best answers the last message, and build it if need be.
 
     Gives the lease, which is `None` if no part of a collection answers it, and any collection.
+    Raises as `inward.internalize.create` and `attach` do.
     """
     with find_and_lease(kernel, subject, messages, session, None, progress) as found:
         yield found.leased, found.collection

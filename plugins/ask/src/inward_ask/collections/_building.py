@@ -60,6 +60,7 @@ def build(
     """Make each part's artifact. It goes on after the estimate only if `on_estimate` says so.
 
     Each part is whole once it is built, so after an interruption another call does just the rest.
+    Raises `CollectionError` if the parts would not fit the store or the disk.
     """
     started = time.perf_counter()
     recipe = recipe_for(

@@ -55,7 +55,11 @@ def add(
     automatic: bool = False,
     progress: inward.Progress = inward.no_progress,
 ) -> Collection:
-    """Make a collection and index it. One that exists gains these paths and settings."""
+    """Make a collection and index it. If it exists, it gains these paths and settings.
+
+    Raises `CollectionError` if a path cannot be read or no file has text, and `UsageError` for a
+    reserved name.
+    """
     if name.startswith(("int_", ".")):
         raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
     if profile:
@@ -100,7 +104,10 @@ def for_sources(
     too_long_for: str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> Collection:
-    """The collection of exactly these paths. A new one is named for the first."""
+    """The collection of exactly these paths. A new one is named for the first.
+
+    Raises `CollectionError` if a path cannot be read, or no file has text.
+    """
     wanted = _absolute(paths)
     collection = having(kernel, wanted) or _add_automatic(kernel, wanted, progress)
     if not too_long_for or too_long_for in collection.too_long_for:
@@ -194,7 +201,10 @@ def _update(kernel: inward.Kernel, collection: Collection, **changes: Any) -> Co
 
 
 def find(kernel: inward.Kernel, name: str) -> Collection:
-    """The collection of that name."""
+    """The collection of that name.
+
+    Raises `CollectionError` if there is none.
+    """
     if collection := read_definition(kernel, name):
         return collection
     raise CollectionError(
@@ -220,7 +230,10 @@ def list_collections(
 
 @explaining_os_errors("remove the collection")
 def remove(kernel: inward.Kernel, name: str) -> None:
-    """Drop a collection and its index. Its files stay, and gc takes its artifacts first."""
+    """Drop a collection and its index. Its files stay, and gc takes its artifacts first.
+
+    Raises `CollectionError` if there is none of that name.
+    """
     with _changing(kernel):
         try:
             collection = find(kernel, name)

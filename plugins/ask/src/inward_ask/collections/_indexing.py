@@ -25,7 +25,10 @@ _COMMIT_SECONDS = 2  # so that an interrupted run loses little
 def contents(
     kernel: inward.Kernel, collection: Collection, *, progress: inward.Progress = inward.no_progress
 ) -> Contents:
-    """What the collection holds now, and which files were skipped."""
+    """What the collection holds now, and which files were skipped.
+
+    Raises `CollectionError` if one of its paths cannot be read.
+    """
     return with_index(kernel, collection, Index.contents, progress=progress)
 
 

@@ -36,7 +36,10 @@ _DEFINITION, _INDEX, _RETRIEVERS, _FILES = "collection.json", "index.sqlite", "r
 def part_documents(
     kernel: inward.Kernel, collection: Collection, *, progress: inward.Progress = inward.no_progress
 ) -> Iterator[Document]:
-    """Index the collection, and yield each part as the source that its artifact is made of."""
+    """Index the collection, and yield each part as the source that its artifact is made of.
+
+    Raises `CollectionError` if one of its paths cannot be read.
+    """
     digests = list(with_index(kernel, collection, Index.inventory, progress=progress))
     for done, digest in enumerate(digests):
         progress(f"Parts of {collection.name}", done, len(digests), unit="parts")
@@ -49,7 +52,8 @@ def part_documents(
 def pack(kernel: inward.Kernel, collection: Collection, scratch: Path) -> dict[str, Path]:
     """The files that `unpack` needs, by relative names. They hold no path of this machine.
 
-    Some are written to the empty folder `scratch`. A file that was skipped is left out.
+    Some are written to the empty folder `scratch`. A file that was skipped is left out. Raises
+    `CollectionError` if one of its paths cannot be read.
     """
     roots = {
         os.path.realpath(path): f"{_FILES}/{number}/{Path(os.path.realpath(path)).name}"

@@ -71,7 +71,10 @@ class _Squad:
 def read_quizzes(
     path: str | os.PathLike[str], *, source: str | os.PathLike[str] | None = None
 ) -> list[Quiz]:
-    """A quiz for each article of a SQuAD file, or one quiz about `source` from a table."""
+    """A quiz for each article of a SQuAD file, or one quiz about `source` from a table.
+
+    Raises `InwardError` if the file is neither.
+    """
     with _reading(path) as text:
         if source is None:
             quizzes = list(_articles(text, needs_answer=True))
@@ -83,7 +86,10 @@ def read_quizzes(
 
 
 def read_questions(path: str | os.PathLike[str]) -> tuple[Question, ...]:
-    """Every question of a table or a SQuAD file, for a collection. An answer may be empty."""
+    """Every question of a table or a SQuAD file, for a collection. An answer may be empty.
+
+    Raises `InwardError` if the file is neither.
+    """
     with _reading(path) as text:
         if _is_squad(text):
             quizzes = _articles(text, needs_answer=False)
