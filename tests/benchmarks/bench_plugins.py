@@ -20,7 +20,16 @@ def uv(*arguments):
 
 def install(folder, *packages):
     uv("venv", "--python", sys.executable, "--no-project", folder)
-    uv("pip", "install", "--python", folder, "--no-sources", "--compile-bytecode", *packages)
+    uv(
+        "pip",
+        "install",
+        "--python",
+        folder,
+        "--no-sources",
+        "--refresh",
+        "--compile-bytecode",
+        *packages,
+    )
     return folder / "bin" / "inward"
 
 

@@ -28,7 +28,7 @@ def home_with(folder, table):
 def inward_in(home, *arguments):
     """The result, the seconds, and the peak memory in MB."""
     command, began = [INWARD, *arguments, "--home", home, "--format=json"], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         result = json.load(child.stdout)
         usage = os.wait4(child.pid, 0)[2]
     return result, time.perf_counter() - began, usage.ru_maxrss / 1024
@@ -62,18 +62,24 @@ def first_answer(scratch, table, log):
     report("MB for a pull", pulling, size, at_most=150)
 
 
-def lookup(scratch, table):
-    lookups = []
-    for count in (100, 100_000):
-        for _ in range(count):
-            key = os.urandom(32).hex()
-            (folder := scratch / f"s3/team/{count}/v1/{key[:2]}/{key[:32]}").mkdir(parents=True)
-            (folder / f"{key[32:]}.{'0' * 64}").touch()
-        config = {"share": table | {"url": f"s3://team/{count}"}}
-        store = Store(inward.Kernel(home=scratch, config=config))
-        assert len(store.related(key)) == 1
-        lookups.append(partial(store.related, key))
-    few, many = compare(*lookups, rounds=50)
+def filled(bucket, count):
+    """Gives one of the keys."""
+    for _ in range(count):
+        key = os.urandom(32).hex()
+        (folder := bucket / f"{count}/v1/{key[:2]}/{key[:32]}").mkdir(parents=True)
+        (folder / f"{key[32:]}.{'0' * 64}").touch()
+    return key
+
+
+def lookup(scratch):
+    keys = {count: filled(scratch / "s3" / "team", count) for count in (100, 100_000)}
+    with s3_server(scratch / "s3", "--dir-cache-time=5m") as table:
+        lookups = []
+        for count, key in keys.items():
+            config = {"share": table | {"url": f"s3://team/{count}"}}
+            lookups.append(partial(Store(inward.Kernel(home=scratch, config=config)).related, key))
+            assert len(lookups[-1]()) == 1
+        few, many = compare(*lookups, rounds=50)
     report("a lookup among 100,000 over among 100", many / few, f"{many * 1e3:.1f} ms", at_most=1.2)
 
 
@@ -83,5 +89,4 @@ if __name__ == "__main__":
         log = scratch / "rclone.log"
         with s3_server(scratch / "s3", "-vv", f"--log-file={log}") as table:
             first_answer(scratch, table, log)
-        with s3_server(scratch / "s3", "--dir-cache-time=5m") as table:
-            lookup(scratch, table)
+        lookup(scratch)
