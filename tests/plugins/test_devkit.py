@@ -193,3 +193,13 @@ def test_a_profile_gets_its_parameters(cli):
 def test_an_unknown_plugin_gets_the_choices(cli):
     error = cli("plugins", "check", "nope", code=1).error
     assert (error["code"], "proc-sensors" in error["recovery"]) == ("E_UNKNOWN_PLUGIN", True)
+
+
+def test_no_other_plugins_observer_hears_of_the_trials(cli, tmp_path):
+    note = f"lambda *_: open({str(tmp_path / 'heard')!r}, 'w').close()"
+    cli.install("listener", hook("observers", f"Observer('o', {note})"))
+    cli.install("tried", sensor("lambda context: 1") + profile("'a'"))
+    assert (failures(cli("plugins", "check", "tried")), (tmp_path / "heard").exists()) == (
+        {},
+        False,
+    )

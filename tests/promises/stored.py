@@ -4,6 +4,7 @@ Records hold absolute paths, so a home is written and opened at one place, in a 
 """
 
 import json
+import re
 import shutil
 import tarfile
 import tempfile
@@ -30,6 +31,11 @@ max_size = "1GB"
 model = "tiny"
 [assistant]
 allowed_roots = ["/srv/garden"]
+[search]
+embedder = "/srv/embedder"
+reranker = ""
+[share]
+url = "/srv/store"
 [serve]
 max_queue = 8
 """,
@@ -45,7 +51,8 @@ max_queue = 8
     ),
     "fixed.py": """#!/usr/bin/env python3
 import json, sys
-open(json.loads(sys.argv[2])["output_dir"] + "/adapter.bin", "w").write("fixed")
+for name in ("adapter.bin", "extra.txt"):
+    open(json.loads(sys.argv[2])["output_dir"] + "/" + name, "w").write("fixed")
 """,
 }
 
@@ -64,7 +71,22 @@ def write(cli):
     cli("collections", "add", "garden", "garden", "--param=dtype=float32")
     cli("collections", "build", "garden")
     cli("backlog", "add", "outbox", "send the report", "--at=2026-08-01T12:00:00Z")
-    cli("run", "--name=nightly", "--ctx-limit=8000", "--", "false", code=1)
+    report = "-m", "inward", "runs", "observe", "--tokens=1200", "--name=tiny"
+    script = f"import os; os.system('python {' '.join(report)}'); exit('out of honey')"
+    cli(
+        "run",
+        "--name=nightly",
+        "--ctx-limit=8000",
+        "--keep-text",
+        "--",
+        "python",
+        "-c",
+        script,
+        code=1,
+    )
+    nightly = cli("runs", "list").json[0]["id"]
+    cli("share", "push", artifacts["fixed"])
+    cli("share", "export", "--collection=garden", "--output=garden.inward")
     cli("serve", "--print-token")
     session = _park_a_session(cli)
     answers = {name: ask(cli, artifacts[name])["answer"] for name in ("kv", "kv-compact")}
@@ -73,6 +95,7 @@ def write(cli):
         *(f"{group} list" for group in ("models", "collections", "backlog", "runs", "assistant")),
         "internalize validate",
         "internalize history",
+        f"runs show {nightly}",
         "models trust",
         "models export tiny",
         "collections show garden",
@@ -89,6 +112,7 @@ def write(cli):
 
 def _adopt_models(cli):
     _save_tiny_model(cli.outside / "tiny")
+    _save_tiny_embedder(cli.outside / "embedder")
     with tempfile.TemporaryDirectory() as folder:
         store = write_ollama_store(Path(folder), cli.outside / "tiny")
         layers = json.loads(next(store.glob("manifests/**/latest")).read_text())["layers"]
@@ -115,7 +139,14 @@ def _create_artifacts(cli):
 
 
 def _park_a_session(cli):
-    cli("assistant", "chat", "--repo=garden", "--model=tiny", input=f"{QUESTION}\n/quit\n")
+    cli(
+        "assistant",
+        "chat",
+        "--repo=garden",
+        "--model=tiny",
+        "--profile=kv",
+        input=f"{QUESTION}\n/quit\n",
+    )
     return cli("assistant", "list").json[0]["session_id"]
 
 
@@ -147,6 +178,24 @@ def _save_tiny_model(folder):
         **sizes,
     )
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
+
+
+def _save_tiny_embedder(folder):
+    import transformers
+
+    text = " ".join(_FILES[name] for name in _FILES if name.startswith("garden/")) + QUESTION
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *sorted(set(re.findall(r"\w+|\S", text.lower()))),
+    ]
+    transformers.BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    config = transformers.BertConfig(vocab_size=len(words), num_attention_heads=2, **sizes)
+    transformers.BertModel(config).save_pretrained(folder)
 
 
 def _without_owner(member):

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from inward_llamacpp._adapter import read_notes
+from inward_search._vectors import Vectors
 from promises.stored import ARCHIVES, ask
 from support.mounts import PlacedCli
 
@@ -71,3 +72,16 @@ def test_every_adapter_still_answers_and_the_work_goes_on(old):
     assert old("assistant", "status", session).json["result"]["rounds"] == 2
     made = [artifact["internalizer_profile"] for artifact in old("internalize", "list").json]
     assert made.count("llamacpp") == 1, "the conversation stayed with kv"
+
+
+@pytest.mark.parametrize(
+    "old", sorted(ARCHIVES.iterdir())[1:], indirect=True, ids=lambda path: path.name
+)
+def test_vectors_a_shared_object_and_an_exported_file_are_still_good(old, search_on):
+    [vectors] = old.outside.glob("home/collections/indexes/garden.*/meaning/*.vectors")
+    assert len(Vectors.read(vectors).keys) == 2
+    (old.outside / "copy.txt").write_bytes((old.outside / "notes.txt").read_bytes())
+    made = old.create("copy.txt", "--profile=fixed").json
+    assert made["manifest"]["provenance"][-1]["op"] == "internalize.fetch"
+    imported = old("share", "import", "garden.inward", "--name=again").json
+    assert (len(imported["artifact_ids"]), imported["unused"]) == (2, 0)

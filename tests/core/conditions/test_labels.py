@@ -88,3 +88,12 @@ def test_a_sensor_knows_the_process_of_the_work(cli, make_kernel):
     cli.install("pid", f"@inward.hookimpl\ndef inward_sensors():\n    yield {declared}")
     pid = cli("run", "--", sys.executable, "-c", "import os; print(os.getpid())").json
     assert cli("runs", "list").json[0]["conditions"]["pid"] == pid
+
+
+def test_a_counters_level_is_for_its_growth_in_a_run(make_kernel):
+    errors = Sensor("errors", in_turn(5000, 5000, 5011), keep="increase", warn_above=10)
+    kernel = make_kernel(plugin("p", sensors=[errors]))
+    assert (sense(kernel)[0].warning, recorded(kernel).warnings) == (
+        None,
+        ("errors is 11, above 10",),
+    )

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import sqlite3
 import sys
 from contextlib import closing
@@ -142,6 +143,16 @@ def test_a_status_lines_json_gives_the_current_usage_once_and_the_window(kernel)
     assert calls_of(kernel, run) == [
         {"kind": "model", "name": "opus", "prompt_tokens": 100, "cached_tokens": 70}
     ]
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_childs_call_is_on_record(kernel):
+    with Run(kernel) as run:
+        (
+            child := multiprocessing.get_context("fork").Process(target=run.observe, args=(7,))
+        ).start()
+        child.join()
+    assert counts(kernel, run) == [(7, None, None)]
 
 
 def test_a_streams_output_is_its_last_count(kernel):

@@ -33,7 +33,7 @@ def pharmacy(root, number, dose=20):
 
 
 def verdict(kernel):
-    [check] = (c for c in kernel.declared(inward.HealthCheck) if c.name == "collections")
+    [check] = (c for c in kernel.declared(inward.HealthCheck) if c.name == "indexes")
     return check.run(kernel.context())
 
 

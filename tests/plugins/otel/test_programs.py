@@ -116,3 +116,21 @@ def test_an_endpoint_that_is_down_costs_a_warning_and_no_call(cli):
         done = cli("run", "--otlp", "--", *command, env=env)
     assert "Some spans did not reach 127.0.0.1" in done.stderr
     assert len(cli("runs", "show", "run").json["calls"]) == 1
+
+
+@pytest.mark.parametrize("collector", ["grpc"], indirect=True)
+def test_a_program_that_can_only_send_by_grpc_is_heard_and_passed_on(cli, collector):
+    code = """
+from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider, export
+provider = TracerProvider()
+provider.add_span_processor(export.SimpleSpanProcessor(OTLPSpanExporter()))
+provider.get_tracer("x").start_span("c", attributes={"gen_ai.operation.name": "chat"}).end()
+"""
+    done = cli("run", "--otlp", "--", sys.executable, "-c", code, env=collector.variables)
+    assert (done.stderr, collector.spans[0]["name"], collector.spans[0]["key"]) == (
+        "",
+        "c",
+        "open sesame",
+    )
+    assert len(cli("runs", "show", "run").json["calls"]) == 1

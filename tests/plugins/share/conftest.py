@@ -31,7 +31,7 @@ class Node:
     @property
     def kernel(self):
         def build(request):
-            self.builds.append(request.source)
+            self.builds.append(request.source if request.params.get("opens") else request.text)
             request.adapter.write_text(request.text.upper() * request.params.get("times", 1))
             (request.extras / "notes.json").write_text("{}")
             return {"words": len(request.text.split())}

@@ -39,6 +39,7 @@ def test_a_collection_travels_with_its_parts_and_what_its_retrievers_keep(node, 
     (folder / "picture.png").write_bytes(bytes(100))
     (alone := strong.folder / "bees.md").write_text("Honey is harvested in August.")
     rules = [f"Rule {n} is that gate {n} stays shut.\n\n" for n in range(40)]
+    (secret := folder / "secret.txt").write_text("The password is zebrawood.")
     for start in (7, 0):  # after an edit, the parts are not those of a first reading
         (folder / "rules.md").write_text("".join(rules[start:]))
         strong(
@@ -50,9 +51,11 @@ def test_a_collection_travels_with_its_parts_and_what_its_retrievers_keep(node, 
             "--profile=quotes",
             "--part-size=300",
         )
+    secret.unlink()
     parts = strong("collections", "build", "farm").json["parts"]
     strong("share", "export", "--collection=farm", "-o", bundle := tmp_path / "farm.inward")
     assert str(strong.folder).encode() not in bundle.read_bytes()
+    assert b"zebrawood" not in bundle.read_bytes()
 
     imported = weak("share", "import", bundle, "--into", tmp_path / "here").json
     assert (len(imported["artifact_ids"]), imported["unused"]) == (parts, 0)
@@ -61,6 +64,19 @@ def test_a_collection_travels_with_its_parts_and_what_its_retrievers_keep(node, 
     assert answer["sources"][0]["path"].startswith(str(tmp_path / "here"))
     assert "already" in weak("share", "import", bundle, code=1).stderr
     assert weak("collections", "build", "farm").json["built"] == 0
+
+
+def test_an_import_keeps_the_artifacts_restrictions(pair, source, tmp_path):
+    strong, weak = pair
+    flags = "--model=m", "--profile=upper", "--ttl=60", "--scope=audit", "--permit-tool=mine"
+    made = strong("internalize", "create", "--source", source, *flags).json
+    strong("share", "export", made["artifact_id"], "-o", path := tmp_path / "bundle")
+    [imported] = weak("share", "import", path).json["artifact_ids"]
+    copy = weak("internalize", "inspect", "--id", imported).json["manifest"]
+    assert (copy["ttl_seconds"], copy["capabilities_contract"]) == (
+        60,
+        made["manifest"]["capabilities_contract"],
+    )
 
 
 def with_file_named(name):

@@ -222,3 +222,12 @@ def test_a_collection_is_pushed_pulled_asked_and_removed(node, quotes, place):
     assert asker("collections", "build", "docs").json["fetched"] == 1
     strong("share", "remove", "--collection=docs")
     assert objects(place) == []
+
+
+def test_what_a_build_made_of_the_file_itself_fits_only_the_same_bytes(pair):
+    strong, weak = pair
+    strong.push(opens=True)
+    assert weak.create(opens=True).fetched
+    read_locally(
+        weak, "other bytes", text="The gate opens at nine.\r\n", name="crlf.txt", opens=True
+    )

@@ -23,6 +23,8 @@ class Reading(NamedTuple):
     @property
     def warning(self) -> str | None:
         """A sentence, if the value is past one of the sensor's levels."""
+        if self.sensor.keep == "increase" and not self.sensor.rate:
+            return None  # its levels are for what it grows by in a run
         return "; ".join(breaches(self.sensor, self.value).values()) or None
 
 

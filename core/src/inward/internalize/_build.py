@@ -51,7 +51,6 @@ class BuildRequest:
         checkpoints: Path | None = None,
     ) -> None:
         self.context = kernel.context()
-        self.source = document.path
         self.model = model
         self.params = json.loads(canonical_json(params))  # a copy, and always in the same order
         self.adapter = folder / ADAPTER
@@ -63,6 +62,11 @@ class BuildRequest:
         self._document = document
         self._checkpoints = checkpoints or folder / "checkpoints"
         self._params_at_first = deepcopy(self.params)
+
+    @cached_property
+    def source(self) -> Path:
+        """The document's file. What a build makes of it is shared only for the very same bytes."""
+        return self._document.path
 
     @property
     def text(self) -> str:
@@ -102,7 +106,7 @@ class BuildRequest:
         )
         earlier = [
             (m.created_at, artifact_id, m.source_hash)
-            for artifact_id, m in made_of(layout, self.source)
+            for artifact_id, m in made_of(layout, self._document.path)
             if (m.internalizer_profile, m.internalizer_version, m.base_model_id) == wanted
             and program.stands_for(m.binary_hash)
         ]
@@ -146,6 +150,11 @@ def run_build(profile: Profile, request: BuildRequest) -> dict[str, Any] | None:
         report = json.loads(canonical_json(dict(result))) if isinstance(result, Mapping) else None
     finish_adapter(f"profile {profile.name}", request)
     return report
+
+
+def took_only_text(profile: Profile, request: BuildRequest) -> bool:
+    """Whether its adapter fits any file with this text. One that binds is bound to the text."""
+    return not profile.takes_file and bool(profile.bind or "source" not in vars(request))
 
 
 def finish_adapter(writer: str, request: BuildRequest) -> None:

@@ -15,7 +15,7 @@ from inward._kernel import Kernel
 from inward._values import Model, Program, Progress, no_progress
 from inward.documents import Document
 from inward.documents._content import MAX_TEXT_BYTES
-from inward.internalize._build import BuildRequest, made_of, run_build
+from inward.internalize._build import BuildRequest, made_of, run_build, took_only_text
 from inward.internalize._cap import keep_cap, max_store_size
 from inward.internalize._content import text_hash
 from inward.internalize._drafting import check_path, check_recordable, contract_of, draft_manifest
@@ -125,15 +125,17 @@ def create(
             progress=progress,
             checkpoints=layout.checkpoints / workshop.parent.name,
         )
-        supply = Supply(kernel.declared(Supplier) if suppliers is None else suppliers, request)
+        asked = kernel.declared(Supplier) if suppliers is None else suppliers
+        supply = Supply(asked, request, document)
         if supplied := supply.fetch():
-            report = supplied[0].report
+            report, of_text_alone = supplied[0].report, supplied[0].source_hash is None
         elif may_build:
             facts = Build(
                 source=document.path, profile=chosen.name, model=resolved.name, artifact_id=known_id
             )
             stack.enter_context(reported(kernel, facts))
             report = _build(chosen, program, request, runtime)
+            of_text_alone = took_only_text(chosen, request)
         else:
             raise NotFetchedError(document.path.name, tuple(supply.warnings))
         progress("Sealing")
@@ -144,7 +146,9 @@ def create(
         )
         document.check_unchanged()
         finished = make_folder(workshop / "finished")
-        manifest = seal(finished, request, manifest, going_in, kernel.now())
+        manifest = seal(
+            finished, request, manifest, going_in, kernel.now(), of_text_alone=of_text_alone
+        )
         keep_foreign_files(layout, manifest.id, finished)
         mark_used(finished, kernel.now())
         folder = layout.publish(finished, manifest.id)

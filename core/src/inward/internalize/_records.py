@@ -123,6 +123,7 @@ class Seal:
     params: dict[str, Any]
     model_id: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     extras: dict[str, str] = field(factory=dict, metadata=OMIT_IF_EMPTY)
+    of_text_alone: bool = False
 
     @property
     def made_with(self) -> str | None:

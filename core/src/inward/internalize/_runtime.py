@@ -17,6 +17,7 @@ class Artifact:
     """An artifact that has just been verified. `params` are those that its build was given.
 
     `extras` are the further files that its build left, which lie beside or below the adapter.
+    `needs_source_hash` is set if the adapter may depend on more of the file than its text.
     """
 
     id: str
@@ -24,6 +25,7 @@ class Artifact:
     adapter: Path
     params: Mapping[str, Any]
     extras: tuple[Path, ...] = field(default=(), kw_only=True)
+    needs_source_hash: str | None = field(default=None, kw_only=True)
 
     def unpack(self, folder: Path) -> None:
         """Extract an adapter that `BuildRequest.pack` made."""

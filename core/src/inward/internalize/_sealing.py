@@ -25,6 +25,8 @@ def seal(
     draft: Manifest,
     params: dict[str, Any],
     moment: datetime,
+    *,
+    of_text_alone: bool,
 ) -> Manifest:
     """Fill the folder. `params` are those that went into the id."""
     request.adapter.rename(folder / ADAPTER)
@@ -52,6 +54,7 @@ def seal(
         params=params,
         model_id=request.model.id,
         extras=extras,
+        of_text_alone=of_text_alone,
     )
     write_record(folder / SEAL, record)
     return manifest

@@ -18,7 +18,7 @@ from inward.documents._document import URL
 from inward.internalize import _errors as errors
 from inward.internalize._errors import CREATE_AGAIN
 from inward.internalize._hashing import Hasher, blake3_adapter
-from inward.internalize._identity import artifact_id_of, own_params, recipe_params
+from inward.internalize._identity import TEXT_PARAM, artifact_id_of, own_params, recipe_params
 from inward.internalize._layout import MANIFEST, SEAL, Layout
 from inward.internalize._profiles import blaming
 from inward.internalize._records import (
@@ -82,7 +82,16 @@ class Stored:
             params = recipe_params(self.manifest)
         adapter = self.folder / self.manifest.adapter_path
         extras = tuple(self.folder / name for name in (self.seal.extras if self.seal else ()))
-        return Artifact(self.id, self.manifest, adapter, own_params(params), extras=extras)
+        is_of_text = self.seal and (self.seal.of_text_alone or TEXT_PARAM in self.seal.params)
+        needed = None if is_of_text else self.manifest.source_hash
+        return Artifact(
+            self.id,
+            self.manifest,
+            adapter,
+            own_params(params),
+            extras=extras,
+            needs_source_hash=needed,
+        )
 
 
 @frozen

@@ -30,22 +30,30 @@ class DeferredWrites:
         self._marker = marker_path(home, run_id)
         self._lock, self._pending = threading.Lock(), 0
         self._mailbox = Mailbox(self._commit, idle_seconds=600)
+        self._pid = os.getpid()
         self.wait, self.close = self._mailbox.wait, self._mailbox.close
 
     def add(self, write: Callable[[Connection], object]) -> None:
+        if os.getpid() != self._pid:  # a forked child may end without waiting for any thread
+            self._apply([write])
+            return
         with self._lock, suppress(OSError):
             self._pending += 1
             if self._pending == 1:
                 os.close(os.open(self._marker, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         self._mailbox.put(write)
 
-    def _commit(self, writes: list[Callable[[Connection], object]]) -> None:
+    def _apply(self, writes: list[Callable[[Connection], object]]) -> None:
         try:
             with reading(self._run_id), transaction(self._home) as database:
                 for write in writes:
                     write(database)
         except InwardError as error:
             self._on_error(error)
+
+    def _commit(self, writes: list[Callable[[Connection], object]]) -> None:
+        try:
+            self._apply(writes)
         finally:
             with self._lock, suppress(OSError):
                 self._pending -= len(writes)

@@ -15,6 +15,7 @@ from inward import internalize
 from inward.internalize import Artifact, Completion, Message, Mount, Options, Runtime
 from inward_devkit._findings import BreachError, Finding, require, trying
 from inward_devkit._processes import in_new_process
+from inward_devkit._scratch import scratch_kernel
 
 _LIFECYCLE = "survives the lifecycle"
 _SESSION = "check"
@@ -51,7 +52,7 @@ def check_profile(
     folder.mkdir()
     (source := folder / "ferry.txt").write_text(DOCUMENT, encoding="utf-8")
     progress(f"Trying {profile.name}")
-    scratch = _scratch_kernel(kernel, profile, folder / "home")
+    scratch = _kernel_with(kernel, profile, folder / "home")
     request = _Request(source, model, profile.name, params)
     yield (lived := trying(_LIFECYCLE, profile.name, partial(_live, scratch, profile, request)))
     if lived.state == "ok" and profile.determinism == "deterministic":
@@ -59,14 +60,14 @@ def check_profile(
         yield trying("builds the same bytes twice", profile.name, twice)
 
 
-def _scratch_kernel(kernel: inward.Kernel, profile: inward.Profile, home: Path) -> inward.Kernel:
+def _kernel_with(kernel: inward.Kernel, profile: inward.Profile, home: Path) -> inward.Kernel:
     """With this very profile, which may have been declared from a file in the real home."""
     holder = SimpleNamespace(
         inward_internalizer_profiles=inward.hookimpl(
             lambda: [evolve(profile, order=profile.order - 1)]
         )
     )
-    return inward.Kernel.load(home=home, config=kernel.config, extra=[holder])
+    return scratch_kernel(kernel, home, holder)
 
 
 def _live(kernel: inward.Kernel, profile: inward.Profile, request: _Request) -> str:
@@ -126,6 +127,4 @@ def _build_twice(home: Path, request: _Request) -> str:
 def _adapter_hash(home: Path, request: _Request, label: str) -> str:
     kernel = inward.Kernel.load(home=home)
     profile = internalize.find_profile(kernel, request.profile)
-    return request.create(
-        _scratch_kernel(kernel, profile, request.source.parent / label)
-    ).adapter_hash
+    return request.create(_kernel_with(kernel, profile, request.source.parent / label)).adapter_hash

@@ -11,6 +11,7 @@ from inward.conditions import sense
 from inward.runs import Run
 from inward.status import FIELDS, Situation
 from inward_devkit._findings import Finding, require, trying
+from inward_devkit._scratch import scratch_kernel
 
 AnyProvider: TypeAlias = inward.Provider[Any]
 
@@ -24,9 +25,7 @@ def check_sensors(
     if not (sensors := [p for p in own if isinstance(p.declaration, inward.Sensor)]):
         return
     values = {reading.sensor.name: reading.value for reading in sense(kernel)}
-    with Run(
-        scratch := inward.Kernel.load(home=home, config=kernel.config), "check", sampling=True
-    ):
+    with Run(scratch := scratch_kernel(kernel, home), "check", sampling=True):
         pass
     for sensor, plugin in sensors:
         problems = {

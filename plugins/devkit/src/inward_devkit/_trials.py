@@ -21,6 +21,7 @@ from inward.runs import Run
 from inward_devkit._findings import Finding, require, trying
 from inward_devkit._profiles import DOCUMENT
 from inward_devkit._providers import AnyProvider, consulting
+from inward_devkit._scratch import scratch_kernel
 
 _COMMAND_SECONDS = 4
 _MISTAKES = (
@@ -43,7 +44,7 @@ def check_other(kernel: inward.Kernel, provider: AnyProvider, folder: Path) -> F
         return consulting(
             "gives a mount point or nothing", kernel, provider, partial(_tier, kernel)
         )
-    scratch = inward.Kernel.load(home=folder / "home", config=kernel.config)
+    scratch = scratch_kernel(kernel, folder / "home")
     name = declaration.name
     for kind, (rule, trial) in _TRIALS.items():
         if isinstance(declaration, kind):
@@ -153,7 +154,12 @@ def _command(command: inward.Command, kernel: inward.Kernel, folder: Path) -> st
     try:
         done = subprocess.run(
             [sys.executable, *words],
-            env=variables | {"INWARD_HOME": str(kernel.home), "INWARD_DEBUG": ""},
+            env=variables
+            | {
+                "INWARD_HOME": str(kernel.home),
+                "INWARD_DEBUG": "",
+                "INWARD_DISABLE_PLUGINS": ",".join(kernel.disabled),
+            },
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

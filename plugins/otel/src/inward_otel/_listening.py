@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 
 import inward
 from inward.runs import Run
-from inward_otel._endpoint import find_endpoint, is_switched_off
+from inward_otel._endpoint import find_endpoint, is_switched_off, variable
 from inward_otel._forwarding import Forwarder
 from inward_otel._receiver import Receiver
 from inward_otel._spans import CallFinder
@@ -34,8 +34,18 @@ def listening(run: Run, context: inward.Context) -> Iterator[dict[str, str]]:
         return not forwarder or forwarder.offer(export.SerializeToString())
 
     receiver = Receiver(secret := secrets.token_urlsafe(24), take)
-    with _serving(receiver.app) as port:
-        yield _variables(f"http://127.0.0.1:{port}/{secret}")
+    if endpoint and endpoint.is_grpc and variable("ENDPOINT"):
+        from inward_otel._grpc_receiver import SECRET_HEADER, serving_grpc
+
+        with serving_grpc(receiver) as port:
+            yield _variables(url := f"http://127.0.0.1:{port}", takes_all=False) | {
+                "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": url,
+                "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL": "grpc",
+                "OTEL_EXPORTER_OTLP_TRACES_HEADERS": f"{SECRET_HEADER}={secret}",
+            }
+    else:
+        with _serving(receiver.app) as port:
+            yield _variables(f"http://127.0.0.1:{port}/{secret}", takes_all=True)
     troubles = [f"An export was refused: {why}." for why in sorted(receiver.refusals)]
     if forwarder and (loss := forwarder.close()):
         troubles.append(loss)
@@ -67,8 +77,11 @@ def _serving(app: ASGIApp) -> Iterator[int]:
             thread.join()
 
 
-def _variables(url: str) -> dict[str, str]:
-    """Only traces are redirected, so that metrics and logs go where the user had sent them."""
+def _variables(url: str, *, takes_all: bool) -> dict[str, str]:
+    """Only traces are redirected, so that metrics and logs go where the user had sent them.
+
+    If the user sent them nowhere, a receiver that `takes_all` gets them, or they would be retried.
+    """
     exporters = os.environ.get("OTEL_TRACES_EXPORTER", "").replace(" ", "").split(",")
     others = [
         name for name in exporters if name not in ("", "none") and not name.startswith("otlp")
@@ -81,7 +94,9 @@ def _variables(url: str) -> dict[str, str]:
         "OTEL_BSP_SCHEDULE_DELAY": os.environ.get("OTEL_BSP_SCHEDULE_DELAY") or "100",
     }
     scopes = "", "METRICS_", "LOGS_"
-    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{scope}ENDPOINT") for scope in scopes):
+    if takes_all and not any(
+        os.environ.get(f"OTEL_EXPORTER_OTLP_{scope}ENDPOINT") for scope in scopes
+    ):
         variables |= {
             "OTEL_EXPORTER_OTLP_ENDPOINT": url,
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",

@@ -5,7 +5,8 @@ import json
 import logging
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hmac import compare_digest
 from typing import Any
 
@@ -39,28 +40,40 @@ class Receiver:
         route = Route("/{secret}/v1/{signal}", self._receive, methods=["POST"])
         self.app = Starlette(routes=[route])
 
+    def admits(self, secret: str) -> bool:
+        return compare_digest(secret.encode(), self._secret.encode())
+
+    def accept(self, body: bytes, media_type: str = _PROTOBUF) -> None:
+        """Raises the `HTTPException` that refuses it."""
+        with self._noting():
+            self._spend(_LEAST_COST)
+            export = _parse(body, media_type)
+            self._spend(sum(1 for _ in spans_of(export)))
+            if not self._take(export):
+                raise _try_later("your endpoint is too far behind")
+
     async def _receive(self, request: Request) -> Response:
-        if not compare_digest(request.path_params["secret"].encode(), self._secret.encode()):
+        if not self.admits(request.path_params["secret"]):
             raise HTTPException(404)
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if request.path_params["signal"] == "traces":  # metrics and logs have no use here
+            with self._noting():
+                body = await _read(request)
+            self.accept(body, media_type)
+        if media_type == _JSON:
+            return Response(b"{}", media_type=_JSON)
+        return Response(media_type=_PROTOBUF)
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
         try:
-            if request.path_params["signal"] == "traces":  # metrics and logs have no use here
-                self._spend(_LEAST_COST)
-                export = _parse(await _read(request), media_type)
-                self._spend(sum(1 for _ in spans_of(export)))
-                if not self._take(export):
-                    raise _try_later("your endpoint is too far behind")
+            yield
         except HTTPException as refusal:
             _log.warning("An export was refused: %s", refusal.detail)
             self.refusals.add(refusal.detail)
             raise
         except ClientDisconnect:
             raise HTTPException(400) from None
-        return (
-            Response(b"{}", media_type=_JSON)
-            if media_type == _JSON
-            else Response(media_type=_PROTOBUF)
-        )
 
     def _spend(self, spans: int) -> None:
         if spans > MAX_EXPORT_SPANS:

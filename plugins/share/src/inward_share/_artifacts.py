@@ -24,6 +24,10 @@ def describe(artifact: Artifact, key: str) -> tuple[Entry, dict[str, Path]]:
         report=manifest.chunking_params,
         created_at=manifest.created_at,
         encoding=dict(flags).get("--encoding"),
+        source_hash=artifact.needs_source_hash,
+        ttl_seconds=manifest.ttl_seconds,
+        scopes=manifest.capabilities_contract.allowed_scopes,
+        permitted_tools=manifest.capabilities_contract.permitted_tools,
     )
     extras = {p.relative_to(artifact.adapter.parent).as_posix(): p for p in artifact.extras}
     files = {_ADAPTER: artifact.adapter, **extras}
@@ -37,4 +41,4 @@ def hand_over(unpacked: Path, entry: Entry, signer: str, request: BuildRequest) 
         raise ParcelError("it has no adapter")
     shutil.move(folder / _ADAPTER, request.adapter)
     shutil.copytree(folder, request.extras, dirs_exist_ok=True)
-    return Fetched(signer, report=entry.report)
+    return Fetched(signer, report=entry.report, source_hash=entry.source_hash)

@@ -166,7 +166,7 @@ class _Importer:
         )
 
     def _artifact_of(self, document: Document) -> str | None:
-        kernel, recipe = self._kernel, self._recipe
+        kernel, recipe, first = self._kernel, self._recipe, self._parcel.label.artifacts[0]
         try:
             made = internalize.create(
                 kernel,
@@ -174,6 +174,9 @@ class _Importer:
                 model=recipe.model,
                 profile=recipe.profile.name,
                 params=recipe.params,
+                ttl=first.ttl_seconds,
+                scopes=first.scopes,
+                permitted_tools=first.permitted_tools,
                 suppliers=[inward.Supplier("share", self._fetch)],
                 may_build=False,
             )

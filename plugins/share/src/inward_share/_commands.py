@@ -15,6 +15,7 @@ from inward.documents import Document
 from inward.internalize import Artifact, CreateResult, NotFetchedError
 from inward_ask import Subject, add_recipe_options, collections, find_subject
 from inward_ask.collections import Collection
+from inward_ask.retrieval import prepare
 from inward_models import check_signer
 from inward_share._bundles import export, import_file
 from inward_share._pushing import Pushed, first_notice, push
@@ -137,6 +138,8 @@ def run_export(call: Invocation) -> None:
     call.args.ids = [call.args.id] if call.args.id else []
     with call.output.progress() as progress:
         artifacts, collection = _chosen(call, progress)
+        if collection:  # so that its vectors are whole, and none is of a deleted file
+            prepare(call.kernel, collection, progress=progress)
         progress("Writing")
         result = export(call.kernel, artifacts, collection, call.args.output.absolute())
     line = f"Wrote {result.path} ({draw.size(result.size_bytes)}). It holds the documents."

@@ -31,7 +31,9 @@ def from_imported(request: BuildRequest) -> Fetched | None:
         copy = request.extras / file.relative_to(artifact.adapter.parent)
         make_folder(copy.parent)
         shutil.copyfile(file, copy)
-    return Fetched(origin[1], report=artifact.manifest.chunking_params)
+    return Fetched(
+        origin[1], report=artifact.manifest.chunking_params, source_hash=artifact.needs_source_hash
+    )
 
 
 def _folder(kernel: inward.Kernel) -> Path:

@@ -46,7 +46,8 @@ class File:
 class Entry:
     """One artifact. Its adapter and extra files are those under its `key`.
 
-    `params` are those that a user gave, and `report` is what its build reported.
+    `params` are those that a user gave, and `report` is what its build reported. An import keeps
+    its lifetime, scopes and tools, where a fetch takes those of its own request.
     """
 
     key: str = field(validator=matches_re("[0-9a-f]{64}"))
@@ -56,6 +57,10 @@ class Entry:
     report: dict[str, Any]
     created_at: datetime
     encoding: str | None = None
+    source_hash: str | None = None
+    ttl_seconds: int = 0
+    scopes: tuple[str, ...] = ()
+    permitted_tools: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

@@ -154,7 +154,9 @@ class Index:
             move = "UPDATE files SET path = ?, stamp = '', warnings = NULL WHERE path = ?"
             self._database.executemany(move, pairs)
             self._database.executemany("UPDATE parts SET path = ? WHERE path = ?", pairs)
-        self._run("VACUUM")  # or the former paths would linger in its free pages
+            for table in ("chunk_words", "part_words"):
+                self._run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")  # noqa: S608
+        self._run("VACUUM")  # or former paths, and the words of deleted files, would linger
 
     def set_parts(self, path: str, parts: Iterable[Part]) -> list[str]:
         """Make these a file's parts, touching only what differs. Gives the hashes that went."""
