@@ -53,7 +53,9 @@ def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch,
     assert cli("plugins", "install", "share").json == {"installed": ["share"]}
     packs = clone / "examples" / "vitals", "-e", clone / "examples" / "quotes"
     assert cli("plugins", "install", *packs).json == {"installed": ["quotes", "vitals"]}
+    cli("plugins", "disable", "quotes")
     assert cli("plugins", "uninstall", "quotes").json == {"uninstalled": ["quotes"]}
+    assert "quotes" not in (cli.home / "config.toml").read_text()
     subprocess.run([*tool.split(), "upgrade", "inward"], check=True)
     loaded = {plugin["name"] for plugin in cli("plugins").json if plugin["state"] == "loaded"}
     assert loaded & {"share", "vitals", "quotes"} == {"share", "vitals"}

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 from attrs.validators import gt, le
 
 from inward._errors import InwardError
@@ -71,8 +71,10 @@ def read_table(home: Path, config: Mapping[str, Any], table: str, shape: type[T]
     try:
         return from_data(config[table], shape, forbid_unknown=True)
     except ValueError as error:
+        keys = fields_dict(cast("Any", shape))
         raise InwardError(
             f"The table [{table}] in {home / CONFIG} is wrong: {error}",
-            recovery="Correct that setting, or remove it to get the default.",
+            recovery="Correct that setting, or remove it to get the default. The table takes "
+            f"{', '.join(keys)}.",
             code="E_CONFIG",
         ) from None

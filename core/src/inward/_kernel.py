@@ -98,8 +98,11 @@ class Kernel:
         """A table of `config.toml` as an attrs record whose fields all have defaults."""
         return read_table(self.home, self.config, table, shape)
 
-    def providers(self, kind: type[D]) -> list[Provider[D]]:
-        """The declarations of one kind in their promised order, each with its plugin."""
+    def providers(self, kind: type[D], *, with_disabled: bool = False) -> list[Provider[D]]:
+        """The declarations of one kind in their promised order, each with its plugin.
+
+        `with_disabled` also gives those that the user has switched off one by one.
+        """
         hook, context = self._hooks[kind], self.context()
         calls = {
             (impl.plugin_name, f"{hook.name}:{impl.function.__name__}"): hook_call(
@@ -113,7 +116,9 @@ class Kernel:
             self._note(plugin, hook.name, outcome)
             declarations, problems = outcome.value or ((), ())
             found += (
-                Provider(declaration, plugin) for declaration in filter(self._is_on, declarations)
+                Provider(declaration, plugin)
+                for declaration in declarations
+                if with_disabled or self._is_on(declaration)
             )
             for problem in problems:
                 self.report(plugin, f"{hook.name}: {problem}")

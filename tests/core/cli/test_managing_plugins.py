@@ -12,6 +12,8 @@ def test_a_plugin_or_one_sensor_is_switched_off_and_on_and_comments_stay(cli, co
     configure("# mine\n[plugins]\ndisable = ['inward_noop']  # why\n")
     assert cli("plugins", "disable", "load_avg_1m").json == {"disabled": "sensor:load_avg_1m"}
     assert {"load_avg_1m", "mem_available_kb"} & set(cli("sense").json) == {"mem_available_kb"}
+    shown = cli("plugins", "show", "proc-sensors").json["declarations"]
+    assert [found["name"] for found in shown if found["disabled"]] == ["load_avg_1m"]
     assert {row["name"]: row["state"] for row in cli("doctor").json}["config"] == "ok"
     for name in ("load_avg_1m", "noop"):
         cli("plugins", "enable", name)

@@ -83,7 +83,15 @@ def default_profile(kernel: Kernel) -> Profile:
 def profile_of(kernel: Kernel, manifest: Manifest) -> Profile:
     """The installed profile that an artifact names. Raises `ProfileError` if there is none."""
     found = maker_among(kernel.declared(Profile), manifest)
-    return found or find_profile(kernel, manifest.internalizer_profile)
+    if not found:
+        name = manifest.internalizer_profile
+        raise ProfileError(
+            f"There is no profile {name!r}, which made {manifest.id}.",
+            recovery=how_to_get(kernel, name, only_if_known=True)
+            or "Install its plugin, or give --source to read the document again.",
+            code="E_UNKNOWN_PROFILE",
+        )
+    return found
 
 
 def maker_among(profiles: list[Profile], manifest: Manifest) -> Profile | None:
@@ -128,7 +136,7 @@ def answering_params(
     _, answering = split_params(profile, {**built_with, **given})
     if fixed := given.keys() - answering.keys():
         raise UsageError(
-            f"An existing artifact's parameters are fixed, and so is {min(fixed)}.",
+            f"The parameter {min(fixed)} was fixed when {artifact.id} was built.",
             recovery="Use --param with --source.",
         )
     return answering

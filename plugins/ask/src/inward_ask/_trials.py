@@ -31,7 +31,7 @@ def retriever(declared: Retriever, context: inward.Context) -> str:
     scores = (found if isinstance(found, Matches) else Matches(found)).scores
     if strange := scores.keys() - set(corpus.keys()):
         raise ValueError(f"{min(strange)!r:.40} is the key of no chunk")
-    return f"scores {len(scores)} of {len(_TEXTS)} chunks"
+    return f"gives valid scores, for {len(scores)} of {len(_TEXTS)} chunks"
 
 
 def reranker(declared: Reranker, context: inward.Context) -> str:

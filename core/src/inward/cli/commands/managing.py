@@ -48,6 +48,8 @@ def run_uninstall(call: Invocation) -> None:
             f"{staying[0]} is still installed, since inward or another package needs it.",
             recovery=f"Run `inward plugins disable {staying[0]}`.",
         )
+    if stale := [entry for p in plugins for entry in _disabled_as(call.kernel, p.name)]:
+        _stop_disabling(call.kernel, stale)
     removed = sorted(_names(call.kernel) - left)
     line = f"Uninstalled {', '.join(removed)}."
     call.output.show({"uninstalled": removed}, lambda: draw.state("ok", line))
@@ -82,8 +84,7 @@ def run_enable(call: Invocation) -> None:
             f"{name} is disabled by INWARD_DISABLE_PLUGINS.", recovery="Take it out of that."
         )
     if entries:
-        with editing_config(kernel.home, "plugins") as table:
-            table["disable"] = [entry for entry in table.get("disable", ()) if entry not in entries]
+        _stop_disabling(kernel, entries)
     call.output.show({"enabled": name}, lambda: draw.state("ok", f"{name} is enabled."))
 
 
@@ -145,6 +146,11 @@ def _disabled_as(kernel: Kernel, name: str) -> list[str]:
     return [
         e for e in kernel.disabled if {normalize(e), normalize(e.partition(":")[2])} & spellings
     ]
+
+
+def _stop_disabling(kernel: Kernel, entries: list[str]) -> None:
+    with editing_config(kernel.home, "plugins") as table:
+        table["disable"] = [entry for entry in table.get("disable", ()) if entry not in entries]
 
 
 def _run_installer(call: Invocation, command: list[str]) -> set[str]:

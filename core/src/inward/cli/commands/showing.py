@@ -32,10 +32,11 @@ def run_show(call: Invocation) -> None:
     kernel = call.kernel
     plugin = _plugin_or_owner(kernel, call.args.name)
     report = plugins.gather(kernel)[kernel.plugins.index(plugin)]
+    active = {f"{kind}:{name}" for kind, names in report.provides.items() for name in names}
     declared = [
-        _described(declaration)
+        _described(declaration) | {"disabled": f"{kind.kind}:{declaration.name}" not in active}
         for kind in kernel.kinds
-        for declaration, owner in kernel.providers(kind)
+        for declaration, owner in kernel.providers(kind, with_disabled=True)
         if owner == plugin
     ]
     call.output.show(
@@ -96,6 +97,8 @@ def _view(report: plugins.PluginReport, declared: list[dict[str, Any]]) -> Rende
 
 
 def _lines(declared: dict[str, Any]) -> Iterator[Text]:
+    if declared["disabled"]:
+        yield draw.state("warning", "disabled")
     if declared["description"]:
         yield draw.text(declared["description"])
     if facts := ", ".join(f"{name} {value}" for name, value in declared["facts"].items()):
