@@ -60,6 +60,7 @@ def statuses(kernel):
     return {artifact_id: internalize.inspect(kernel, artifact_id).status for artifact_id in ids}
 
 
+@pytest.mark.slow
 def test_a_killed_create(kernel, create, crashes, home):
     kept = create(model="kept").artifact_id
     for _ in crashes(create):
@@ -70,6 +71,7 @@ def test_a_killed_create(kernel, create, crashes, home):
         assert internalize.inspect(kernel, create().artifact_id).status == "valid"
 
 
+@pytest.mark.slow
 def test_a_killed_rebuild_leaves_the_old_or_the_new(make_kernel, source, crashes):
     def create(word):
         program = inward.Program(word, word)

@@ -11,6 +11,8 @@ from inward_search._encoder import load
 from inward_search._settings import Settings
 from support import SMALL_MODEL
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "When do backups run?"
 TEXTS = ["Backups run nightly at 02:00.", "Café, naïve: x[0] += 1;", "The gate is shut. " * 40]
 
