@@ -87,6 +87,13 @@ def test_the_runtime_gets_its_parameters_and_the_context_also_in_a_server(having
     assert (served.answer, served.answered_by, served.cache_hit) == ("2024 home", "serve", True)
 
 
+def test_eval_passes_on_a_parameter_for_answering(run_command, source, tmp_path):
+    (questions := tmp_path / "questions.csv").write_text("question,answer\nWell?,quince\n")
+    ours = plugin("p", internalizer_profiles=[profile(params=Params, load=load)])
+    flags = "--source", source, "--questions", questions, "--profile=upper", "--param=title=quince"
+    assert run_command("eval", *flags, plugins=[inward_ask, ours]).json[0]["correct"] == 1
+
+
 def test_a_parameter_named_context_that_has_a_default_is_left_alone(having):
     kernel, _ = having(load=lambda _model, context=4096: context)
     [declared] = kernel.declared(inward.Profile)

@@ -30,6 +30,11 @@ class Recipe:
     model: inward.Model
     params: Mapping[str, Any]
 
+    def options(self, given: internalize.Options) -> internalize.Options:
+        """The options, with those of the parameters that are for answering."""
+        own = {k: v for k, v in self.params.items() if k in self.profile.for_answering}
+        return evolve(given, params=own | given.params)
+
     def create(
         self,
         kernel: inward.Kernel,

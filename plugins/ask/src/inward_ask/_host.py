@@ -17,7 +17,7 @@ from inward_ask._pipeline.lease import Leased, find_and_lease
 from inward_ask._pipeline.relay import Server, find_server, relay
 from inward_ask._questions import check_length
 from inward_ask._streams import UNANSWERED, Ending, Pieces, recording
-from inward_ask._subjects import Subject, just_verified, with_params
+from inward_ask._subjects import Subject, just_verified
 from inward_ask.collections import Collection
 from inward_ask.retrieval._quoting import Quote
 
@@ -90,7 +90,7 @@ class Host:
                 told = briefed(
                     messages, () if is_plain else evidence.quotes, repeats_first=is_model
                 )
-                asked = with_params(subject, options)
+                asked = subject.recipe.options(options)
                 answer = self._briefed(server, claim, messages, told, evidence.quotes, asked)
                 ending = _with_origin((yield from recording(answer, pieces)), leased)
         if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):

@@ -5,12 +5,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 import inward
 from inward import internalize
 from inward.documents import Document
-from inward.internalize import Options
 from inward_ask._choosing import Recipe, check_runtime, choose
 from inward_ask._copies import with_lasting_path, with_lasting_paths
 from inward_ask.collections import Collection, find, for_sources
@@ -34,15 +33,6 @@ class Subject:
     force: bool = field(default=False, kw_only=True)
     plain_question: bool = field(default=False, kw_only=True)
     _found_at: float = field(factory=time.monotonic, init=False, eq=False, repr=False)
-
-
-def with_params(subject: Subject, options: Options) -> Options:
-    """The options, with those of the subject's parameters that are for answering."""
-    recipe = subject.recipe
-    given = {
-        name: value for name, value in recipe.params.items() if name in recipe.profile.for_answering
-    }
-    return evolve(options, params=given | options.params)
 
 
 def just_verified(subject: Subject) -> inward.Model | None:

@@ -37,8 +37,9 @@ def run_push(call: Invocation) -> None:
     kernel, store, force = call.kernel, Store(call.kernel), call.args.force
     with call.output.progress() as progress:
         artifacts, _ = _chosen(call, progress)
-        if notice := first_notice(kernel, store):
-            call.output.note(notice, style="yellow")
+    if notice := first_notice(kernel, store):
+        call.output.note(notice, style="yellow")
+    with call.output.progress() as progress:
         pushed: list[Pushed] = []
         for artifact in artifacts:
             progress("Pushing", len(pushed), len(artifacts), unit="artifacts")
@@ -46,7 +47,9 @@ def run_push(call: Invocation) -> None:
             pushed.append(push(kernel, store, artifact, key, force=force))
     new = [item for item in pushed if item.uploaded]
     size = draw.size(sum(item.size_bytes for item in new))
-    line = f"Pushed {len(new):,} of {len(pushed):,} to {store.name} ({size}); the rest was there."
+    line = f"Pushed {len(new):,} to {store.name} ({size})."
+    if there := len(pushed) - len(new):
+        line += f" Already there: {there:,}."
     call.output.show(pushed, lambda: draw.stack(draw.state("ok", line), _pin(pushed[0].signer)))
 
 
@@ -242,4 +245,9 @@ def _is_trusted(kernel: inward.Kernel, signer: str) -> bool:
 
 
 def _pin(signer: str) -> Text:
-    return draw.text(("Other nodes accept it after: ", "dim"), f"inward models trust {signer}")
+    return draw.lines(
+        [
+            draw.text(("Other nodes accept it after:", "dim")),
+            draw.text(f"inward models trust {signer}"),
+        ]
+    )

@@ -120,7 +120,7 @@ class Store:
 
         if self._folder:
             if not self._folder.is_dir():
-                raise FileNotFoundError("there is no such folder")
+                raise FileNotFoundError("there is no such folder, which the first push would make")
             return LocalStore(self._folder)
         options = self._settings.options
         variables = (value for name, value in os.environ.items() if name.startswith("AWS_ENDPOINT"))

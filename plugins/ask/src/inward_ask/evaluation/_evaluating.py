@@ -96,7 +96,10 @@ class _Examiner:
         with self._built(tally, quiz) as lease:
             for messages in asked[:timed]:
                 stream = self._host.generate(
-                    lease.artifact_id, messages, Options(max_tokens=1), session=self._session
+                    lease.artifact_id,
+                    messages,
+                    tally.recipe.options(Options(max_tokens=1)),
+                    session=self._session,
                 )
                 tally.waits.append(gather(stream)[1].seconds_from_mount)
             size = math.ceil(len(asked) / math.ceil(len(asked) / BATCH))
@@ -106,7 +109,7 @@ class _Examiner:
                 answers += self._host.generate_batch(
                     lease.artifact_id,
                     batch,
-                    Options(max_tokens=ANSWER_TOKENS),
+                    tally.recipe.options(Options(max_tokens=ANSWER_TOKENS)),
                     session=self._session,
                 )
                 self._advance(tally, len(batch))
