@@ -25,6 +25,20 @@ def kernel(make_kernel, quotes):
     return make_kernel(quotes, inward_ask, inward_models)
 
 
+def test_an_adapter_that_is_damaged_just_before_it_is_mounted_gives_no_answer(
+    kernel, source, monkeypatch
+):
+    from inward_quotes.profile import Quoter
+
+    def mount(runtime, artifact, whole=Quoter.mount):
+        artifact.adapter.write_text(artifact.adapter.read_text().replace("nine", "five"))
+        return whole(runtime, artifact)
+
+    monkeypatch.setattr(Quoter, "mount", mount)
+    with pytest.raises(internalize.AdapterDamagedError):
+        ask(kernel, "When does the gate open?", source=source, profile="quotes")
+
+
 def pharmacy(root, number, dose=20):
     (folder := root / f"p{number}" / "docs").mkdir(parents=True, exist_ok=True)
     (folder.parent / "draft").write_text(f"The dose of drug{number} is {dose} mg.")
@@ -139,6 +153,7 @@ class World:
     def damage(self, _number, chance):
         with suppress(OSError, ValueError, IndexError):  # it may be gone, or empty
             files = sorted(path for path in self.kernel.home.rglob("*") if path.is_file())
+            files = [path for path in files if "building" not in path.parts]  # it has no hash yet
             with chance.choice(files).open("r+b", buffering=0) as file:
                 used = [at for at, byte in enumerate(file.read()) if byte]
                 file.seek(chance.choice(used))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -42,15 +42,21 @@ class Mounts:
         return [mounted.mount.size_bytes for mounted in list(self._mounted)]
 
     @contextmanager
-    def using(self, owner: Loaded, artifact: Artifact) -> Iterator[Mounted]:
-        """The artifact's mount. The caller holds one of the owner's turns."""
+    def using(
+        self, owner: Loaded, artifact: Artifact, verify: Callable[[], object]
+    ) -> Iterator[Mounted]:
+        """The artifact's mount. The caller holds one of the owner's turns.
+
+        `verify` is called after a new mount has read the adapter, which may have been damaged since
+        the caller checked it.
+        """
         # The very file counts: a rebuild may give the same hash, while the old file is damaged.
         file = artifact.adapter.stat()
         version = artifact.manifest.adapter_hash, file.st_ino, file.st_ctime_ns
         if not (mounted := self._join(owner, artifact.id, version)):
             with owner.preparing:  # so that two requests do not both mount it
                 mounted = self._join(owner, artifact.id, version)
-                mounted = mounted or self._mount(owner, artifact, version, file.st_size)
+                mounted = mounted or self._mount(owner, artifact, version, file.st_size, verify)
         try:
             self._make_room(0)  # a mount grows with its conversations
             yield mounted
@@ -76,12 +82,19 @@ class Mounts:
         return None
 
     def _mount(
-        self, owner: Loaded, artifact: Artifact, version: tuple[object, ...], size: int
+        self,
+        owner: Loaded,
+        artifact: Artifact,
+        version: tuple[object, ...],
+        size: int,
+        verify: Callable[[], object],
     ) -> Mounted:
         self._make_room(size)
         with ExitStack() as resources:
+            mount = resources.enter_context(owner.runtime.mount(artifact))
+            verify()
             mounted = Mounted(
-                mount=resources.enter_context(owner.runtime.mount(artifact)),
+                mount=mount,
                 window=owner.runtime.window,
                 owner=owner,
                 artifact_id=artifact.id,

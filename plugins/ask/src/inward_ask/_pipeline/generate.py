@@ -3,6 +3,7 @@
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from attrs import asdict, evolve, frozen
@@ -72,7 +73,8 @@ def mounted(
     kernel: inward.Kernel, runtimes: Runtimes, claim: Claim, options: Options
 ) -> Iterator[tuple[Mounted, Options]]:
     """The artifact's mount, during one of its runtime's turns; and the options, completed."""
-    artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
+    verified = partial(internalize.use, kernel, claim.artifact_id, session=claim.session)
+    artifact = verified()
     named = claim.verified or claim.model
     profile, model = internalize.profile_and_model_of(kernel, artifact, model=named)
     params = internalize.answering_params(profile, artifact, options.params)
@@ -81,12 +83,12 @@ def mounted(
         loaded.answers.take(options.should_stop) as has_waited,
     ):
         if has_waited:
-            artifact = internalize.use(kernel, claim.artifact_id, session=claim.session)
+            artifact = verified()
         try:
             with (
                 model.unchanged(),
                 internalize.blaming(f"profile {profile.name}"),
-                runtimes.mounts.using(loaded, artifact) as ready,
+                runtimes.mounts.using(loaded, artifact, verified) as ready,
             ):
                 yield ready, evolve(options, params=params)
         except inward.InwardError as error:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from attrs import evolve
@@ -44,8 +45,8 @@ def _keep_title(path: Path, part: Part) -> None:
 
 def _if_intact(kernel: inward.Kernel, path: Path, content: bytes) -> Document | None:
     with suppress(FileNotFoundError, DocumentError):
-        document = Document(kernel, path)  # first, so that it notices any later change
-        if path.read_bytes() == content:
+        document = Document(kernel, path)  # its own hash, so that it notices any later change
+        if document.hash == sha256(content).hexdigest():
             return document
     return None
 
