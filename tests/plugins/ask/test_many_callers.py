@@ -4,7 +4,7 @@ import random
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -14,6 +14,7 @@ import inward_models
 from inward import internalize
 from inward.internalize import Message, Options
 from inward_ask import Host, ask, collections, find_subject, gather
+from inward_ask.collections._index_file import exclusively
 from support import snapshot, wait_until
 from support.weights import write_gguf
 
@@ -154,7 +155,10 @@ class World:
         with suppress(OSError, ValueError, IndexError):  # it may be gone, or empty
             files = sorted(path for path in self.kernel.home.rglob("*") if path.is_file())
             files = [path for path in files if "building" not in path.parts]  # it has no hash yet
-            with chance.choice(files).open("r+b", buffering=0) as file:
+            path = chance.choice(files)
+            # A seal covers an index at rest, and not while it is open.
+            is_index = path.parent.name == "indexes" and ".sqlite" in path.suffix
+            with exclusively(path) if is_index else nullcontext(), path.open("r+b", 0) as file:
                 used = [at for at, byte in enumerate(file.read()) if byte]
                 file.seek(chance.choice(used))
                 file.write(bytes([chance.choice(b"0123456789\xff")]))

@@ -54,7 +54,7 @@ def with_index(
 
     with explaining_os_errors(f"index {collection.name}"), exclusively(path):
         try:
-            return attempt(refresh=refresh)
+            return attempt(refresh=refresh or not path.exists())  # another may have dropped it
         except DamagedRecordError:
             discard(path)
         return attempt(refresh=True)
