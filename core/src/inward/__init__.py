@@ -18,6 +18,7 @@ from inward._declarations import (
     Sensor,
     StatusField,
     Supplier,
+    Sweeper,
     TierResolver,
     deferred,
 )
@@ -64,6 +65,7 @@ __all__ = [
     "Sensor",
     "StatusField",
     "Supplier",
+    "Sweeper",
     "TierResolver",
     "UsageError",
     "deferred",

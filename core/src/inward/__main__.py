@@ -1,5 +1,5 @@
 """`python -m inward`."""
 
-from inward.cli import main
+from _inward_launcher import main
 
 main()

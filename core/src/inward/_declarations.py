@@ -216,6 +216,23 @@ class Supplier(Declaration):
 
 
 @frozen
+class Sweeper(Declaration):
+    """Tells gc what its plugin keeps in the home and no longer needs.
+
+    `sweep` yields those files and folders, and gc deletes each before it asks for the next, with
+    the artifacts that were made of them. Its second argument is true in a dry run. `holds` gives
+    the user's files that the plugin still uses, so that gc keeps their cached text.
+    """
+
+    kind = "sweeper"
+
+    sweep: Callable[[Context, bool], Iterable[Path]] = field(converter=deferred)
+    holds: Callable[[Context], Iterable[Path]] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
+
+
+@frozen
 class TierResolver(Declaration):
     """Gives the mount point of a resolved path on external storage, or `None`."""
 
@@ -230,7 +247,8 @@ class DocumentReader(Declaration):
 
     `read` takes a path, and with `takes_encoding` the user's `encoding` too. It gives a string, or
     a `DocumentText` with warnings. `looks_like` is a regular expression for the start of a file
-    that has no suffix. Collections read its files again when its `version` or its plugin's changes.
+    that has no suffix. Its text is cached, and a file is read again when the reader's `version` or
+    its plugin's changes.
     """
 
     kind = "reader"

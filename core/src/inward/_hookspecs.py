@@ -22,6 +22,7 @@ from inward._declarations import (
     Sensor,
     StatusField,
     Supplier,
+    Sweeper,
     TierResolver,
 )
 from inward._values import Context
@@ -65,6 +66,11 @@ def inward_internalizer_profiles(context: Context) -> Iterable[Profile]:
 @hookspec(Supplier)
 def inward_suppliers(context: Context) -> Iterable[Supplier]:
     """Yield places that an adapter may be fetched from, to be asked before each build."""
+
+
+@hookspec(Sweeper)
+def inward_sweepers(context: Context) -> Iterable[Sweeper]:
+    """Yield sweepers, which tell `inward internalize gc` what a plugin has left in the home."""
 
 
 @hookspec(StatusField)

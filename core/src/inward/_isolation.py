@@ -3,12 +3,14 @@
 import io
 import threading
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from inward._errors import describe
 
 K = TypeVar("K", bound=Hashable)
+
+_TRIAL_SECONDS, _MAX_SLOWDOWN = 0.03, 30
 
 
 class Outcome(NamedTuple):
@@ -44,14 +46,18 @@ class Guard(Generic[K]):
         self._overdue: dict[K, _Call] = {}
 
     def run(self, functions: Mapping[K, Callable[[], object]], seconds: float) -> dict[K, Outcome]:
-        """Call each function, unless its last call is still stuck: that would leak a thread."""
-        deadline = time.monotonic() + seconds
+        """Call each function, unless its last call is still stuck: that would leak a thread.
+
+        On a busy machine the deadline is longer, by as much as this process is slowed.
+        """
+        started = time.monotonic()
         outcomes = dict.fromkeys(functions, Outcome(error="still stuck in an earlier call"))
         calls = {key: _Call(f) for key, f in functions.items() if not self._is_stuck(key)}
         for call in calls.values():
             call.start()
+        if not _joined(calls.values(), until=started + seconds):
+            _joined(calls.values(), until=started + seconds * slowdown())
         for key, call in calls.items():
-            call.join(max(0, deadline - time.monotonic()))
             if call.outcome is None:
                 self._overdue[key] = call
             late = Outcome(error=f"no answer within {seconds:g} s", seconds=seconds)
@@ -60,6 +66,21 @@ class Guard(Generic[K]):
 
     def _is_stuck(self, key: K) -> bool:
         return key in self._overdue and self._overdue[key].outcome is None
+
+
+def _joined(calls: Collection[_Call], *, until: float) -> bool:
+    for call in calls:
+        call.join(max(0, until - time.monotonic()))
+    return all(call.outcome for call in calls)
+
+
+def slowdown() -> float:
+    """How many times longer work takes now than on an idle machine, by a moment of trying."""
+    started, used = time.monotonic(), time.process_time()
+    while time.process_time() - used < _TRIAL_SECONDS:
+        if time.monotonic() - started > _TRIAL_SECONDS * _MAX_SLOWDOWN:
+            break
+    return max(1.0, (time.monotonic() - started) / _TRIAL_SECONDS)
 
 
 def any_call_is_stuck() -> bool:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from inward._collector import Provider, hook_call, settle
 from inward._config import PluginSettings, find_home, read_config, read_table
 from inward._declarations import Declaration, Observer
+from inward._errors import InwardError
 from inward._isolation import Guard, Outcome
 from inward._loader import Candidate, Loader, Plugin, discover, given, normalize
 from inward._observing import Audience
@@ -98,10 +99,13 @@ class Kernel:
         """A table of `config.toml` as an attrs record whose fields all have defaults."""
         return read_table(self.home, self.config, table, shape)
 
-    def providers(self, kind: type[D], *, with_disabled: bool = False) -> list[Provider[D]]:
+    def providers(
+        self, kind: type[D], *, with_disabled: bool = False, complete: bool = False
+    ) -> list[Provider[D]]:
         """The declarations of one kind in their promised order, each with its plugin.
 
-        `with_disabled` also gives those that the user has switched off one by one.
+        `with_disabled` also gives those that the user has switched off one by one. If the list
+        must be `complete`, a hook that fails raises `InwardError`.
         """
         hook, context = self._hooks[kind], self.context()
         calls = {
@@ -122,6 +126,12 @@ class Kernel:
             )
             for problem in problems:
                 self.report(plugin, f"{hook.name}: {problem}")
+            if complete and (failure := outcome.error or "; ".join(problems)):
+                raise InwardError(
+                    f"The hook {hook.name} of {plugin.distribution} failed: {failure}",
+                    recovery=f"Mend it, or run `inward plugins disable {plugin.name}`.",
+                    code="E_PLUGIN",
+                )
         return settle(found, self._settings.prefer.get(kind.kind, {}), self.report)
 
     def declared(self, kind: type[D]) -> list[D]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from attrs import field, frozen
 from attrs.validators import in_, instance_of, matches_re
 
 from inward._errors import InwardError
+from inward._support.stamps import identity_of
 
 if TYPE_CHECKING:
     from inward._kernel import Kernel
@@ -158,12 +158,11 @@ class Model:
         self.check_unchanged()
 
 
-def _stamp_of(file: Path) -> tuple[int, ...] | None:
+def _stamp_of(file: Path) -> object:
     try:
-        found = os.stat(file)
+        return identity_of(file)
     except OSError:
         return None
-    return found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
 
 
 @frozen

@@ -11,7 +11,7 @@ from inward._lazy import subcommands
 from inward._loader import Candidate, Plugin
 from inward._values import Context
 
-VERSION = "0.1.1"
+VERSION = "0.1.2"
 CORE = Candidate(Plugin("core", "inward-core", VERSION), lambda: sys.modules[__name__])
 OVERVIEW = Command(
     "inward",

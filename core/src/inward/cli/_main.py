@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from inward._errors import InwardError, UsageError, describe
@@ -31,11 +31,9 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         from inward.cli.commands.completion import complete
 
         complete(_load_somehow(None)[0], Output(results))
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
-            signal.signal(number, _interrupt)
     try:
-        code = run_arguments(list(sys.argv[1:] if argv is None else argv), Output(results))
+        with _unwinding_on_signals():
+            code = run_arguments(list(sys.argv[1:] if argv is None else argv), Output(results))
     except KeyboardInterrupt as interrupt:
         code = 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     except BrokenPipeError:
@@ -58,6 +56,29 @@ def _show_log(level: str) -> None:
 
     number = logging.getLevelNamesMapping().get(level.upper(), logging.DEBUG)
     logging.basicConfig(level=number, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # what nohup ignores stays ignored
+            signal.signal(number, _interrupt)
+    if (before := signal.getsignal(signal.SIGINT)) == signal.SIG_DFL:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python prints and drops an interrupt that arrives in a finalizer, as during an import."""
+    if isinstance(interrupt := unraisable.exc_value, KeyboardInterrupt):
+        number = interrupt.args[0] if interrupt.args else signal.SIGINT
+        threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:

@@ -4,23 +4,22 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from inward._absences import how_to_get
+from inward._collector import Provider
 from inward._declarations import DocumentReader
 from inward._errors import InwardError, describe
 from inward._kernel import Kernel
+from inward._support.stamps import identity_of
+from inward.documents._cache import CachedText
 from inward.documents._content import GZIP, as_plain_file, check_size, content_of
 from inward.documents._text import DocumentError, DocumentText, check_encoding, decode
 from inward.storage import cached_hash, sha256_file
-from inward.storage._hashes import stamp_of
 
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
-# An edit within one tick of the clock leaves a file's times as they were. A larger file than this
-# takes longer than a tick to hash.
-_ALWAYS_REHASH_BYTES = 16 << 20
 _SAMPLE_BYTES = 4096
 _NEEDS_A_READER = re.compile(r"\.(pdf|docx?|x?html?|pptx?|xlsx?|od[tsp]|epub|rtf|eml|ipynb)$")
 
@@ -28,26 +27,32 @@ _NEEDS_A_READER = re.compile(r"\.(pdf|docx?|x?html?|pptx?|xlsx?|od[tsp]|epub|rtf
 class Document:
     """A local file, by its resolved path. Its `text` is read when it is first asked for.
 
-    `encoding` is for a text whose encoding would otherwise be guessed.
+    `encoding` is for a text whose encoding would otherwise be guessed. What a reader gives is
+    cached in the home under the file's hash and the reader's version, unless `cache` is false.
     """
 
     def __init__(
-        self, kernel: Kernel, source: str | os.PathLike[str], *, encoding: str | None = None
+        self,
+        kernel: Kernel,
+        source: str | os.PathLike[str],
+        *,
+        encoding: str | None = None,
+        cache: bool = True,
     ) -> None:
         if (name := os.fspath(source)) == "-" or URL.match(name):
             raise DocumentError(
                 f"The source {name} is not a local file, so it could never be checked again.",
                 recovery="Save it to a file, and name that file.",
             )
-        self._kernel, self.encoding = kernel, check_encoding(encoding)
+        self._kernel, self.encoding, self._may_cache = kernel, check_encoding(encoding), cache
         self.path = Path(name)
         with self._reading():
             self.path = Path(os.path.realpath(os.path.expanduser(name)))
             if not stat.S_ISREG(self.path.stat().st_mode):
                 kind = "a folder" if self.path.is_dir() else "not a regular file"
                 raise DocumentError(f"The source {self.path} is {kind}.", recovery="Name one file.")
-            self._stamp = stamp_of(self.path)
-        self.size = self._stamp.size
+            _, _, stamp = self._identity = identity_of(self.path)
+        self.size, self._is_settled = stamp.size, stamp.is_settled
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -76,9 +81,8 @@ class Document:
     def check_unchanged(self) -> None:
         """Refuse a file that was written to since it was opened."""
         with self._reading():
-            is_small = self.size <= _ALWAYS_REHASH_BYTES
-            if stamp_of(self.path) != self._stamp or (
-                is_small and sha256_file(self.path) != self.hash
+            if identity_of(self.path) != self._identity or (
+                not self._is_settled and cached_hash(sha256_file, self.path) != self.hash
             ):
                 raise DocumentError(
                     f"The source {self.path} changed while it was being read.",
@@ -90,8 +94,8 @@ class Document:
     def reader(self) -> DocumentReader | None:
         """What reads this file, or the file that it unpacks to, unless that is plain text."""
         name, start = self._inside
-        if reader := self._reader_of(name, start):
-            return reader
+        if self._provider:
+            return self._provider.declaration
         if _NEEDS_A_READER.search(name.lower()) or start.startswith(b"%PDF-"):
             raise DocumentError(
                 f"No installed plugin reads {self.path}.",
@@ -101,13 +105,18 @@ class Document:
             )
         return None
 
-    def _reader_of(self, name: str, start: bytes) -> DocumentReader | None:
-        readers = self._kernel.declared(DocumentReader)
+    @cached_property
+    def _provider(self) -> Provider[DocumentReader] | None:
+        return self._reader_of(*self._inside)
+
+    def _reader_of(self, name: str, start: bytes) -> Provider[DocumentReader] | None:
+        providers = self._kernel.providers(DocumentReader)
+        readers = [provider.declaration for provider in providers]
         fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
         fitting += (r for r in readers if name.lower().endswith(r.suffixes))
         if not Path(name).suffix:
             fitting += (r for r in readers if r.looks_like and re.match(r.looks_like, start))
-        return fitting[0] if fitting else None
+        return providers[readers.index(fitting[0])] if fitting else None
 
     @cached_property
     def _is_packed(self) -> bool:
@@ -125,7 +134,7 @@ class Document:
     @cached_property
     def _content(self) -> DocumentText:
         with self._reading():
-            content = self._read_with(self.reader) if self.reader else self._read_plain()
+            content = self._read_once(self.reader) if self.reader else self._read_plain()
         if not re.search(r"[^\s\x00-\x1f\x7f]", content.text):
             raise DocumentError(
                 " ".join([f"The source {self.path} is empty of text.", *content.warnings]),
@@ -133,6 +142,20 @@ class Document:
             )
         text = content.text.replace("\r\n", "\n").replace("\r", "\n")
         return DocumentText(text, warnings=content.warnings)
+
+    def _read_once(self, reader: DocumentReader) -> DocumentText:
+        if not (self._may_cache and self._provider):
+            return self._read_with(reader)
+        plugin, suffix = self._provider.plugin, Path(self._inside[0]).suffix.lower()
+        encoding = self.encoding if reader.takes_encoding else None
+        reading = plugin.key, plugin.version, reader.name, reader.version, suffix, encoding
+        cached = CachedText(self._kernel.home, self.hash, self.size, reading)
+        if not (content := cached.load()):
+            content = self._read_with(reader)
+            with suppress(DocumentError):  # the text of a file that changed belongs to no hash
+                self.check_unchanged()
+                cached.store(content)
+        return content
 
     def _read_with(self, reader: DocumentReader) -> DocumentText:
         options = {"encoding": self.encoding} if reader.takes_encoding else {}

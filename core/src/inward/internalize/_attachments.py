@@ -55,7 +55,7 @@ def attach(
 
     Raises as `verify` does, or `NotPermittedError` if `tool` may not use it.
     """
-    return attach_if(lambda: True, kernel, artifact_id, session, tool, lease_seconds)
+    return attach_if(lambda: True, kernel, artifact_id, session, tool, lease_seconds)[0]
 
 
 @explaining_os_errors("attach the artifact")
@@ -66,7 +66,7 @@ def attach_if(
     session: str,
     tool: str,
     lease_seconds: int,
-) -> AttachResult:
+) -> tuple[AttachResult, Artifact]:
     """`is_wanted` is asked under the store's lock, so that no detach can come between."""
     if lease_seconds < 1 or not tool or not tool.isprintable():
         raise UsageError(
@@ -93,7 +93,7 @@ def attach_if(
             write_record(path, lease)
             mark_used(findings.stored.folder, now)
         kernel.notify("lease.started", event)
-        return _attach_result(lease, findings.stored.manifest)
+        return _attach_result(lease, findings.stored.manifest), findings.stored.as_artifact()
 
 
 @explaining_os_errors("detach the artifact")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from inward._errors import InwardError, UsageError
 from inward._kernel import Kernel
@@ -23,11 +23,13 @@ from inward.internalize._conversions import (
 from inward.internalize._errors import ArtifactInUseError
 from inward.internalize._history import append
 from inward.internalize._layout import Layout, delete, is_id, names_in
+from inward.internalize._leftovers import Leftovers
 from inward.internalize._records import SCHEMA_VERSION, Event
 from inward.internalize._stranding import Stranding
 from inward.internalize._survey import (
     ArtifactSummary,
     find_leases,
+    list_artifacts,
     size_of,
     summarize,
     summary_of,
@@ -37,7 +39,13 @@ from inward.storage import explaining_os_errors, is_locked, locked
 _CHECKPOINTS_KEPT = timedelta(days=7)
 
 Reason = Literal[
-    "expired-lease", "expired", "stranded", "half-built", "superseded", "least-recently-used"
+    "expired-lease",
+    "expired",
+    "stranded",
+    "half-built",
+    "orphaned",
+    "superseded",
+    "least-recently-used",
 ]
 
 
@@ -57,13 +65,17 @@ class Removal:
 
 @frozen(kw_only=True)
 class GcResult:
-    """What `gc` gives. `kept_bytes` can exceed the cap, since leased artifacts stay."""
+    """What `gc` gives. `kept_bytes` can exceed the cap, since leased artifacts stay.
+
+    `leftovers` are the other files and folders of the home that went.
+    """
 
     schema_version: str = SCHEMA_VERSION
     dry_run: bool
     removed: tuple[Removal, ...]
     freed_bytes: int
     kept_bytes: int
+    leftovers: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -102,9 +114,11 @@ def remove(kernel: Kernel, artifact_id: str) -> RemoveResult:
     return RemoveResult(artifact_id=artifact_id, freed_bytes=summary.size_bytes or 0)
 
 
+@explaining_os_errors("collect garbage")
 def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) -> GcResult:
     """Delete what is of no use: expired leases, expired, stranded and half-built artifacts,
-    conversions of former models, and checkpoints that are a week old.
+    conversions of former models, checkpoints that are a week old, and what the sweepers name,
+    such as the text of a file that no collection has any more.
 
     Then delete the artifacts that an edit has superseded, and the least recently used artifacts and
     conversions, until at most `max_size` bytes are left. Nothing in use goes, and nothing in a
@@ -114,7 +128,17 @@ def gc(kernel: Kernel, *, max_size: int | None = None, dry_run: bool = False) ->
     """
     if max_size is not None and max_size < 0:
         raise UsageError(f"The size {max_size} is negative.", recovery="Give 0 or more.")
-    return collect(kernel, max_size=max_size, dry_run=dry_run, with_conversions=True)
+    leftovers = Leftovers(kernel, dry_run=dry_run)
+    leftovers.sweep()
+    result = collect(kernel, max_size=max_size, dry_run=dry_run, leftovers=leftovers)
+    gone = {removal.artifact_id for removal in result.removed if not removal.session_id}
+    kept = (a.source_path for a in list_artifacts(kernel) if a.artifact_id not in gone)
+    leftovers.sweep_texts(map(Path, filter(None, kept)))
+    return evolve(
+        result,
+        freed_bytes=result.freed_bytes + sum(leftovers.sizes.values()),
+        leftovers=tuple(str(path) for path, size in leftovers.sizes.items() if size),
+    )
 
 
 @explaining_os_errors("collect garbage")
@@ -124,9 +148,9 @@ def collect(
     max_size: int | None,
     dry_run: bool,
     spare: str = "",
-    with_conversions: bool = False,
+    leftovers: Leftovers | None = None,
 ) -> GcResult:
-    """`gc`, which can also `spare` one artifact, and leave converted models out of account."""
+    """The store's part of `gc`. Without `leftovers` it only makes room among the artifacts."""
     layout, now = Layout(kernel.home), kernel.now()
     acts = not dry_run and layout.sessions.parent.exists()
     abandoned = list(_sweep(layout, layout.workshops, acts=acts))
@@ -135,9 +159,15 @@ def collect(
         leases = list(find_leases(layout))
         artifacts = summarize(kernel, leases, now)
         superseded = _superseded(artifacts, layout.real_home) if max_size is not None else set()
-        conversions = list(find_conversions(layout)) if with_conversions else []
+        conversions = list(find_conversions(layout)) if leftovers else []
         total = sum(a.size_bytes or 0 for a in artifacts) + sum(c.size_bytes for c in conversions)
-        candidates = [*_removable(artifacts, superseded, spare), *_removable_of(conversions)]
+        orphaned = {
+            a.artifact_id for a in artifacts if leftovers and leftovers.covers(a.source_path)
+        }
+        candidates = [
+            *_removable(artifacts, superseded, orphaned, spare),
+            *_removable_of(conversions),
+        ]
         removed = list(_choose(candidates, total, max_size))
         expired = [
             Removal(artifact_id=lease.artifact_id, session_id=lease.session, reason="expired-lease")
@@ -184,7 +214,7 @@ class _Candidate(NamedTuple):
 
 
 def _removable(
-    artifacts: list[ArtifactSummary], superseded: set[str], spare: str
+    artifacts: list[ArtifactSummary], superseded: set[str], orphaned: set[str], spare: str
 ) -> Iterator[_Candidate]:
     for a in artifacts:
         # What has no size is a link, or unreadable: not ours to delete.
@@ -198,8 +228,10 @@ def _removable(
         reason: Reason = "superseded" if a.artifact_id in superseded else "least-recently-used"
         if a.state in ("expired", "stranded", "half-built"):
             reason = a.state
+        elif a.artifact_id in orphaned:
+            reason = "orphaned"
         removal = Removal(artifact_id=a.artifact_id, reason=reason, size_bytes=a.size_bytes)
-        yield _Candidate(removal, a.last_used_at, is_useless=reason == a.state)
+        yield _Candidate(removal, a.last_used_at, is_useless=reason in (a.state, "orphaned"))
 
 
 def _removable_of(conversions: list[FoundConversion]) -> Iterator[_Candidate]:

@@ -43,7 +43,10 @@ class Lease:
 
     Blocks that overlap in one process share the session's lease, and the last to end detaches it.
     A lease that someone else has detached or replaced is theirs: it is neither renewed nor ended.
+    Inside the block, `artifact` is as it was verified when the lease was taken.
     """
+
+    artifact: Artifact
 
     def __init__(
         self,
@@ -99,7 +102,7 @@ class Lease:
             return self._holders.taken is not None
 
     def _attach(self, is_wanted: Callable[[], bool]) -> None:
-        self._holders.taken = attach_if(
+        self._holders.taken, self.artifact = attach_if(
             is_wanted, self._kernel, self.artifact_id, self.session, self._tool, self._seconds
         )
 

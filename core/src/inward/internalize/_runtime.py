@@ -3,13 +3,15 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from attrs import field, frozen
 from attrs.validators import ge, gt, in_, le
 
 from inward._values import OMIT, OMIT_IF_EMPTY
-from inward.internalize._records import Manifest
+
+if TYPE_CHECKING:
+    from inward.internalize._records import Manifest
 
 
 @frozen
@@ -21,7 +23,7 @@ class Artifact:
     """
 
     id: str
-    manifest: Manifest
+    manifest: "Manifest"
     adapter: Path
     params: Mapping[str, Any]
     extras: tuple[Path, ...] = field(default=(), kw_only=True)

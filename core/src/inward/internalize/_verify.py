@@ -35,6 +35,7 @@ from inward.internalize._stranding import Stranding
 from inward.storage import (
     DamagedRecordError,
     NewerFormatError,
+    Stamp,
     UnsafePathError,
     blake3_file,
     explaining_os_errors,
@@ -56,7 +57,7 @@ class Stored:
     id: str
     folder: Path
     manifest: Manifest
-    stamp: tuple[int, int]
+    stamp: tuple[int, Stamp]
     seal: Seal | None = None
     unusable: InwardError | None = None
 
@@ -187,9 +188,9 @@ def _distrust(kernel: Kernel, stored: Stored) -> Iterator[InwardError]:
                 yield error
 
 
-def _stamp(folder: Path) -> tuple[int, int]:
+def _stamp(folder: Path) -> tuple[int, Stamp]:
     found = (folder / MANIFEST).lstat()
-    return found.st_ino, found.st_ctime_ns
+    return found.st_ino, Stamp.of(found)
 
 
 def _read_folder(folder: Path) -> Stored:

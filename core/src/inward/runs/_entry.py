@@ -79,8 +79,9 @@ class Entry:
                 lock_path(self._kernel.home, other).unlink(missing_ok=True)
                 marker_path(self._kernel.home, other).unlink(missing_ok=True)
             row = self._columns | columns | self._conditions()
+            parent = current_run_id() if row["parent"] is None else row["parent"]
             row |= {
-                "parent": parent if (parent := current_run_id()) in others else None,
+                "parent": parent if parent in others else None,
                 "neighbours": len(others) - len(lost) if neighbours is None else neighbours,
                 "started_at": started_at,
             }

@@ -49,7 +49,8 @@ class Run:
 
     A broken ledger never fails the work: it leaves its reason in `error`. `neighbours` are counted
     unless the host knows better. With the `run_id` of an earlier run, such as a parked one, it
-    goes on with that record.
+    goes on with that record. `parent` is the id of the run that it is a child of, for work that is
+    done on behalf of another process.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Run:
         sample_seconds: float | None = None,
         sampling: bool | None = None,
         keep_text: bool | None = None,
+        parent: str | None = None,
     ) -> None:
         if run_id is not None and not RUN_ID.fullmatch(run_id):
             raise UsageError(f"{run_id!r} is no run's id.", recovery="Use run_ and 12 hex digits.")
@@ -97,6 +99,7 @@ class Run:
             "background": background,
             "command": json.dumps(list(command)) if command else None,
             "keeps_text": self.keeps_text,
+            "parent": parent,
         }
         self._entry = Entry(
             kernel, columns, sampling=sampling, pid=None if command else os.getpid()

@@ -1,5 +1,6 @@
 """How inward keeps records and files in the home. Plugins that keep state use the same."""
 
+from inward._support.stamps import Stamp
 from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.storage._config_file import editing_config
 from inward.storage._files import (
@@ -33,6 +34,7 @@ __all__ = [
     "OMIT_IF_EMPTY",
     "DamagedRecordError",
     "NewerFormatError",
+    "Stamp",
     "UnsafePathError",
     "blake3_file",
     "cached_hash",

@@ -8,27 +8,11 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from inward._support.stamps import identity_of
+
 _READ_SIZE = 1 << 20  # stays in the processor's cache between the read and the hash
-_SECOND_NS = 1_000_000_000
-_FINE_TICK_NS, _COARSE_TICK_NS = _SECOND_NS // 50, 2 * _SECOND_NS
 _TRUSTED_SECONDS = 600  # a failing disk changes no stamp
 _MAX_REMEMBERED = 4096
-
-
-class Stamp(NamedTuple):
-    """Changes with any write to a file, except within one tick of the clock."""
-
-    size: int
-    device: int
-    inode: int
-    modified_ns: int
-    changed_ns: int
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether that tick is over. Some file systems count whole seconds."""
-        tick = _FINE_TICK_NS if self.changed_ns % _SECOND_NS else _COARSE_TICK_NS
-        return time.time_ns() - self.changed_ns > tick
 
 
 class _Known(NamedTuple):
@@ -36,12 +20,7 @@ class _Known(NamedTuple):
     until: float
 
 
-_remembered: dict[tuple[object, Stamp], _Known] = {}
-
-
-def stamp_of(path: Path) -> Stamp:
-    found = path.stat()
-    return Stamp(found.st_size, found.st_dev, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+_remembered: dict[tuple[object, object], _Known] = {}
 
 
 def cached_hash(function: Callable[[Path], str], path: Path, *, refresh: bool = False) -> str:
@@ -49,16 +28,16 @@ def cached_hash(function: Callable[[Path], str], path: Path, *, refresh: bool = 
 
     With `refresh` the file is read in any case.
     """
-    stamp = stamp_of(path)
-    known = _remembered.get((function, stamp))
+    _, _, stamp = identity = identity_of(path)
+    known = _remembered.get((function, identity))
     if known and not refresh and time.monotonic() < known.until:
         return known.digest
     may_remember = stamp.is_settled
     digest = function(path)
-    if may_remember and stamp_of(path) == stamp:
+    if may_remember and identity_of(path) == identity:
         if len(_remembered) >= _MAX_REMEMBERED:
             _remembered.clear()
-        _remembered[function, stamp] = _Known(digest, time.monotonic() + _TRUSTED_SECONDS)
+        _remembered[function, identity] = _Known(digest, time.monotonic() + _TRUSTED_SECONDS)
     return digest
 
 

@@ -20,7 +20,7 @@ def run(call: Invocation) -> None:
         path = Path(folder, "stdin") if name == STANDARD_INPUT else Path(name)
         if name == STANDARD_INPUT:
             path.write_bytes(read_standard_input())
-        document = Document(call.kernel, path, encoding=call.args.encoding)
+        document = Document(call.kernel, path, encoding=call.args.encoding, cache=False)
         text, warnings = document.text, document.warnings
     if output.format == "json":
         reader = document.reader.name if document.reader else None

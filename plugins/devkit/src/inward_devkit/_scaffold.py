@@ -72,7 +72,7 @@ def scaffold(kernel: inward.Kernel, folder: Path, names: Names, kind: str) -> li
     needed = "core", *KINDS[kind]
     values = asdict(names) | {
         "kind": kind,
-        "dependencies": ", ".join(f'"inward-{name}>=0.1.1,<0.2"' for name in needed),
+        "dependencies": ", ".join(f'"inward-{name}>=0.1.2,<0.2"' for name in needed),
         "uv_sources": uv_sources([*needed, "devkit"]),
     }
     for name, template in templates.items():

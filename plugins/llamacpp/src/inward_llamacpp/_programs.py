@@ -18,6 +18,7 @@ from attrs import field, frozen
 from attrs.validators import gt, le, optional
 
 import inward
+from inward.storage import Stamp
 
 BUNDLED, ON_PATH = "xllamacpp", "llama-server"
 CPU_INFO = Path("/proc/cpuinfo")
@@ -153,7 +154,7 @@ def _on_path() -> Program:
     if not (found := shutil.which(ON_PATH)):
         raise _missing(f"{ON_PATH} is not on PATH.", _INSTALL)
     path = os.path.abspath(found)
-    build = _build_of(path, os.stat(path).st_ctime_ns)
+    build = _build_of(path, Stamp.of(os.stat(path)))
     return Program(ON_PATH, build, lambda launch: [path, *_flags(launch)])
 
 
@@ -183,7 +184,7 @@ def _batch(launch: Launch) -> int | None:
 
 
 @cache
-def _build_of(path: str, _changed: int) -> str:
+def _build_of(path: str, _stamp: Stamp) -> str:
     """It is asked at every request, so the answer is kept until the file changes."""
     try:
         done = subprocess.run(

@@ -12,9 +12,9 @@ from attrs import define, evolve, field, frozen
 
 import inward
 from inward.capabilities import is_mounted
-from inward.storage import OMIT
+from inward.storage import OMIT, Stamp
 from inward_models._folders import escapes, names_in, role_of
-from inward_models._hashing import Stamp, hash_files
+from inward_models._hashing import hash_files
 from inward_models._manifest import ModelFile
 from inward_models._registry import Drive, Entry, Unreadable, all_entries, find, update
 from inward_models._trust import Trust, is_authentic, read_trust

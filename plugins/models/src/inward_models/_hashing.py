@@ -3,36 +3,22 @@
 import hashlib
 import os
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve
 from blake3 import blake3
 
 import inward
+from inward.storage import Stamp
 
 # Small enough to stay in the processor's cache between the read and the hash. A mapped file is
 # slower, and kills the process with SIGBUS if it shrinks.
 _READ_SIZE = 1 << 18
 _REPORT_SIZE = 16 << 20
 _MAX_THREADS = 8
-_CLOCK_TICK_NS = 10_000_000
-
-
-@frozen
-class Stamp:
-    """A file's size and times. No program can set `changed_ns`, so it shows even a sly edit."""
-
-    size: int
-    modified_ns: int
-    changed_ns: int
-
-    @classmethod
-    def of(cls, found: os.stat_result) -> "Stamp":
-        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
 class Digest(NamedTuple):
@@ -74,7 +60,8 @@ def _hash(path: Path, with_sha256: bool, advance: Callable[[int], bool]) -> Dige
     fast, slow = blake3(), hashlib.sha256() if with_sha256 else None
     buffer, read, reported = memoryview(bytearray(_READ_SIZE)), 0, 0
     with path.open("rb", buffering=0) as file:
-        started, before = time.time_ns(), Stamp.of(os.fstat(file.fileno()))
+        before = Stamp.of(os.fstat(file.fileno()))
+        is_settled = before.is_settled
         while read <= before.size and (size := file.readinto(buffer)):
             fast.update(buffer[:size])
             if slow:
@@ -85,6 +72,6 @@ def _hash(path: Path, with_sha256: bool, advance: Callable[[int], bool]) -> Dige
                 reported = read
         advance(read - reported)
         is_steady = read == before.size and Stamp.of(os.fstat(file.fileno())) == before
-    if 0 <= started - before.changed_ns < _CLOCK_TICK_NS:
-        before = evolve(before, changed_ns=0)  # an edit in this same tick would not show
+    if not is_settled:
+        before = evolve(before, changed_ns=0)  # so that the next check hashes it again
     return Digest(fast.hexdigest(), slow.hexdigest() if slow else None, before, is_steady)

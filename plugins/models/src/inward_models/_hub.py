@@ -129,7 +129,11 @@ def _reporting_bar(label: str, progress: inward.Progress) -> type[tqdm]:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
 
-        def display(self, *_args: Any, **_options: Any) -> None:
+        def close(self) -> None:
+            """tqdm would report once more from its finalizer, where nothing may raise."""
+
+        def refresh(self, *_args: Any, **_options: Any) -> None:
+            """Without tqdm's lock, which would stay taken if `progress` raised."""
             nonlocal furthest
             if self.unit == "B" and self.total:
                 furthest = max(furthest, int(self.n))

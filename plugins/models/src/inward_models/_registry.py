@@ -14,13 +14,13 @@ from inward.internalize import ModelError
 from inward.storage import (
     DamagedRecordError,
     NewerFormatError,
+    Stamp,
     explaining_os_errors,
     locked,
     read_record,
     refuse_link,
     write_record,
 )
-from inward_models._hashing import Stamp
 from inward_models._manifest import MARKER, Export
 
 MAX_NAME_CHARACTERS = 4096

@@ -8,11 +8,10 @@ from attrs import evolve
 
 import inward
 from inward.internalize import ModelError
-from inward.storage import explaining_os_errors
+from inward.storage import Stamp, explaining_os_errors
 from inward_models._adopting import attest, register
 from inward_models._checking import Checker
 from inward_models._folders import GGUF_NAME, Location, locate_path
-from inward_models._hashing import Stamp
 from inward_models._registry import Entry, entry_named, good_entries, lookup
 from inward_models._stores import OLLAMA, locate, locate_cached
 from inward_models._trust import read_trust

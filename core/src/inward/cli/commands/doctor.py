@@ -9,6 +9,7 @@ from attrs import asdict
 
 from inward._declarations import HealthCheck
 from inward._errors import InwardError, describe, expect
+from inward._isolation import slowdown
 from inward._kernel import Kernel
 from inward._values import Absent, Context, Health, Progress
 from inward.cli import Invocation, draw
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _SLOW_IMPORT_SECONDS = 0.25
+_LIGHT_IMPORT_SECONDS = 0.1  # on a busy machine, even such an import takes long
 _SEE_PLUGIN = "See `inward plugins` for whose check this is, and tell its author."
 
 
@@ -77,6 +79,7 @@ def _plugin_checks(kernel: Kernel) -> dict[str, Health]:
 
 
 def _slow_plugins(kernel: Kernel) -> dict[str, Health]:
+    limit = max(_SLOW_IMPORT_SECONDS, _LIGHT_IMPORT_SECONDS * slowdown())
     return {
         f"import of {plugin.name}": Health(
             "warning",
@@ -85,7 +88,7 @@ def _slow_plugins(kernel: Kernel) -> dict[str, Health]:
             f"Until then: `inward plugins disable {plugin.name}`.",
         )
         for plugin in kernel.plugins
-        if plugin.state == "loaded" and (plugin.load_seconds or 0) > _SLOW_IMPORT_SECONDS
+        if plugin.state == "loaded" and (plugin.load_seconds or 0) > limit
     }
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from inward import internalize
 from inward._declarations import Command
-from inward._support.text import timestamp
+from inward._support.text import counted, timestamp
 from inward.cli import Invocation, draw
 from inward.cli._builtins import inward_commands
 from inward.cli._options import byte_size
@@ -129,7 +129,7 @@ def _validate_view(result: internalize.ValidateResult) -> Panel:
 
 
 def _gc_view(result: internalize.GcResult) -> Panel:
-    rows = [
+    rows: list[tuple[tuple[str, str], str, str]] = [
         (
             (f"{r.model}, converted" if r.model else r.artifact_id, draw.ACCENT),
             r.reason,
@@ -137,6 +137,8 @@ def _gc_view(result: internalize.GcResult) -> Panel:
         )
         for r in result.removed
     ]
+    if result.leftovers:
+        rows.append(((counted(len(result.leftovers), "other file"), draw.ACCENT), "left over", ""))
     return draw.panel(
         "Would remove" if result.dry_run else "Removed",
         draw.table(rows, empty="nothing"),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from attrs import define
 
 from inward.internalize import Artifact, Mount
+from inward.storage import Stamp
 from inward_ask._loaded.turns import GaveUpError
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Mounts:
         """
         # The very file counts: a rebuild may give the same hash, while the old file is damaged.
         file = artifact.adapter.stat()
-        version = artifact.manifest.adapter_hash, file.st_ino, file.st_ctime_ns
+        version = artifact.manifest.adapter_hash, file.st_ino, Stamp.of(file)
         if not (mounted := self._join(owner, artifact.id, version)):
             with owner.preparing:  # so that two requests do not both mount it
                 mounted = self._join(owner, artifact.id, version)

@@ -2,13 +2,13 @@
 
 import os
 import stat
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import inward
+from inward.storage import Stamp
 from inward_ask.collections._ignoring import IGNORE_FILE, Filter, inherited_filter
 
 MAX_FILES = 200_000
@@ -24,7 +24,6 @@ _DOCUMENTS = (
     ".xlsx",
     ".epub",
 )
-_CLOCK_TICK_NS = 20_000_000
 
 
 class Found(NamedTuple):
@@ -102,11 +101,9 @@ def _describe(entry: os.DirEntry[str], root: Path) -> Iterator[Found]:
 
 
 def _stamped(path: str, facts: os.stat_result) -> Found:
-    # Another edit in the same tick of the clock would leave these times as they are.
-    is_settled = not 0 <= time.time_ns() - facts.st_ctime_ns < _CLOCK_TICK_NS
-    stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-    size = 0 if _is_bulk(path, facts.st_size) else facts.st_size
-    return Found(path, size, stamp if is_settled else "")
+    stamp = Stamp.of(facts)
+    spelled = f"{stamp.size} {stamp.modified_ns} {stamp.changed_ns}" if stamp.is_settled else ""
+    return Found(path, 0 if _is_bulk(path, stamp.size) else stamp.size, spelled)
 
 
 def _is_bulk(path: str, size: int) -> bool:

@@ -44,7 +44,8 @@ def patiently(
         _stuck[name] = thread
         return _failure(f"it reported nothing for {SILENT_SECONDS:g} s")
     finally:
-        abandoned.set()
+        if not outcome.done():
+            abandoned.set()
     return outcome
 
 

@@ -1,0 +1,12 @@
+"""The `inward` script. It lies outside the package, so that it runs before that is imported."""
+
+import signal
+
+
+def main() -> None:
+    # Nothing needs cleaning up yet, so Ctrl-C may end the process at once, with no traceback.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from inward import cli
+
+    cli.main()
