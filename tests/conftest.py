@@ -7,6 +7,7 @@ import hypothesis
 import pytest
 
 import inward_noop
+from inward_serve._starting import stop_resident
 from support import ROOT, Cli, plugin, profile
 from support.mounts import Mounts
 from support.stores import write_ollama_store
@@ -44,6 +45,8 @@ def _own_environment(monkeypatch, home):
     for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("INWARD_DISABLE_PLUGINS", "search")  # or every home converts its two models
+    yield
+    stop_resident(home)  # a question in a terminal starts one
 
 
 @pytest.fixture

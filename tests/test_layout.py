@@ -33,6 +33,47 @@ def test_core_imports_point_one_way_and_at_no_plugin():
     }
 
 
+ASK_LAYERS = [
+    "_request _passages _events _declarations _defaults _words _matching _copies",
+    "_choosing _loaded _handover",
+    "collections",
+    "retrieval _subjects",
+    "_pipeline _responders _checks _leasing _recording _trials",
+    "_host _asking evaluation",
+    "commands",
+]
+STEPS = {"find", "respond", "check"}
+
+
+def ask_layer_of(parts):
+    if parts[0] == "_options" or parts[-1].endswith(("_command", "_commands")):
+        parts = ["commands"]
+    return next(n for n, names in enumerate(ASK_LAYERS) if parts[0] in names.split())
+
+
+def imports_inside_ask():
+    package = ROOT / "plugins" / "ask" / "src" / "inward_ask"
+    for path in sorted(set(package.rglob("*.py")) - {package / "__init__.py"}):
+        own = path.relative_to(package).with_suffix("").parts
+        for module, name in own_imports_of(path):
+            top, *parts = module.split(".")
+            if top == "inward_ask":
+                yield own, tuple(parts or [name])
+
+
+def test_imports_inside_ask_point_one_way():
+    upward = {(own, to) for own, to in imports_inside_ask() if ask_layer_of(to) > ask_layer_of(own)}
+    assert upward == set()
+
+
+def test_no_step_of_the_answering_path_knows_another():
+    inside = [
+        (own[1], to[-1]) for own, to in imports_inside_ask() if own[0] == to[0] == "_pipeline"
+    ]
+    assert {own for own, to in inside if to in STEPS} == {"__init__"}
+    assert {to for _, to in inside} >= STEPS
+
+
 @pytest.mark.parametrize(
     "project", sorted(ROOT.glob("[pe]*/*/pyproject.toml")), ids=lambda path: path.parent.name
 )

@@ -13,10 +13,9 @@ from subject import HANDBOOK, QUESTION
 
 import inward
 from inward import internalize, no_progress
-from inward.internalize import Message
-from inward_ask import find_subject
+from inward_ask import Request, find_subject
 from inward_ask._pipeline.briefing import briefed
-from inward_ask._pipeline.find import find_evidence
+from inward_ask._pipeline.find import find
 from inward_llamacpp._adapter import read_notes
 from inward_llamacpp._prompt import Prompter
 from inward_models import DEFAULT_MODEL
@@ -96,9 +95,9 @@ def overhead(client, kernel, name):
     artifact = internalize.verify(kernel, listed.artifact_id)
     with running(kernel, DEFAULT_MODEL) as engine:
         notes, server = read_notes(artifact.adapter), engine.start(engine.window).server
-        asked = [Message("user", QUESTION)]
-        found = find_evidence(kernel, find_subject(kernel, collection=name), asked, no_progress)
-        prompt = Prompter(engine, notes.document, notes.head).prompt(briefed(asked, found.quotes))
+        asked, subject = Request(QUESTION), find_subject(kernel, collection=name)
+        messages = briefed(asked, find(kernel, asked, subject, no_progress), subject.recipe)
+        prompt = Prompter(engine, notes.document, notes.head).prompt(messages)
 
         def bare():
             started = time.perf_counter()

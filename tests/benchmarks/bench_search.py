@@ -18,9 +18,8 @@ from measuring import compare, report
 from subject import HANDBOOK, QUESTION
 
 import inward
-from inward.internalize import Message
-from inward_ask import collections, find_subject
-from inward_ask._pipeline.find import find_evidence
+from inward_ask import Request, collections, find_subject
+from inward_ask._pipeline.find import find
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.collections._indexing import with_index
 from inward_ask.evaluation import Question, evaluate_collection, is_right
@@ -91,10 +90,10 @@ def without_third_paragraphs(kernel, scratch, path):
 def quoting(kernel, collection, questions):
     subject, quoted, declined = find_subject(kernel, collection=collection.name), [], ([], [])
     for question in questions:
-        found = find_evidence(kernel, subject, [Message("user", question.text)], inward.no_progress)
+        found = find(kernel, Request(question.text), subject, inward.no_progress)
         declined[not question.answers].append(not found.found)
         if question.answers:
-            quoted.append(any(is_right(q.source.quote, question.answers) for q in found.quotes))
+            quoted.append(any(is_right(p.quote, question.answers) for p in found.passages))
     wrongly, rightly = declined
     report(f"% of {len(quoted)} with the answer in a quote", percent(quoted), at_least=88)
     report("% of those declined", percent(wrongly))

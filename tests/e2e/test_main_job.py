@@ -3,6 +3,7 @@ import re
 import pytest
 
 from support import HANDBOOK, SMALL_MODEL
+from support.folders import write
 from support.terminal import in_terminal
 
 pytestmark = pytest.mark.slow
@@ -54,3 +55,32 @@ def test_each_round_of_a_real_chat_computes_only_its_new_tokens(cli, tmp_path):
     assert done.stdout == f"{first['reply']}\n{second['reply']}\n" != "\n\n"
     assert second["tokens_reused"] >= first["tokens_reused"] + first["tokens_computed"]
     assert (second["tokens_computed"] < 20, second["sources"]) == (True, ["ops.md, line 1"])
+
+
+def test_a_folder_the_real_search_and_a_real_model_give_a_right_answer_with_its_quote(
+    cli, configure, search_on, tmp_path
+):
+    files = {
+        "handbook.md": HANDBOOK.read_text(),
+        "staff/leave.md": "# Leave\n\nEach employee has 28 days of paid leave in a year.",
+        "staff/parking.md": "# Cars\n\nAutomobiles must be left in the yard behind the bakery.",
+    }
+    configure(f'[ask]\nmodel = "{SMALL_MODEL}"\nresident = "always"')
+    command = "ask", "--source", write(tmp_path / "docs", files), "--max-tokens=40", "--format=json"
+    for question, fact, name in (
+        ("How many stations are there?", "48", "handbook.md"),
+        ("Where do I park my car?", "behind the bakery", "parking.md"),  # by meaning alone
+    ):
+        answer = cli(*command, question).json
+        best = answer["sources"][0]
+        assert (fact in answer["answer"], fact in best["quote"]) == (True, True), answer
+        assert (best["path"].endswith(name), answer["answered_by"]) == (True, "serve")
+    declined = cli(*command, "Who won the football world cup?").json
+    assert (declined["found"], declined["artifact_id"]) == (False, None)
+
+
+def test_the_first_search_downloads_its_encoders_without_a_traceback(
+    cli, search_on, source, tmp_path
+):
+    done = cli("search", "gate", "--source", source, env={"HF_HUB_CACHE": str(tmp_path / "hub")})
+    assert (len(done.json), done.stderr) == (1, "")

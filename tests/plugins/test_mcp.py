@@ -10,7 +10,8 @@ import pytest
 
 from inward.runs import Run
 from inward.status import Situation
-from support.serving import serving_process
+from support.folders import write
+from support.serving import chat, serving_process, text_of
 
 pytestmark = pytest.mark.slow
 
@@ -94,6 +95,59 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
         assert served["answer"] == result["answer"]
 
     with_client(cli, scenario)
+
+
+def test_a_served_folder_is_offered_for_as_long_as_it_is_served(with_examples, tmp_path):
+    cli = with_examples
+    write(tmp_path, {"docs/key.md": "The key hangs by the door.", "private/pay.md": "It is much."})
+    cli("ask", "--source", tmp_path / "private", "--profile=quotes", "much")
+
+    async def scenario(client, call):
+        with serving_process(cli, "--source", tmp_path / "docs", "--profile=quotes"):
+            assert [c["name"] for c in (await call("artifacts"))["collections"]] == ["docs"]
+            result = await call("ask", collection="docs", question="Where is the key?")
+            assert result["answer"] == "The key hangs by the door."
+            assert (await call("search", collection="docs", query="key"))["found"]
+        assert (await call("artifacts"))["collections"] == []
+
+    with_client(cli, scenario)
+
+
+REDACTING = """
+from attrs import evolve
+from inward_ask import Check, Verdict
+
+def judge(request, evidence, reply):
+    text = reply.text.replace("nine", "****")
+    return Verdict("replaced", "An hour was hidden.", reply=evolve(reply, text=text, sources=[]))
+
+@inward.hookimpl
+def inward_checks():
+    yield Check("redact", judge, may_replace=True)
+"""
+
+
+def test_a_replacing_check_applies_whoever_asks(with_examples, source, tmp_path):
+    cli, question, hidden = with_examples, "When does the gate open?", "The gate opens at ****."
+    cli.install("redact", REDACTING)
+    docs = write(tmp_path / "docs", {"notes.txt": source.read_text()})
+    cli("collections", "add", "notes", docs, "--profile=quotes")
+    artifact_id = cli.create(source, "--profile=quotes").json["artifact_id"]
+    cli("internalize", "attach", "--id", artifact_id, "--session=mcp")
+
+    async def scenario(client, call):
+        for about in ({"collection": "notes"}, {"artifact_id": artifact_id}):
+            result = await call("ask", question=question, **about)
+            assert (result["answer"], "nine" in str(result)) == (hidden, False)
+
+    with_client(cli, scenario)
+    assert cli("ask", "--collection=notes", question).stdout == f"{hidden}\n"
+    chatted = cli("assistant", "chat", "--repo", docs, "--profile=quotes", input=f"{question}\n")
+    assert chatted.stdout == f"{hidden}\n"
+    with serving_process(cli, "--source", source, "--profile=quotes") as server:
+        for name in (*server.names, source.name):
+            assert text_of(chat(server, question, model=name, stream=True)) == hidden
+            assert chat(server, question, model=name).verdicts[0]["outcome"] == "replaced"
 
 
 @pytest.mark.parametrize("number", [None, signal.SIGINT])

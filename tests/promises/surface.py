@@ -36,7 +36,7 @@ def current():
             *(fact for module in public_modules() for fact in module_facts(module)),
             *hook_facts(kernel),
             *command_facts(build_parser(kernel, output)),
-            *(f"route {r.method} {r.path}" for r in kernel.declared(Route) if r.name != "relay"),
+            *(f"route {r.method} {r.path}" for r in kernel.declared(Route)),
             *(f"status line {place} {name}" for place, name in enumerate(FIELDS, 1)),
             *(f"sensor {sensor.name}" for sensor in kernel.declared(inward.Sensor)),
             *(

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from importlib.metadata import version
 
 import pytest
@@ -175,3 +176,32 @@ def test_mistakes_in_the_config_are_shown_and_never_hide_the_help(cli, configure
     configure("not toml")
     assert cli("sense", code=1).error["code"] == "E_CONFIG"
     assert "usage: inward sense" in cli("sense", "--help").stdout
+
+
+INTERRUPTING = """
+import os, signal, sys, time
+from importlib.metadata import distribution
+
+class Finder:
+    def find_spec(self, name, *_):
+        if name == module:
+            Finalizer() if name.endswith("status") else os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(5)
+
+class Finalizer:
+    def __del__(self):
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(5)
+
+[script] = distribution("inward-core").entry_points
+sys.argv[1:], module = ["status"], sys.argv[1]
+sys.meta_path.insert(0, Finder())
+script.load()()
+"""
+
+
+@pytest.mark.parametrize("module", ["attrs", "inward.cli._parser", "inward.cli.commands.status"])
+def test_ctrl_c_during_an_import_prints_nothing(cli, module):
+    cli.command = [sys.executable, "-c", INTERRUPTING]
+    done = cli(module, code=None)
+    assert (done.returncode in (130, -signal.SIGINT), done.stderr) == (True, "")

@@ -1,3 +1,5 @@
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -81,3 +83,17 @@ def test_a_check_that_fails_costs_only_its_row_and_only_doctor_runs_a_thorough_o
     assert {"quick", "long"} <= set(found := troubles(cli, code=1))
     assert "home" not in found
     assert "long" not in cli().json["health"]
+
+
+def test_a_busy_machine_is_not_a_broken_home(cli, configure):
+    """Beside 12 others on its one core, each check takes many times its deadline."""
+    configure("[plugins]\ndeadline_seconds = 1\nload_seconds = 1")
+    pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    spinners = [subprocess.Popen([*pinned, "sh", "-c", "while :; do :; done"]) for _ in range(12)]
+    try:
+        rows = cli("doctor", prefix=pinned, env=WITHOUT_TORCH).json
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+    assert [r for r in rows if r["state"] != "ok" and not r["name"].startswith("sensor")] == []

@@ -1,19 +1,16 @@
 """What the model is told, and what an answer shows of its evidence."""
 
 import json
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import inward
 import inward_ask
 from inward import internalize
-from inward.internalize import Completion
 from inward_ask import Reranker, ask, collections
 from inward_ask.evaluation import Question, evaluate_collection, read_questions
-from support import plugin, profile
+from support import plugin
 from support.folders import write
 
 FILES = {
@@ -21,28 +18,6 @@ FILES = {
     "boats/Tern.md": "# Size\n\nShe was built in Leith. Her length is 9 metres. She is red.",
     "README.md": "These are the club's papers. Ada keeps them.",
 }
-
-
-@pytest.fixture
-def model():
-    """A profile `parrot` that notes each question, and says what `reply` holds."""
-    model = SimpleNamespace(loads=0, told=[], reply="So it is.", room=10_000)
-
-    def generate(messages, options):
-        if len(messages[-1].content) > model.room:
-            raise internalize.ContextLengthError("Too long.", recovery="Shorten it.")
-        model.told.append(messages[-1].content)
-        yield model.reply
-        yield Completion(stop_reason="stop", tokens_reused=1, tokens_computed=1, tokens_generated=1)
-
-    @contextmanager
-    def load(_model):
-        model.loads += 1
-        mount = SimpleNamespace(size_bytes=1, generate=generate)
-        yield SimpleNamespace(window=None, mount=lambda _: nullcontext(mount))
-
-    model.profile = profile("parrot", load=load, accepts=lambda _: True, default_model="any")
-    return model
 
 
 @pytest.fixture
@@ -96,6 +71,26 @@ def test_the_quotes_give_way_if_the_window_is_full(asked, model):
     model.room = 40
     answer = asked("What length have Petrel and Tern?")
     assert (model.told, len(answer.sources)) == (["What length have Petrel and Tern?"], 1)
+    assert answer.warnings == ("The window had room for only 1 of the 2 passages found.",)
+
+
+def test_a_summary_names_only_what_the_window_had_room_for(asked, model):
+    model.room = 200
+    answer = asked("Summarize these documents.")
+    assert answer.answer.endswith("the beginnings of 2 of 3 files: README.md, boats/Petrel.md.")
+    assert ("Tern" in model.told[0], names(answer)) == (False, ["README.md", "Petrel.md"])
+    assert answer.warnings == ("The window had room for only 2 of the 3 passages found.",)
+
+
+def test_an_artifact_that_is_asked_by_its_id_has_sources_and_checks(kernel, asked, source, model):
+    model.reply = 'It says "a moat".'
+    whole, part = ask(kernel, "Where is the key?", source=source), asked("How long is Tern?")
+    for question, first in (("Where is the key?", whole), ("Where was she built?", part)):
+        again = ask(kernel, question, artifact_id=first.artifact_id)
+        assert again.sources[0].path == first.sources[0].path
+        assert [verdict.check for verdict in again.verdicts] == ["quotations"]
+    source.unlink()
+    assert ask(kernel, "Where is the key?", artifact_id=whole.artifact_id).sources == ()
 
 
 def test_a_single_document_has_a_quote_too(kernel, source, model):
@@ -144,6 +139,30 @@ def test_questions_about_the_files_are_answered_from_the_index(asked, model, que
     answer = asked(question)
     assert sorted(line[2:] for line in answer.answer.splitlines()[1:]) == sorted(files)
     assert (answer.found, model.loads) == (bool(files), 0)
+
+
+@pytest.mark.parametrize(
+    ("question", "force"),
+    [
+        ("Which documents discuss how Petrel was built?", False),
+        ("Which files mention where she was built?", False),
+        ("Which documents contain the history of Petrel?", False),
+        ("What sources contain metres?", False),
+        ("What notes mention Leith?", False),
+        ("Which files mention Leith?", True),
+        ("Which files do you have?", True),
+    ],
+)
+def test_an_ordinary_or_forced_question_is_not_taken_for_one_about_files(asked, question, force):
+    answer = asked(question, force=force)
+    assert (answer.responder, answer.answer.startswith("So it is.")) == ("model", True)
+
+
+@pytest.mark.parametrize("name", ["doc", "these", "sum", "a+b"])
+def test_a_collections_name_does_not_spoil_a_request_for_a_summary(kernel, tmp_path, name):
+    collections.add(kernel, name, [tmp_path / "club"])
+    for question in ("Summarize these documents.", f"Summarize the {name} folder"):
+        assert "3 of 3 files" in ask(kernel, question, collection=name).answer
 
 
 @pytest.mark.parametrize("question", ["Please summarize these documents.", "What is this about?"])

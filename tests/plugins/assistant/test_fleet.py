@@ -20,7 +20,7 @@ from inward.runs import list_runs
 from inward_assistant import Assistant
 from inward_temporal._cluster import Cluster
 from inward_temporal._workflow import AssistantWorkflow
-from support import wait_until
+from support import snapshot, wait_until
 
 HISTORIES = Path(__file__).with_name("histories")
 
@@ -152,3 +152,26 @@ def test_many_clients_read_the_catalog_while_it_changes(kernel, assistant, edite
         list(pool.map(read, range(4)))
     deploying.result()
     assert assistant.catalog().routed == newer.content_hash
+
+
+@on_temporal
+def test_gc_takes_the_documents_that_a_killed_worker_has_left(
+    assistant, edited, with_examples, rested, repo, tmp_path, weights
+):
+    assistant.engine.deploy(edited("quotes"))
+    inward_models.adopt(
+        inward.Kernel([inward_models], home=(node := tmp_path / "node")), weights, name="m"
+    )
+    session = assistant.start({"objective": "When is honey harvested?", "repo_path": str(repo)})
+
+    def copies_after_gc():
+        with_examples("internalize", "gc", "--strict", "--home", node)
+        return [path for path, content in snapshot(node).items() if b"August" in (content or b"")]
+
+    with with_examples.start("assistant", "worker", "--engine=temporal", "--home", node) as worker:
+        try:
+            rested(session, 1)
+            assert copies_after_gc()
+        finally:
+            worker.kill()
+    assert copies_after_gc() == []

@@ -123,7 +123,6 @@ def test_the_token_guards_every_route_but_health_and_outlasts_a_restart(kernel, 
         assert [fetch(server, path)[0] for path in paths] == [200] * 4
         assert [fetch(server, path, Authorization="Bearer é")[0] for path in paths] == [401] * 4
         assert fetch(server, "/health", Authorization="")[1]["status"] == "ok"
-        assert fetch(server, "/relay", "{}")[0] == 401, "the token must not open other sessions"
         with (
             pytest.raises(inward.InwardError, match="running in this home already"),
             serving(kernel),

@@ -9,6 +9,7 @@ from inward import InwardError, internalize
 from inward.runs import list_runs
 from inward_ask import ask, collections
 from support import flip_byte, wait_until
+from support.folders import write
 from support.serving import chat, serving, serving_process, text_of
 
 pytestmark = pytest.mark.slow
@@ -211,3 +212,20 @@ def test_what_one_caller_chooses_changes_nothing_for_a_server(kernel, source, tm
         assert collections.find(kernel, "docs") == before
         collections.build(kernel, before, profile="endless", model="other")
         assert text_of(chat(server, GATE)) == "The gate opens at nine."
+
+
+def test_files_of_one_name_keep_their_own_names_and_answers(kernel, tmp_path):
+    write(tmp_path, {f"{room}/README.md": f"The gate is in room {room}." for room in "ab"})
+    with serving(kernel, *sorted(tmp_path.glob("*/README.md")), profile="quotes") as server:
+        (tmp_path / "b" / "README.md").write_text("The gate is gone.")
+        listed = {model.id: model.name for model in server.client.models.list()}
+        assert listed == {server.names[0]: "a/README.md", "b/README.md": "b/README.md"}
+        assert text_of(chat(server, GATE, model="b/README.md")) == "The gate is gone."
+        assert text_of(chat(server, GATE, model="a/README.md")) == "The gate is in room a."
+        with pytest.raises(openai.NotFoundError, match=r"one of a/README\.md, b/README\.md"):
+            chat(server, GATE, model="README.md")
+
+
+def test_an_artifact_that_is_served_by_its_id_has_sources(kernel, source):
+    with serving(kernel, source, profile="quotes") as server:
+        assert [cited["path"] for cited in chat(server, GATE).sources] == [str(source)]

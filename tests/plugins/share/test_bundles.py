@@ -1,9 +1,14 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 import inward
 from inward_ask import Retriever
 from inward_share._parcels import Incoming, wrap
-from support import flip_byte, plugin
+from support import ROOT, flip_byte, plugin
 
 
 @pytest.fixture
@@ -113,3 +118,29 @@ def test_a_strangers_bundle_and_another_programs_are_refused(node, pair, bundle,
     monkeypatch.setattr(inward.Program, "of_recipe", lambda _: inward.Program("2", "2"))
     assert "another model, engine or version" in pair[1]("share", "import", bundle, code=1).stderr
     assert list(pair[1].home.glob("share/documents/*")) == []
+
+
+KILLED_WHILE_IMPORTING = """
+import os, signal, sys, inward, inward_models, inward_share
+from pathlib import Path
+from inward_share import _bundles
+from support import plugin, profile
+_bundles._Importer.take = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+plugins = inward_models, plugin("p", internalizer_profiles=[profile()])
+kernel = inward.Kernel(plugins, home=sys.argv[1])
+_bundles.import_file(
+    kernel, Path(sys.argv[2]), into=None, name=None, model=None, progress=inward.no_progress
+)
+"""
+
+
+@pytest.mark.slow
+def test_gc_takes_the_documents_of_a_killed_import_and_keeps_a_finished_ones(pair, bundle):
+    weak = pair[1]
+    command = [sys.executable, "-c", KILLED_WHILE_IMPORTING, weak.home, bundle]
+    assert subprocess.run(command, cwd=ROOT / "tests", check=False).returncode == -signal.SIGKILL
+    assert list(weak.home.rglob("notes.txt"))
+    kept = Path(weak("share", "import", bundle).json["path"])
+    for _ in range(2):  # the first takes its artifact too
+        weak("internalize", "gc", "--max-size=0")
+    assert list(weak.home.glob("share/documents/*")) == [kept.parent]

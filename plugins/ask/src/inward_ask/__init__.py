@@ -4,28 +4,47 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import inward
-from inward_ask._declarations import Answerer, Hooks, Reranker, Retriever
+from inward_ask._declarations import (
+    Answerer,
+    Check,
+    Hooks,
+    Reranker,
+    Responder,
+    Retriever,
+    own_checks,
+    own_responders,
+)
 
 if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
     from inward_ask._choosing import Recipe, default_profile, lasting_model_name
+    from inward_ask._events import Ending, Generate, Reply, Text, Verdict, gather
     from inward_ask._host import Host
+    from inward_ask._leasing import lease_subject
     from inward_ask._options import add_recipe_options
-    from inward_ask._pipeline.lease import Leased, lease_subject
-    from inward_ask._streams import Ending, Generate, gather
+    from inward_ask._pipeline.evidence import Evidence
+    from inward_ask._pipeline.lease import Leased
+    from inward_ask._request import Request
     from inward_ask._subjects import Subject, find_subject
 
 __all__ = [
     "Answer",
     "Answerer",
+    "Check",
     "Ending",
+    "Evidence",
     "Generate",
     "Host",
     "Leased",
     "Recipe",
+    "Reply",
+    "Request",
     "Reranker",
+    "Responder",
     "Retriever",
     "Subject",
+    "Text",
+    "Verdict",
     "add_recipe_options",
     "ask",
     "default_profile",
@@ -34,13 +53,36 @@ __all__ = [
     "lasting_model_name",
     "lease_subject",
 ]
-_MODULES = "_options", "_choosing", "_streams", "_subjects", "_pipeline.lease", "_host", "_asking"
-__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
+# The lightest first: a question that is handed to a server needs only those.
+_MODULES = "_request _events _options _asking _choosing _subjects _pipeline.evidence _leasing _host"
+__getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES.split()))
 
 
 @inward.hookimpl
 def inward_hookspecs() -> Iterator[object]:
     yield Hooks
+
+
+@inward.hookimpl
+def inward_responders() -> Iterator[Responder]:
+    return own_responders()
+
+
+@inward.hookimpl
+def inward_checks() -> Iterator[Check]:
+    return own_checks()
+
+
+@inward.hookimpl
+def inward_sweepers() -> Iterator[inward.Sweeper]:
+    module = f"{__name__}.collections._sweeping"
+    yield inward.Sweeper(
+        "collections",
+        f"{module}:sweep",
+        holds=f"{module}:holds",
+        description="the indexes and parts of files that no collection has",
+        order=2000,  # after the sweepers that may take a collection's folder
+    )
 
 
 @inward.hookimpl
@@ -63,8 +105,8 @@ def inward_commands() -> Iterator[inward.Command]:
     )
     yield inward.Command(
         "search",
-        f"{__name__}.retrieval._command:run",
-        configure=f"{__name__}.retrieval._command:configure",
+        f"{__name__}._search_command:run",
+        configure=f"{__name__}._search_command:configure",
         description="find the passages that bear on a question",
         order=5,
     )

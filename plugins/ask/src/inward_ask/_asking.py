@@ -1,21 +1,21 @@
 """One question, as one recorded run."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, fields_dict, frozen
 
 import inward
-from inward.internalize import Message, Options
-from inward.runs import Call, Run
-from inward.status import Situation
-from inward_ask._host import Host
-from inward_ask._questions import check_question
-from inward_ask._streams import gather
-from inward_ask._subjects import find_subject
-from inward_ask.collections import Source
-from inward_ask.collections._catalog import Paths
+from inward.internalize import Options
+from inward.runs import current_run_id
+from inward_ask._events import MODEL, Events, Verdict, gather
+from inward_ask._handover import Handover
+from inward_ask._passages import Source
+from inward_ask._request import Caller, Paths, Request, check_question
 
 
 @frozen(kw_only=True)
@@ -26,7 +26,7 @@ class Answer:
     if the ledger could not be written. `answered_by` names the server that answered, if one did.
     `artifact_id` is `None` if no model ran. `sources` are what the answer draws on or, if none is
     `found` in a collection, the nearest passages. `fetched` says that the artifact came from a
-    supplier just now.
+    supplier just now. `responder` names who answered, and `verdicts` are those of the checks.
     """
 
     answer: str
@@ -47,6 +47,8 @@ class Answer:
     found: bool = True
     fetched: bool = False
     warnings: tuple[str, ...] = ()
+    responder: str = MODEL
+    verdicts: tuple[Verdict, ...] = ()
 
 
 def ask(
@@ -73,66 +75,54 @@ def ask(
     `ModelError` or `ProfileError` for what it names, and `ContextLengthError` if the question does
     not fit.
     """
-    check_question(question)
+    request = Request(
+        question,
+        sources=source,
+        collection=collection,
+        artifact_id=artifact_id,
+        model=model,
+        profile=profile,
+        params=params,
+        encoding=encoding,
+        force=force,
+        options=options or Options(),
+    )
+    return answer_once(kernel, request, on_text, progress)
+
+
+def answer_once(
+    kernel: inward.Kernel,
+    request: Request,
+    on_text: Callable[[str], object],
+    progress: inward.Progress,
+    may_start: Callable[[], bool] = lambda: False,
+) -> Answer:
+    check_question(request.messages[-1].content)
     started, arrivals = time.perf_counter(), list[float]()
 
     def pass_on(text: str) -> None:
         arrivals.append(time.perf_counter())
         on_text(text)
 
-    subject = find_subject(
-        kernel,
-        source=source,
-        collection=collection,
-        artifact_id=artifact_id,
-        profile=profile,
-        model=model,
-        params=params,
-        encoding=encoding,
-        progress=progress,
-    )
-    with Host(kernel, use_server=True) as host:
-        progress("Loading the runtime")
-        host.load_for(subject)
-        situation = Situation(provider_mode="local_only")
-        with Run(kernel, "ask", situation=situation, sample_seconds=1) as run:
-            began, asked = kernel.now(), time.perf_counter()
-            stream = host.generate_from(
-                evolve(subject, force=force) if force else subject,
-                [Message("user", question)],
-                options or Options(),
-                session=run.id,
-                progress=progress,
-            )
-            text, ending = gather(stream, on_text=pass_on)
-            if ending.artifact_id:
-                call = Call(
-                    at=began,
-                    name=subject.recipe.model.name,
-                    seconds=round(time.perf_counter() - asked, 4),
-                    prompt=question,
-                    answer=text,
-                )
-                run.record(ending.counted_in(call), window=ending.window)
-
-    unrecorded = (f"The run is not on record: {run.error.message}",) if run.error else ()
+    request = evolve(request, caller=Caller(_current_folder(), current_run_id()))
+    events = Handover(kernel, progress, may_start).answer(request, partial(_here, kernel, progress))
+    text, ending = gather(events, on_text=pass_on)
+    shared = fields_dict(Answer).keys() & fields_dict(type(ending))
     return Answer(
         answer=text,
-        artifact_id=ending.artifact_id,
-        cache_hit=ending.cache_hit,
-        tokens_reused=ending.tokens_reused,
-        tokens_computed=ending.tokens_computed,
-        tokens_generated=ending.tokens_generated,
-        stop_reason=ending.stop_reason,
         seconds_to_first_token=round(min(arrivals, default=time.perf_counter()) - started, 4),
-        seconds_from_mount=ending.seconds_from_mount,
-        run_id=run.id if run.recorded else None,
-        profile=subject.recipe.profile.name,
-        model=subject.recipe.model.name,
-        answered_by=ending.answered_by,
-        collection=ending.collection,
-        sources=ending.sources,
-        found=ending.found,
-        fetched=ending.fetched,
-        warnings=ending.warnings + unrecorded,
+        **{name: getattr(ending, name) for name in shared},
     )
+
+
+def _here(kernel: inward.Kernel, progress: inward.Progress, request: Request) -> Events:
+    from inward_ask._host import Host  # only now, since a server needs none of it from us
+
+    with Host(kernel, use_server=True, one_caller=True) as host:
+        yield from host.answer_here(request, progress=progress)
+
+
+def _current_folder() -> str:
+    with suppress(FileNotFoundError):  # it was deleted
+        return os.getcwd()
+    return os.path.expanduser("~")

@@ -57,6 +57,12 @@ class Recipe:
         )
 
 
+def describe(recipe: Recipe) -> str:
+    """In words that differ wherever the window may."""
+    params = map(str, sorted(recipe.params.items()))
+    return " ".join([recipe.profile.name, recipe.model.name, *params])
+
+
 def choose(
     kernel: inward.Kernel,
     *,

@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -13,11 +14,10 @@ from attrs import evolve
 import inward
 from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
-from inward_ask._asking import Answer, ask
+from inward_ask._asking import Answer, answer_once
 from inward_ask._options import add_recipe_options, add_subject_options, sources_and_words
-from inward_ask.collections import Source
-from inward_ask.collections._words import terms
-from inward_ask.retrieval._matching import matched_spans
+from inward_ask._passages import Source
+from inward_ask._request import Request
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -61,6 +61,18 @@ def run(call: Invocation) -> None:
         raise inward.UsageError(f"{error}.", recovery="See `inward ask --help`.") from None
 
     sources, question = sources_and_words(args.source, args.question)
+    request = Request(
+        question,
+        sources=sources,
+        collection=args.collection,
+        artifact_id=args.id,
+        model=args.model,
+        profile=args.profile,
+        params=dict(args.param),
+        encoding=args.encoding,
+        force=args.force,
+        options=options,
+    )
     with ExitStack() as waiting:
 
         def stream(text: str) -> None:
@@ -68,21 +80,8 @@ def run(call: Invocation) -> None:
                 waiting.close()  # the bar gives way to the answer
                 output.write_prose(text)
 
-        answer = ask(
-            call.kernel,
-            question,
-            source=sources,
-            collection=args.collection,
-            artifact_id=args.id,
-            model=args.model,
-            profile=args.profile,
-            params=dict(args.param),
-            encoding=args.encoding,
-            force=args.force,
-            options=options,
-            on_text=stream,
-            progress=waiting.enter_context(output.progress()),
-        )
+        progress = waiting.enter_context(output.progress())
+        answer = answer_once(call.kernel, request, stream, progress, partial(wants_resident, call))
     if output.format == "json":
         output.show(answer)
     else:
@@ -91,9 +90,19 @@ def run(call: Invocation) -> None:
     _print_receipt(output, answer)
 
 
+def wants_resident(call: Invocation) -> bool:
+    from inward_ask._defaults import Settings
+
+    when = call.kernel.settings("ask", Settings).resident
+    return when == "always" or (when == "terminal" and call.output.is_terminal)
+
+
 def draw_source(source: Source, question: str, *, score: float | None = None) -> RenderableType:
     """A place, and below it the quote with the question's words marked."""
     from rich.padding import Padding
+
+    from inward_ask._matching import matched_spans
+    from inward_ask._words import terms
 
     place = str(evolve(source, path=_near(source.path), heading=None))
     title = draw.text((place, draw.ACCENT))
@@ -127,6 +136,9 @@ def _print_sources(output: Output, answer: Answer, question: str) -> None:
 
 
 def _print_receipt(output: Output, answer: Answer) -> None:
+    for verdict in answer.verdicts:
+        if verdict.outcome != "doubted":  # a doubt is among the warnings
+            output.note(f"{verdict.outcome} by {verdict.check}: {verdict.reason}", style="dim")
     for warning in answer.warnings:
         output.note(warning, style="yellow")
     if not answer.artifact_id:

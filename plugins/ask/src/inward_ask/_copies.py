@@ -11,7 +11,7 @@ from blake3 import blake3
 import inward
 from inward.documents import Document, DocumentError
 from inward.storage import explaining_os_errors, locked, refuse_link, write_file
-from inward_ask.collections._catalog import Paths, as_paths
+from inward_ask._request import Paths, as_paths
 
 STANDARD_INPUT = "-"
 MAX_COPY_BYTES = 256 << 20

@@ -1,7 +1,7 @@
 """What other plugins can contribute to the answering path."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from attrs import field, frozen
 from attrs.converters import optional
@@ -10,21 +10,67 @@ from attrs.validators import gt
 import inward
 
 if TYPE_CHECKING:
-    from inward_ask._streams import Generate
+    from inward_ask._events import Generate, Reply, Verdict
+    from inward_ask._handover import Reach
+    from inward_ask._pipeline.evidence import Evidence
+    from inward_ask._request import Request
     from inward_ask.retrieval import Corpus, Matches, Query
+
+D = TypeVar("D", bound=inward.Declaration)
+
+
+@frozen
+class Responder(inward.Declaration):
+    """Sees a request and its evidence before any model is leased. The first that takes it decides.
+
+    `respond` gives the answer, as a string or a `Reply`; or other `Evidence`, which the model then
+    answers from; or `None`, to pass. One that fails costs a warning.
+    """
+
+    kind = "responder"
+
+    respond: "Callable[[Request, Evidence], str | Reply | Evidence | None]" = field(
+        converter=inward.deferred
+    )
+
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:responder")(self, context))
+
+
+@frozen
+class Check(inward.Declaration):
+    """Judges every answer, whoever asked for it. `judge` gives a `Verdict`, or `None`.
+
+    While a check that `may_replace` is installed, no text is shown before it has spoken, and if it
+    fails there is no answer. Any other that fails costs a warning.
+    """
+
+    kind = "check"
+
+    judge: "Callable[[Request, Evidence, Reply], Verdict | None]" = field(converter=inward.deferred)
+    may_replace: bool = field(default=False, kw_only=True)
+
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:check")(self, context))
 
 
 @frozen
 class Answerer(inward.Declaration):
     """A running server that can answer in place of this process.
 
-    `connect` gives `None` if there is none. What it gives raises `ConnectionError` before its
-    first piece of text if it cannot serve after all, and then the question is answered here.
+    `connect` gives a function that stands in for the model, or `None` if there is no server.
+    `reach` is for a server that runs inward itself, and takes the whole request. Either raises
+    `ConnectionError` if the server cannot serve after all, and then the question is answered here.
     """
 
     kind = "answerer"
 
-    connect: "Callable[[inward.Context], Generate | None]" = field(converter=inward.deferred)
+    connect: "Callable[[inward.Context], Generate | None] | None" = field(
+        converter=optional(inward.deferred)
+    )
+    reach: "Reach | None" = field(default=None, converter=optional(inward.deferred), kw_only=True)
 
     def try_out(self, context: inward.Context) -> str:
         """Use it once, for `inward plugins check`."""
@@ -79,6 +125,18 @@ class Reranker(inward.Declaration):
 
 class Hooks:
     @staticmethod
+    @inward.hookspec(Responder)
+    def inward_responders(context: inward.Context) -> Iterable[Responder]:
+        """Yield ways to answer a question before, or instead of, the model."""
+        raise NotImplementedError
+
+    @staticmethod
+    @inward.hookspec(Check)
+    def inward_checks(context: inward.Context) -> Iterable[Check]:
+        """Yield checks, which confirm, doubt or replace each answer."""
+        raise NotImplementedError
+
+    @staticmethod
     @inward.hookspec(Answerer)
     def inward_answerers(context: inward.Context) -> Iterable[Answerer]:
         """Yield servers that `ask` may hand its question to."""
@@ -95,3 +153,30 @@ class Hooks:
     def inward_rerankers(context: inward.Context) -> Iterable[Reranker]:
         """Yield ways to judge the best chunks."""
         raise NotImplementedError
+
+
+def own_responders() -> Iterator[Responder]:
+    module = "inward_ask._responders"
+    yield Responder("files", f"{module}:files", description="lists the files", order=10)
+    yield Responder(
+        "mentions", f"{module}:mentions", description="lists the files with a word", order=11
+    )
+    yield Responder(
+        "summary", f"{module}:summary", description="chooses what a summary draws on", order=12
+    )
+
+
+def own_checks() -> Iterator[Check]:
+    yield Check(
+        "quotations",
+        "inward_ask._checks:quotations",
+        description="doubts a quotation that the text does not have",
+        order=2000,  # after other plugins' checks, which may replace the text
+    )
+
+
+def declared(kernel: inward.Kernel, kind: type[D], *, complete: bool = False) -> list[D]:
+    """A host may ask without having loaded this plugin. It then gets the built-in ones."""
+    if kind not in kernel.kinds:
+        return [own for own in (*own_responders(), *own_checks()) if isinstance(own, kind)]
+    return [provider.declaration for provider in kernel.providers(kind, complete=complete)]

@@ -1,7 +1,7 @@
 """The `[ask]` table, and changing its default model."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from attrs import field, frozen
 from attrs.validators import ge
@@ -14,13 +14,15 @@ from inward.storage import editing_config
 class Settings:
     """Defaults for `--model` and `--profile`. `params` go with that model.
 
-    `further_bytes` bounds the passages that an answer draws on besides the best part.
+    `further_bytes` bounds the passages that an answer draws on besides the best part. `resident`
+    says when `ask` and `search` start a server in the background.
     """
 
     model: str | None = None
     profile: str | None = None
     params: dict[str, Any] = field(factory=dict)
     further_bytes: int = field(default=1000, validator=ge(0))
+    resident: Literal["terminal", "always", "never"] = "terminal"
 
 
 def save_settings(kernel: inward.Kernel, changes: Mapping[str, object]) -> None:

@@ -1,34 +1,36 @@
-"""The one way from a question to its answer: find, lease, generate."""
+"""Where a request enters the answering path, and where its models stay loaded."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Self
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Self, cast
 
 from attrs import evolve
 
 import inward
+from inward import internalize
 from inward.documents import Document
-from inward.internalize import ContextLengthError, Message, Options, Runtime
+from inward.internalize import Artifact, Message, Options, Runtime
+from inward.runs import new_run_id
+from inward_ask import _pipeline
+from inward_ask._events import Ending, Events, Text, as_strings
+from inward_ask._handover import Handover, stand_in
+from inward_ask._leasing import lease_best
 from inward_ask._loaded.runtimes import Runtimes
-from inward_ask._pipeline.briefing import briefed
-from inward_ask._pipeline.checking import with_evidence
-from inward_ask._pipeline.generate import Claim, generate, generate_batch, mounted
-from inward_ask._pipeline.lease import Leased, find_and_lease
-from inward_ask._pipeline.relay import Server, find_server, relay
-from inward_ask._questions import check_length
-from inward_ask._streams import UNANSWERED, Ending, Pieces, recording
-from inward_ask._subjects import Subject, just_verified
+from inward_ask._pipeline.generate import Claim, generate_batch, mounted
+from inward_ask._pipeline.lease import DocumentTooLongError, Leased
+from inward_ask._pipeline.model import ModelResponder
+from inward_ask._recording import recorded
+from inward_ask._request import Request, check_length
+from inward_ask._subjects import Subject, as_collection, request_about, subject_of
 from inward_ask.collections import Collection
-from inward_ask.retrieval._quoting import Quote
-
-_BRIEFING_BYTES = 1500
 
 
 class Host:
     """Answers for any number of threads, and keeps their models loaded and adapters mounted.
 
     Each request checks its lease, adapter and model again. With `use_server`, a server that is
-    running in the home does the generating.
+    running in the home gets the request. For `one_caller` at a time, a model takes less memory.
     """
 
     def __init__(
@@ -39,10 +41,14 @@ class Host:
         max_models: int = 2,
         idle_seconds: float = 600,
         use_server: bool = False,
+        one_caller: bool = False,
     ) -> None:
         self._kernel, self._idle_seconds, self._use_server = kernel, idle_seconds, use_server
         self._runtimes = Runtimes(
-            kernel, max_models=max_models, max_adapter_bytes=max_adapter_bytes
+            kernel,
+            max_models=max_models,
+            max_adapter_bytes=max_adapter_bytes,
+            one_caller=one_caller,
         )
 
     def __enter__(self) -> Self:
@@ -62,6 +68,21 @@ class Host:
             "concurrency": sum(models),
         }
 
+    def answer(
+        self, request: Request, *, progress: inward.Progress = inward.no_progress
+    ) -> Generator[Text | Ending, None, None]:
+        """Yield the answer piece by piece, and then one `Ending`. Close it to cancel.
+
+        What is missing is built first. Raises as `ask` does.
+        """
+        return self._anywhere(request, None, progress)
+
+    def answer_here(
+        self, request: Request, *, progress: inward.Progress = inward.no_progress
+    ) -> Generator[Text | Ending, None, None]:
+        """As `answer`, in this process whatever `use_server` says."""
+        return self._here(None, progress, request)
+
     def generate_from(
         self,
         subject: Subject,
@@ -71,35 +92,9 @@ class Host:
         session: str,
         progress: inward.Progress = inward.no_progress,
     ) -> Generator[str | Ending, None, None]:
-        """Yield the answer piece by piece, and then one `Ending`. Close it to cancel.
-
-        What is missing is built first. Its artifact is leased to `session` until the text ends.
-        """
-        check_length(messages)
-        server, pieces = self._server(), list[str]()
-        runtimes = None if server else self._runtimes
-        with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
-            leased, evidence, ending = found.leased, found.evidence, UNANSWERED
-            if leased:
-                progress("Thinking")
-                other = _other_model(subject, leased)
-                claim = Claim(leased.lease.artifact_id, session, other, just_verified(subject))
-                # Repeating helps a language model, and misleads a runtime that only matches words.
-                is_model = bool(subject.recipe.profile.accepts or subject.recipe.profile.bind)
-                is_plain = subject.plain_question and len(evidence.quotes) == 1
-                told = briefed(
-                    messages, () if is_plain else evidence.quotes, repeats_first=is_model
-                )
-                asked = subject.recipe.options(options)
-                answer = self._briefed(server, claim, messages, told, evidence.quotes, asked)
-                ending = _with_origin((yield from recording(answer, pieces)), leased)
-        if own_words := evidence.reply or (evidence.remark and f"\n\n{evidence.remark}"):
-            yield own_words
-        # Last, so that the lease is given back before anyone takes the answer for finished.
-        yield evolve(
-            with_evidence(ending, evidence, messages, "".join(pieces)),
-            collection=found.collection.name if found.collection else None,
-        )
+        """As `answer`, for a subject that is settled already, and with strings for the text."""
+        request = evolve(request_about(subject, messages, session), options=options)
+        return as_strings(self._anywhere(request, subject, progress))
 
     def generate(
         self,
@@ -111,10 +106,10 @@ class Host:
         model: str | None = None,
     ) -> Generator[str | Ending, None, None]:
         """As `generate_from`, for an artifact that `session` has leased already."""
-        check_length(messages)
-        claim = Claim(artifact_id, session, model)
-        ending = yield from self._generate(self._server(), claim, messages, options)
-        yield evolve(ending, artifact_id=artifact_id, cache_hit=True)
+        request = _leased(artifact_id, session)
+        return as_strings(
+            self.answer(evolve(request, messages=messages, options=options, model=model))
+        )
 
     def generate_batch(
         self,
@@ -124,8 +119,8 @@ class Host:
         *,
         session: str,
     ) -> list[str]:
-        """The answer to each conversation, all at once if the mount can do that."""
-        claim = Claim(artifact_id, session)
+        """The model's unchecked answer to each conversation, all at once if the mount can."""
+        claim = self._claim(artifact_id, session)
         return generate_batch(self._kernel, self._runtimes, claim, conversations, options)
 
     @contextmanager
@@ -138,9 +133,9 @@ class Host:
         progress: inward.Progress = inward.no_progress,
     ) -> Iterator[tuple[Leased | None, Collection | None]]:
         """As `lease_subject`, and a build shares this host's weights."""
-        runtimes = self._runtimes
-        with find_and_lease(self._kernel, subject, messages, session, runtimes, progress) as found:
-            yield found.leased, found.collection
+        kernel, runtimes = self._kernel, self._runtimes
+        with ExitStack() as held:
+            yield lease_best(held, kernel, subject, messages, session, runtimes, progress)
 
     def load(self, profile: inward.Profile, model: inward.Model) -> Runtime:
         """Load a runtime ahead of its first request."""
@@ -148,69 +143,74 @@ class Host:
             return loaded.runtime
 
     def load_for(self, subject: Subject) -> None:
-        """Begin to load for one caller who asks about this subject alone, which takes less room."""
-        what = subject.what
-        if self._server():
-            return
-        if isinstance(what, Collection):  # no model is loaded for a question that is declined
-            self._runtimes.part_bytes = what.part_bytes + _BRIEFING_BYTES
-        else:
-            text = what.text if isinstance(what, Document) else ""
-            self._runtimes.expect(subject.recipe, len(text.encode(errors="replace")))
+        """Make this a host for `one_caller`, and begin to load for a subject that is a document."""
+        self._runtimes.has_one_caller = True
+        if isinstance(subject.what, Document) and not self._use_server:
+            self._runtimes.expect(subject.recipe, len(subject.what.text.encode(errors="replace")))
 
     def prepare(self, artifact_id: str, *, session: str) -> None:
         """Load and mount ahead of the first request."""
-        with mounted(self._kernel, self._runtimes, Claim(artifact_id, session), Options()):
+        with mounted(self._kernel, self._runtimes, self._claim(artifact_id, session), Options()):
             pass
 
     def unload_idle(self) -> None:
         """Let go of each model that was not used lately, so that its drive can be ejected."""
         self._runtimes.unload_idle(self._idle_seconds)
 
-    def _server(self) -> Server | None:
-        return find_server(self._kernel) if self._use_server else None
+    def _anywhere(
+        self, request: Request, subject: Subject | None, progress: inward.Progress
+    ) -> Events:
+        here = partial(self._here, subject, progress)
+        if self._use_server and (not subject or subject.may_split):
+            return Handover(self._kernel, progress).answer(request, here)
+        return here(request)
 
-    def _briefed(
-        self,
-        server: Server | None,
-        claim: Claim,
-        messages: Sequence[Message],
-        told: Sequence[Message],
-        quotes: Sequence[Quote],
-        options: Options,
-    ) -> Pieces:
-        """`told` has the quotes in the messages. They are left out if the window has no room."""
+    def _here(self, given: Subject | None, progress: inward.Progress, request: Request) -> Events:
+        check_length(request.messages)
+        kernel = self._kernel
+        subject = _checked_anew(kernel, given) if given else subject_of(kernel, request, progress)
+        if request.caller:
+            answer = partial(self._along_the_path, subject, progress)
+            yield from recorded(kernel, request, request.caller, answer)
+        else:
+            request = evolve(request, session=request.session or new_run_id())
+            yield from self._along_the_path(subject, progress, request)
+
+    def _along_the_path(
+        self, subject: Subject, progress: inward.Progress, request: Request
+    ) -> Events:
+        kernel, recipe = self._kernel, subject.recipe
+        request = evolve(request, profile=recipe.profile.name, model=recipe.model.name)
+        server = stand_in(kernel) if self._use_server else None
+        model = ModelResponder(kernel, request, subject, self._runtimes, server)
         try:
-            ending = yield from self._generate(server, claim, told, options)
-        except ContextLengthError:
-            if not quotes:
+            with closing(_pipeline.answer(kernel, request, subject, model, progress)) as events:
+                while isinstance(event := next(events), Text):
+                    yield event
+            yield evolve(event, profile=recipe.profile.name, model=recipe.model.name)
+        except DocumentTooLongError:
+            # Only a profile's build knows what fits. That is noted, so the next request is settled
+            # as a collection from the start.
+            if not (split := as_collection(kernel, subject, progress)):
                 raise
-            quotes = quotes[:1]
-            ending = yield from self._generate(server, claim, messages, options)
-        return evolve(ending, sources=tuple(quote.source for quote in quotes))
+            yield from self._along_the_path(split, progress, request)
 
-    def _generate(
-        self, server: Server | None, claim: Claim, messages: Sequence[Message], options: Options
-    ) -> Pieces:
-        if server and (ending := (yield from relay(server, claim, messages, options))):
-            return ending
-        return (yield from generate(self._kernel, self._runtimes, claim, messages, options))
+    def _claim(self, artifact_id: str, session: str) -> Claim:
+        subject = subject_of(self._kernel, _leased(artifact_id, session), inward.no_progress)
+        return Claim(cast("Artifact", subject.artifact), session, subject.recipe)
 
 
-def _other_model(subject: Subject, leased: Leased) -> inward.Model | None:
-    """An existing artifact may be asked with its model under another name."""
-    model = subject.recipe.model
-    if isinstance(subject.what, str) and leased.lease.use().manifest.base_model_id != model.name:
-        return model
-    return None
+def _leased(artifact_id: str, session: str) -> Request:
+    return Request((), artifact_id=artifact_id, session=session, is_leased=True)
 
 
-def _with_origin(ending: Ending, leased: Leased) -> Ending:
-    rebuilt = (f"Rebuilt: {leased.rebuild_reason}",) if leased.rebuild_reason else ()
-    return evolve(
-        ending,
-        artifact_id=leased.lease.artifact_id,
-        cache_hit=leased.cache_hit,
-        fetched=leased.fetched,
-        warnings=rebuilt + leased.warnings + ending.warnings,
-    )
+def _checked_anew(kernel: inward.Kernel, subject: Subject) -> Subject:
+    """A caller may have kept the subject for long, and its model been changed or revoked since."""
+    if isinstance(subject.what, str):
+        request = request_about(subject, (), "")
+        return subject_of(kernel, request, inward.no_progress)
+    recipe = subject.recipe
+    if not recipe.model.id:
+        return subject
+    model = internalize.resolve_model(kernel, recipe.model.name)
+    return evolve(subject, recipe=evolve(recipe, model=model)) if model.id else subject

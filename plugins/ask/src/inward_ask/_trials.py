@@ -3,26 +3,44 @@
 import inward
 from inward.storage import write_file
 from inward_ask import collections
-from inward_ask._declarations import Answerer, Reranker, Retriever
+from inward_ask._declarations import Answerer, Check, Reranker, Responder, Retriever
+from inward_ask._events import MODEL, Reply
+from inward_ask._pipeline.check import verdict_of
+from inward_ask._pipeline.evidence import Evidence
+from inward_ask._pipeline.respond import response_of
+from inward_ask._request import Request
 from inward_ask.collections._indexing import with_index
+from inward_ask.retrieval import search
 from inward_ask.retrieval._protocol import Matches, Query, finite
 from inward_ask.retrieval._providers import corpus_of
 
 _QUESTION = "When does the ferry leave?"
 _TEXTS = "The ferry leaves the north pier at nine.", "Tickets cost four crowns."
+_REQUEST = Request(_QUESTION, collection="check")
 
 
 def answerer(declared: Answerer, context: inward.Context) -> str:
-    if (found := declared.connect(context)) is not None and not callable(found):
+    if declared.reach and declared.reach(context, start=False):
+        return "reaches a server"
+    if (found := declared.connect and declared.connect(context)) and not callable(found):
         raise TypeError(f"`connect` gave a {type(found).__name__}, and no function")
     return "connects" if found else "has no server here"
 
 
+def responder(declared: Responder, context: inward.Context) -> str:
+    response = response_of(declared, _REQUEST, _evidence(context), inward.no_progress)
+    return f"gives {type(response).__name__.lower()}" if response else "passes a question on"
+
+
+def check(declared: Check, context: inward.Context) -> str:
+    evidence = _evidence(context)
+    reply = Reply(_TEXTS[0], sources=[evidence.passages[0].source], responder=MODEL)
+    verdict = verdict_of(declared, _REQUEST, evidence, reply, inward.no_progress)
+    return f"says {verdict.outcome}" if verdict else "has no verdict on a right answer"
+
+
 def retriever(declared: Retriever, context: inward.Context) -> str:
-    kernel, folder = context.kernel, context.home / "texts"
-    for number, text in enumerate(_TEXTS):
-        write_file(folder / f"{number}.txt", text.encode())
-    collection = collections.add(kernel, "check", folder)
+    kernel, collection = context.kernel, _collection(context)
     revision = with_index(kernel, collection, lambda index: index.terms.revision())
     corpus = corpus_of(kernel, collection, revision, declared)
     if declared.prepare:
@@ -39,3 +57,15 @@ def reranker(declared: Reranker, context: inward.Context) -> str:
     if len(scores) != len(_TEXTS):
         raise ValueError(f"it gave {len(scores)} scores for {len(_TEXTS)} texts")
     return "scores " + ", ".join("nothing" if s is None else f"{finite(s):.3g}" for s in scores)
+
+
+def _collection(context: inward.Context) -> collections.Collection:
+    for number, text in enumerate(_TEXTS):
+        write_file(context.home / "texts" / f"{number}.txt", text.encode())
+    return collections.add(context.kernel, "check", context.home / "texts")
+
+
+def _evidence(context: inward.Context) -> Evidence:
+    collection = _collection(context)
+    passages = search(context.kernel, _QUESTION, collection=collection.name).passages
+    return Evidence(context=context, passages=passages, collection=collection)

@@ -100,6 +100,11 @@ def inward_commands() -> Iterator[inward.Command]:
 
 
 @inward.hookimpl
+def inward_sweepers() -> Iterator[inward.Sweeper]:
+    yield inward.Sweeper("overviews", f"{__name__}._rounds:sweep", order=10)
+
+
+@inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("assistant", f"{__name__}._assistant:health", order=15)
 

@@ -5,22 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from attrs import evolve
 from blake3 import blake3
 
 import inward
-from inward.documents import Document
 from inward.internalize import ContextLengthError, Message, Options
 from inward.runs import Call, Run, list_runs
 from inward.status import Mode, Situation
 from inward.storage import explaining_os_errors, write_file
-from inward_ask import Ending, Host, Subject, collections, find_subject, gather
+from inward_ask import Ending, Host, Request, collections, gather
 from inward_assistant.rules import Exchange, RoundResult, Session
 
-_MAX_LISTED_FILES = 40
-_README_CHARACTERS = 1200
+_SCRATCH, _NO_FILES = ".scratch.txt", b"There are no files to work from."
 _PASSING_TROUBLES = ("E_DISK_FULL", "E_STORAGE", "E_BUSY")
 
 
@@ -57,7 +54,8 @@ class Rounds:
             if not folder:
                 return None
             try:
-                skipped = collections.contents(self._kernel, self._collection(folder)).skipped
+                collection = collections.for_sources(self._kernel, folder, progress=self._progress)
+                skipped = collections.contents(self._kernel, collection).skipped
             except inward.InwardError as error:
                 if error.code not in _PASSING_TROUBLES:
                     raise
@@ -120,7 +118,6 @@ class Rounds:
         for collection in collections.list_collections(kernel):
             if collection.paths == (folder,):
                 collections.remove(kernel, collection.name)
-                _overview_path(kernel, collection.name).unlink(missing_ok=True)
 
     def _progress(
         self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
@@ -137,50 +134,25 @@ class Rounds:
         for earlier in kept:
             messages += Message("user", earlier.message), Message("assistant", earlier.reply)
         messages.append(Message("user", session.pending[0]))
-        stream = self._host.generate_from(
-            evolve(self._subject(session, folder, messages), plain_question=True),
+        request = Request(
             messages,
-            options,
+            sources=folder or self._scratch(),
+            model=session.model,
+            profile=session.profile,
+            prefer=session.preferred_profile,
+            options=options,
+            plain_question=True,
             session=run_id_of(session.id),
-            progress=self._progress,
         )
-        return gather(stream, on_text=lambda text: self._on_text(session.id, text))
+        events = self._host.answer(request, progress=self._progress)
+        return gather(events, on_text=lambda text: self._on_text(session.id, text))
 
-    def _subject(self, session: Session, folder: str, messages: list[Message]) -> Subject:
-        """The collection or, while no word of the conversation is found in it, an overview."""
-        wishes: dict[str, Any] = {
-            "model": session.model,
-            "profile": session.profile,
-            "prefer": session.preferred_profile,
-            "progress": self._progress,
-        }
-        collection = self._collection(folder) if folder else None
-        if collection and collections.pick(self._kernel, collection, messages):
-            return find_subject(self._kernel, source=folder, **wishes)
-        return find_subject(self._kernel, source=self._overview(collection), **wishes)
-
-    def _collection(self, folder: str) -> collections.Collection:
-        return collections.for_sources(self._kernel, [folder], progress=self._progress)
-
-    @explaining_os_errors("write the overview")
-    def _overview(self, collection: collections.Collection | None) -> Path:
-        text, name = "There are no files to work from.", ".scratch"
-        if collection:
-            root, name = collection.paths[0].resolve(), collection.name
-            files = [Path(path) for path in collections.contents(self._kernel, collection).files]
-            files.sort(key=lambda path: (len(path.parts), path))
-            listed = ", ".join(str(path.relative_to(root)) for path in files[:_MAX_LISTED_FILES])
-            readmes = [path for path in files if path.stem.lower() == "readme"][:1]
-            starts = (Document(self._kernel, path).text[:_README_CHARACTERS] for path in readmes)
-            text = "\n\n".join(
-                [f"The folder has {len(files)} text files, among them {listed}.", *starts]
-            )
-        path, content = (
-            _overview_path(self._kernel, name),
-            text.encode(errors="replace"),
-        )
-        if not path.exists() or path.read_bytes() != content:
-            write_file(path, content)
+    @explaining_os_errors("begin in scratch mode")
+    def _scratch(self) -> Path:
+        """A model answers from a document, so a session without a folder gets this one."""
+        path = _overviews(self._kernel) / _SCRATCH
+        if not path.exists() or path.read_bytes() != _NO_FILES:
+            write_file(path, _NO_FILES)
         return path
 
 
@@ -190,8 +162,13 @@ def parked_sessions(kernel: inward.Kernel) -> dict[str, datetime | None]:
     return {run.addr.partition("/")[2]: run.ended_at for run in runs}
 
 
-def _overview_path(kernel: inward.Kernel, name: str) -> Path:
-    return kernel.home / "assistant" / "overviews" / f"{name}.txt"
+def sweep(context: inward.Context, _dry_run: bool) -> Iterator[Path]:
+    """Releases up to 0.1.1 kept the start of each folder's README."""
+    return (path for path in _overviews(context.kernel).glob("*") if path.name != _SCRATCH)
+
+
+def _overviews(kernel: inward.Kernel) -> Path:
+    return kernel.home / "assistant" / "overviews"
 
 
 @contextmanager

@@ -18,8 +18,8 @@ from inward_devkit._origin import uv_sources
 KINDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("sensor", "probe", "profile", "field", "command", "observer", "reader"), ()),
     **dict.fromkeys(("health-check", "tier-resolver", "model-resolver", "run-option"), ()),
-    "supplier": (),
-    **dict.fromkeys(("retriever", "reranker", "answerer"), ("ask",)),
+    **dict.fromkeys(("supplier", "sweeper"), ()),
+    **dict.fromkeys(("retriever", "reranker", "responder", "check", "answerer"), ("ask",)),
     "http-route": ("ask", "serve"),
     "backlog-source": ("backlog",),
     "assistant-engine": ("ask", "assistant"),

@@ -123,6 +123,13 @@ def _supplier(supplier: inward.Supplier, kernel: inward.Kernel, folder: Path) ->
     return "had it" if made.fetched else "let the build go ahead"
 
 
+def _sweeper(sweeper: inward.Sweeper, kernel: inward.Kernel, _folder: Path) -> str:
+    own = _alone(kernel, sweepers=sweeper)
+    found = internalize.gc(own, dry_run=True).leftovers
+    require(not own.problems, " ".join(map(" ".join, own.problems.values())))
+    return f"names {len(found)} files"
+
+
 def _alone(kernel: inward.Kernel, **declared: inward.Declaration) -> inward.Kernel:
     """A kernel on the same home with these declarations, and a profile that needs no model."""
     profile = inward.Profile(
@@ -190,5 +197,6 @@ _TRIALS: dict[type, tuple[str, Callable[[Any, inward.Kernel, Path], str]]] = {
     inward.ModelResolver: ("gives a model or nothing", _resolver),
     inward.Observer: ("takes every event", _observer),
     inward.RunOption: ("wraps a command", _option),
+    inward.Sweeper: ("names only files in the home", _sweeper),
     inward.Supplier: ("fetches or stands aside", _supplier),
 }

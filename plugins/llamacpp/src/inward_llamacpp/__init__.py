@@ -40,6 +40,11 @@ def inward_capability_probes() -> Iterator[inward.Probe]:
 
 
 @inward.hookimpl
+def inward_sweepers() -> Iterator[inward.Sweeper]:
+    yield inward.Sweeper("slots", f"{__name__}._server:sweep", order=10)
+
+
+@inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("llamacpp", f"{__name__}._programs:health", order=11)
     yield inward.HealthCheck(

@@ -161,13 +161,23 @@ class Server:
 def _slot_folder(home: Path) -> Iterator[Path]:
     """A folder on the store's own disk. Those that killed processes left are deleted first."""
     parent = make_folder(refuse_link(home / "llamacpp"))
-    for name in {path.stem for path in parent.glob("slots-*")}:
-        with locked(parent / f"{name}.lock", wait=False) as is_abandoned:
-            if is_abandoned:
-                shutil.rmtree(parent / name, ignore_errors=True)
+    for abandoned in _abandoned_in(parent):
+        shutil.rmtree(abandoned, ignore_errors=True)
     folder = parent / f"slots-{secrets.token_hex(8)}"
     with locked(folder.with_suffix(".lock")):
         try:
             yield make_folder(folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def sweep(context: inward.Context, _dry_run: bool) -> Iterator[Path]:
+    """A slot file that a killed process has left holds a document."""
+    return _abandoned_in(context.home / "llamacpp")
+
+
+def _abandoned_in(parent: Path) -> Iterator[Path]:
+    for name in {path.stem for path in parent.glob("slots-*")}:
+        with locked(parent / f"{name}.lock", wait=False) as is_abandoned:
+            if is_abandoned:
+                yield parent / name

@@ -11,12 +11,12 @@ import inward
 from inward import internalize
 from inward.capabilities import advertise
 from inward.conditions import as_record, sense
-from inward.internalize import Message, Options
+from inward.internalize import Options
 from inward.runs import current_situation, new_run_id
 from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
-from inward_ask import Host, find_subject, gather
-from inward_ask.collections import Collection, list_collections
+from inward_ask import Host, Request, gather
+from inward_ask.collections import list_collections
 from inward_ask.retrieval import search
 
 T = TypeVar("T")
@@ -145,6 +145,7 @@ class Tools:
 
     def _artifacts(self) -> dict[str, Any]:
         rows = internalize.list_artifacts(self._kernel)
+        offered = self._collections()
         parts = os.path.join(os.path.realpath(self._kernel.home), "")  # a book has hundreds
         return {
             "artifacts": [
@@ -153,38 +154,51 @@ class Tools:
                 if self._session in row.sessions or not str(row.source_path).startswith(parts)
             ],
             "collections": [
-                {"name": c.name, "paths": to_data(c.paths)} for c in self._collections()
+                {"name": c.name, "paths": to_data(c.paths)}
+                for c in list_collections(self._kernel)
+                if c.name in offered
             ],
         }
 
-    def _collections(self) -> list[Collection]:
-        return [c for c in list_collections(self._kernel) if not c.automatic]
+    def _collections(self) -> dict[str, Request]:
+        """Those that were added, and those that a running server was given."""
+        kernel = self._kernel
+        added = (c.name for c in list_collections(kernel) if not c.automatic)
+        offered = {name: Request((), collection=name) for name in added}
+        if any(plugin.name == "serve" and plugin.state == "loaded" for plugin in kernel.plugins):
+            from inward_serve import served_collections
 
-    def _published(self, name: str | None) -> str:
-        for collection in self._collections():
-            if collection.name == name:
-                return collection.name
+            offered |= served_collections(kernel)
+        return offered
+
+    def _request_for(self, name: str | None) -> Request:
+        if offered := self._collections().get(name or ""):
+            return offered
         raise inward.UsageError(
             f"There is no collection {name!r:.80}.", recovery="Call `artifacts`."
         )
 
     def _search(self, given: _Search) -> dict[str, Any]:
-        name = self._published(given.collection)
-        return dict(to_data(search(self._kernel, given.query, collection=name, limit=given.limit)))
+        offered = self._request_for(given.collection)
+        result = search(
+            self._kernel,
+            given.query,
+            source=offered.sources,
+            collection=offered.collection,
+            limit=given.limit,
+        )
+        return dict(to_data(result))
 
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
-        messages = [Message("user", given.question)]
-        options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
-        if given.artifact_id is not None:
-            stream = self._host.generate(
-                given.artifact_id, messages, options, session=self._session
-            )
+        if given.artifact_id is None:
+            about = evolve(self._request_for(given.collection), session=self._own_session)
         else:
-            subject = find_subject(self._kernel, collection=self._published(given.collection))
-            stream = self._host.generate_from(
-                evolve(subject, force=given.force), messages, options, session=self._own_session
+            about = Request(
+                (), artifact_id=given.artifact_id, session=self._session, is_leased=True
             )
-        text, ending = gather(stream)
+        options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
+        request = evolve(about, messages=given.question, options=options, force=given.force)
+        text, ending = gather(self._host.answer(request))
         return {"answer": text, **to_data(ending)}
 
 

@@ -1,7 +1,6 @@
 """A verified BERT model, loaded once for each process."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
@@ -14,6 +13,7 @@ from tokenizers import Tokenizer
 
 import inward
 from inward.internalize import Conversion, resolve_model
+from inward_ask.retrieval import keep_loaded
 from inward_search._conversion import RECIPE, config_of, convert
 from inward_search._languages import knows
 
@@ -21,7 +21,6 @@ T = TypeVar("T")
 Floats: TypeAlias = NDArray[np.float32]
 
 MAX_TOKENS = 320  # a chunk has about 200, and time grows with their square
-_loading = threading.Lock()
 
 
 class Encoder:
@@ -41,6 +40,7 @@ class Encoder:
         options.intra_op_num_threads = 1  # texts run side by side instead, which wastes less
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.score = lru_cache(maxsize=256)(self._score)  # a question is often asked again
 
     def knows(self, text: str) -> bool:
         """Whether the text is in a language that the model was made for."""
@@ -58,15 +58,16 @@ class Encoder:
         result: Floats = self._session.run(None, batch)[0][0]
         return result
 
+    def _score(self, question: str, text: str) -> float | None:
+        return float(self.run(question, text)[0]) if self.knows(text) else None
+
 
 def load(kernel: inward.Kernel, name: str, progress: inward.Progress, *, scores: bool) -> Encoder:
     """Check the model's files, which may mean a download. Raises `ModelError`."""
     model = resolve_model(kernel, name, progress=progress)
-    with _loading:
-        return _loaded(kernel, model, scores)
+    return keep_loaded(kernel, (model, scores), partial(_loaded, kernel, model, scores))
 
 
-@lru_cache(maxsize=2)
 def _loaded(kernel: inward.Kernel, model: inward.Model, scores: bool) -> Encoder:
     config_of(model)
     write = partial(convert, model, scores=scores)

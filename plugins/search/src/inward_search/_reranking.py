@@ -1,10 +1,10 @@
 """The reranker: a cross-encoder, which reads the question together with each text."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from inward_ask.retrieval import Query
-from inward_search._encoder import Encoder, load, on_every_core
+from inward_search._encoder import load, on_every_core
 from inward_search._settings import settings_of
 
 
@@ -13,9 +13,4 @@ def score(query: Query, texts: Sequence[str]) -> list[float | None]:
     encoder = load(query.context.kernel, name, query.progress, scores=True)
     if not encoder.knows(query.text):
         return [None] * len(texts)
-    return on_every_core(partial(_score, encoder, query.text), texts)
-
-
-@lru_cache(maxsize=256)  # a question is often asked again, of the same texts
-def _score(encoder: Encoder, question: str, text: str) -> float | None:
-    return float(encoder.run(question, text)[0]) if encoder.knows(text) else None
+    return on_every_core(partial(encoder.score, query.text), texts)

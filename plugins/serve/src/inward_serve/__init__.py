@@ -10,11 +10,12 @@ import inward
 from inward_ask import Answerer
 
 if TYPE_CHECKING:
+    from inward_serve._presence import served_collections
     from inward_serve._server import Server
     from inward_serve._settings import Settings
 
-__all__ = ["Route", "Server", "Settings"]
-_MODULES = "_settings", "_server"
+__all__ = ["Route", "Server", "Settings", "served_collections"]
+_MODULES = "_settings", "_presence", "_server"
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 
@@ -59,12 +60,11 @@ def inward_http_routes() -> Iterator[Route]:
     yield Route("model", f"{chat}:model", path="/v1/models/{name:path}", order=10)
     yield Route("chat", f"{chat}:chat", path="/v1/chat/completions", method="POST", order=10)
     yield Route("search", f"{__name__}._routes:search", path="/search", method="POST", order=10)
-    yield Route("relay", f"{__name__}._routes:relay", path="/relay", method="POST", order=10)
 
 
 @inward.hookimpl(optionalhook=True)
 def inward_answerers() -> Iterator[Answerer]:
-    yield Answerer("serve", f"{__name__}._client:connect", order=10)
+    yield Answerer("serve", None, reach=f"{__name__}._client:reach", order=10)
 
 
 @inward.hookimpl

@@ -2,18 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncGenerator, Callable, Generator
-from contextlib import closing, suppress
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TypeAlias
 
 import inward
-from inward_ask import Ending, Host
+from inward_ask import Ending, Host, Text
 from inward_serve._outcomes import Outcome
 
-Work: TypeAlias = Callable[[Callable[[], bool]], Generator[str | Ending, None, None]]
-"""A generation, given the function that says when it should stop."""
-
-_Item: TypeAlias = str | Ending | Exception
+Events: TypeAlias = Generator[Text | Ending, None, None]
+Work: TypeAlias = Callable[[Callable[[], bool]], Events]
+"""An answer, given the function that says when it should stop."""
 
 
 class Answering:
@@ -39,29 +38,40 @@ class Answering:
         if self._stopping.is_set():
             raise _stopping()
 
-    async def stream(self, work: Work, outcome: Outcome) -> AsyncGenerator[str | Ending, None]:
-        """A generation's items. Closing this stops it, or takes it out of the queue.
+    def attend(self, work: Work, outcome: Outcome, is_abandoned: Callable[[], bool]) -> Events:
+        """The work's events. `outcome` is filled in on the way, and handed on before the last."""
 
-        `outcome` is filled in along the way, and handed on before the last item.
-        """
+        def should_stop() -> bool:
+            return is_abandoned() or self._stopping.is_set()
+
+        with self._counted(outcome), closing(work(should_stop)) as events:
+            for event in events:
+                if should_stop():  # so that a cut answer never passes for a whole one
+                    raise _CancelledError if is_abandoned() else _stopping()
+                outcome.add(event)
+                if isinstance(event, Text):
+                    yield event
+        yield event
+
+    async def stream(self, work: Work, outcome: Outcome) -> AsyncGenerator[str | Ending, None]:
+        """As `attend`, on a thread. Closing this stops the work, or takes it out of the queue."""
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
         # Unbounded, so that a slow reader never holds up the others. An answer is small.
-        items = asyncio.Queue[_Item]()
+        items = asyncio.Queue[Text | Ending | Exception]()
 
-        def send(item: _Item) -> None:
+        def produce() -> None:
             with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(items.put_nowait, item)
+                try:
+                    with closing(self.attend(work, outcome, abandoned.is_set)) as events:
+                        for event in events:
+                            loop.call_soon_threadsafe(items.put_nowait, event)
+                except Exception as error:  # noqa: BLE001 - it is raised again for its own request
+                    loop.call_soon_threadsafe(items.put_nowait, error)
 
+        threading.Thread(target=produce, daemon=True).start()
         try:
-            self._admit()
-        except inward.InwardError as error:
-            self._on_outcome(outcome.ended(error))
-            raise
-        arguments = work, outcome, abandoned, send
-        threading.Thread(target=self._produce, args=arguments, daemon=True).start()
-        try:
-            while isinstance(item := await items.get(), str):
-                yield item
+            while isinstance(item := await items.get(), Text):
+                yield item.text
                 # With items waiting, `get` never pauses, and a hang-up would go unnoticed.
                 await asyncio.sleep(0)
             if isinstance(item, Exception):
@@ -70,47 +80,33 @@ class Answering:
         finally:
             abandoned.set()
 
-    def _admit(self) -> None:
-        self.check_running()
+    @contextmanager
+    def _counted(self, outcome: Outcome) -> Iterator[None]:
         with self._changed:
-            if self.requests >= self._max_queue + max(1, self._host.usage["concurrency"]):
+            self.requests += 1
+            is_full = self.requests > self._max_queue + max(1, self._host.usage["concurrency"])
+        failure = None
+        try:
+            self.check_running()
+            if is_full:
                 raise inward.InwardError(
                     f"{self._max_queue} requests are waiting already.",
                     recovery="Try again shortly.",
                     code="E_BUSY",
                 )
-            self.requests += 1
-
-    def _produce(
-        self,
-        work: Work,
-        outcome: Outcome,
-        abandoned: threading.Event,
-        send: Callable[[_Item], None],
-    ) -> None:
-        def should_stop() -> bool:
-            return abandoned.is_set() or self._stopping.is_set()
-
-        last: Ending | Exception = _stopping()
-        try:
-            with closing(work(should_stop)) as stream:
-                for item in stream:
-                    if should_stop():  # so that a cut answer never passes for a whole one
-                        break
-                    if isinstance(item, Ending):
-                        last = item
-                    else:
-                        outcome.add(item)
-                        send(item)
-        except Exception as error:  # noqa: BLE001 - it is raised again for its own request
-            last = error
+            yield
+        except Exception as error:
+            failure = None if isinstance(error, _CancelledError) else error
+            raise
         finally:
-            is_cancelled = abandoned.is_set() and not isinstance(last, Ending)
-            self._on_outcome(outcome.ended(None if is_cancelled else last))
+            self._on_outcome(outcome.ended(failure))
             with self._changed:
                 self.requests -= 1
                 self._changed.notify_all()
-            send(last)
+
+
+class _CancelledError(Exception):
+    """The client has hung up."""
 
 
 def _stopping() -> inward.InwardError:

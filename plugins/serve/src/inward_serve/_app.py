@@ -18,7 +18,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 import inward
 from inward_serve import Route
 from inward_serve._http import MAX_BODY_BYTES, error_response, json_response, too_large
-from inward_serve._presence import RELAY_PATH
 from inward_serve._settings import LOOPBACK_NAMES
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def _mounted(route: Route, server: Server) -> routing.Route:
 
 def _refusal(request: Request, server: Server) -> inward.InwardError | None:
     path, headers = request.scope["path"], request.headers
-    wanted = {RELAY_PATH: server._address.secret, _OPEN_PATH: None}.get(path, server.token)
+    wanted = None if path == _OPEN_PATH else server.token
     scheme, _, given = headers.get("authorization", "").partition(" ")
     if wanted and not (
         scheme.lower() == "bearer" and compare_digest(given.strip().encode(), wanted.encode())

@@ -1,8 +1,11 @@
 """`inward serve`."""
 
+from __future__ import annotations
+
 import json
 from argparse import ArgumentParser
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from attrs import evolve, fields_dict
 
@@ -10,8 +13,11 @@ import inward
 from inward.cli import Invocation, byte_size, draw, seconds, whole_number
 from inward_ask import add_recipe_options
 from inward_serve._presence import read_token, token_path
-from inward_serve._server import Server
 from inward_serve._settings import Settings
+from inward_serve._starting import stop_resident
+
+if TYPE_CHECKING:
+    from inward_serve._server import Server
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         help=f"0 for a free one (default: {default.port})",
     )
     add("--print-token", action="store_true", help="print the bearer token, and exit")
+    add("--stop", action="store_true", help="end the resident server that `ask` started, and exit")
     add("--no-auth", dest="auth", action="store_false", default=None, help="ask for no token")
     add(
         "--allow-origin",
@@ -67,11 +74,18 @@ def run(call: Invocation) -> None:
     if args.print_token:
         call.output.write(f"{read_token(kernel.home)}\n")
         return
+    if args.stop:
+        stopped = stop_resident(kernel.home)
+        line = "The resident server has stopped." if stopped else "No resident server is running."
+        call.output.show({"stopped": stopped}, lambda: draw.state("ok", line))
+        return
     given = {key: value for key in fields_dict(Settings) if (value := vars(args)[key]) is not None}
     try:
         settings = evolve(kernel.settings("serve", Settings), **given)
     except ValueError as error:
         raise inward.UsageError(f"{error}.", recovery="See `inward serve --help`.") from None
+    from inward_serve._server import Server  # only now, since its libraries load slowly
+
     with Server(
         kernel, settings=settings, model=args.model, profile=args.profile, params=dict(args.param)
     ) as server:

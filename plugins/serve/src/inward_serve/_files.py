@@ -1,7 +1,6 @@
 """A file that the server was given, through all its edits."""
 
 import threading
-from contextlib import suppress
 from datetime import timedelta
 
 import inward
@@ -18,30 +17,19 @@ class ServedFile:
         self,
         kernel: inward.Kernel,
         path: str,
-        first: Document,
+        first_hash: str,
         artifact_id: str,
         lease: Lease | None,
     ) -> None:
         self.path, self.artifact_id, self.lease = path, artifact_id, lease
-        self._kernel, self._document, self._first_hash = kernel, first, first.hash
+        self._kernel, self._first_hash = kernel, first_hash
         self._paused_until = kernel.now()
         self.renewing = threading.Lock()
 
     @property
-    def document(self) -> Document:
-        """The file as it is now. Its text is read again only after an edit."""
-        document = Document(self._kernel, self.path)
-        with suppress(inward.InwardError):
-            if document.path == self._document.path:  # a link may lead elsewhere by now
-                self._document.check_unchanged()
-                return self._document
-        self._document = document
-        return document
-
-    @property
     def was_edited(self) -> bool:
         try:
-            return self.document.hash != self._first_hash
+            return Document(self._kernel, self.path).hash != self._first_hash
         except inward.InwardError:
             return False  # an artifact outlives its source
 

@@ -1,21 +1,18 @@
 """What a server offers under which names, and the leases that it holds for that."""
 
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from attrs import evolve
-
 import inward
 from inward import internalize
 from inward.documents import Document
-from inward.internalize import Message, Options
-from inward_ask import Ending, Host, Subject, find_subject
+from inward_ask import Host, Request, find_subject
 from inward_ask.collections import Collection, list_collections
-from inward_ask.retrieval import SearchResult, search
 from inward_serve._files import ServedFile
 
 
@@ -28,7 +25,7 @@ class Offer(NamedTuple):
 
 
 class Offers:
-    """`wishes` are the model, profile and parameters for its sources and for collections' parts.
+    """`choices` are the model, profile and parameters for its sources and for collections' parts.
 
     What is leased to `session` is on offer. A request's own leases go to `run_id`.
     """
@@ -40,13 +37,13 @@ class Offers:
         *,
         session: str,
         run_id: str,
-        wishes: Mapping[str, Any],
+        choices: Mapping[str, Any],
     ) -> None:
-        self._kernel, self._host, self._wishes = kernel, host, wishes
+        self._kernel, self._host, self._choices = kernel, host, choices
         self._session, self._run_id = session, run_id
         self._held = ExitStack()
         self._files: list[ServedFile] = []
-        self._collected: dict[str, str] = {}  # the path of each source that is a collection
+        self.collected: dict[str, Request] = {}  # the sources that are collections
 
     def close(self) -> None:
         """Give back the leases."""
@@ -55,20 +52,22 @@ class Offers:
     def add_source(self, source: str | os.PathLike[str], progress: inward.Progress) -> str:
         """See `Server.add_source`."""
         kernel, path = self._kernel, os.path.abspath(os.path.expanduser(source))
-        subject = find_subject(kernel, source=source, progress=progress, **self._wishes)
+        if known := next((file for file in self._files if file.path == path), None):
+            return known.artifact_id
+        subject = find_subject(kernel, source=source, progress=progress, **self._choices)
         progress("Loading the runtime")
         self._host.load(subject.recipe.profile, subject.recipe.model)
         with self._host.lease(subject, session=self._run_id, progress=progress) as found:
             leased, collection = found
             if not leased or not isinstance(subject.what, Document):
                 name = collection.name if collection else ""
-                self._collected[name] = path
+                self.collected[name] = self._about(path)
                 return name
             artifact_id, lease = leased.lease.artifact_id, None
             if artifact_id not in self._leased():  # an operator's stands
                 lease = internalize.Lease(kernel, artifact_id, session=self._session)
                 self._held.enter_context(lease)
-        self._files.append(ServedFile(kernel, path, subject.what, artifact_id, lease))
+        self._files.append(ServedFile(kernel, path, subject.what.hash, artifact_id, lease))
         progress("Loading the model")
         self._host.prepare(artifact_id, session=self._session)
         return artifact_id
@@ -77,51 +76,38 @@ class Offers:
         """The leased artifacts, the files that have changed since theirs, and the collections."""
         for file in self._files:
             file.renew()
-        edited = [file for file in self._files if self._is_on_offer(file) and file.was_edited]
-        artifacts = self._leased()
-        for file in edited:
-            artifacts.pop(file.artifact_id, None)
-        names = [
-            *(PurePath(file.path).name for file in edited),
-            *sorted({*self._collected, *(collection.name for collection in self._published())}),
-        ]
-        return [*artifacts.values(), *(Offer(name, name, None) for name in dict.fromkeys(names))]
+        artifacts, names = self._leased(), []
+        for name, file in self._named_files().items():
+            if file.was_edited and self._is_on_offer(file):
+                artifacts.pop(file.artifact_id, None)
+                names.append(name)
+            elif offer := artifacts.get(file.artifact_id):
+                artifacts[file.artifact_id] = offer._replace(title=name)
+        names += sorted(self._collection_names())
+        return [*artifacts.values(), *(Offer(name, name, None) for name in names)]
 
-    def generate(
-        self,
-        name: str,
-        messages: Sequence[Message],
-        options: Options,
-        force: bool,
-        progress: inward.Progress,
-    ) -> Generator[str | Ending, None, None]:
-        """The answer from what is on offer under that name."""
-        if subject := self._subject(name):
-            return self._host.generate_from(
-                evolve(subject, force=True) if force else subject,
-                messages,
-                options,
-                session=self._run_id,
-                progress=progress,
-            )
-        if not name.startswith("int_"):
-            raise internalize.NotAttachedError(
-                f"There is no model {name!r:.80}.", recovery="See /v1/models."
-            )
-        for file in self._files:
-            if file.artifact_id == name:
-                file.renew()
-        return self._host.generate(name, messages, options, session=self._session)
+    def request_for(self, name: str) -> Request:
+        """What a name stands for, as a request without messages.
 
-    def search(self, name: str, query: str, limit: int, progress: inward.Progress) -> SearchResult:
-        """The passages of what is on offer under that name. No language model is needed."""
-        file = self._file_named(name)
-        if path := file.path if file else self._collected.get(name):
-            return search(self._kernel, query, source=path, limit=limit, progress=progress)
-        if name in [collection.name for collection in self._published()]:
-            return search(self._kernel, query, collection=name, limit=limit, progress=progress)
+        The server's own sources go by their paths, so that no other process can change them.
+        """
+        if (file := self._named_files().get(name)) and self._is_on_offer(file):
+            return self._about(file.path)
+        if name in self.collected:
+            return self.collected[name]
+        for collection in self._published():
+            if collection.name == name:
+                choices = {} if collection.model or collection.profile else self._choices
+                return Request((), collection=name, session=self._run_id, **choices)
+        if name.startswith("int_"):
+            for file in self._files:
+                if file.artifact_id == name:
+                    file.renew()
+            return Request((), artifact_id=name, session=self._session, is_leased=True)
+        twins = [own for own in self._named_files() if own.endswith(f"/{name}")]
         raise internalize.NotAttachedError(
-            f"There is no collection or served file {name!r:.80}.", recovery="See /v1/models."
+            f"There is no model {name!r:.80}.",
+            recovery=f"Name one of {', '.join(twins)}." if twins else "See /v1/models.",
         )
 
     def renew_leases(self) -> None:
@@ -144,21 +130,24 @@ class Offers:
     def _published(self) -> list[Collection]:
         return [c for c in list_collections(self._kernel) if not c.automatic]
 
-    def _file_named(self, name: str) -> ServedFile | None:
-        named = (file for file in self._files if PurePath(file.path).name == name)
-        return next(filter(self._is_on_offer, named), None)
+    def _collection_names(self) -> set[str]:
+        return {*self.collected, *(collection.name for collection in self._published())}
 
-    def _subject(self, name: str) -> Subject | None:
-        """The server's own sources go by their paths, so that no other process can change them."""
-        kernel = self._kernel
-        if file := self._file_named(name):
-            return find_subject(kernel, source=file.document, **self._wishes)
-        if name in self._collected:
-            return find_subject(kernel, source=self._collected[name], **self._wishes)
-        if name.startswith("int_"):  # no collection has such a name
-            return None
-        for collection in self._published():
-            if collection.name == name:
-                wishes = {} if collection.model or collection.profile else self._wishes
-                return find_subject(kernel, collection=name, **wishes)
-        return None
+    def _named_files(self) -> dict[str, ServedFile]:
+        """Each goes by as much of the end of its path as tells it from all else on offer."""
+        taken = self._collection_names() if self._files else set()
+        endings = {file.path: _endings_of(file.path) for file in self._files}
+        counts = Counter(ending for own in endings.values() for ending in own)
+        return {
+            next(e for e in endings[file.path] if counts[e] == 1 and e not in taken): file
+            for file in self._files
+        }
+
+    def _about(self, path: str) -> Request:
+        return Request((), sources=path, session=self._run_id, **self._choices)
+
+
+def _endings_of(path: str) -> list[str]:
+    """The file's name, then that with its folder, and so on to the whole path."""
+    parts = PurePath(path).parts
+    return [PurePath(*parts[start:]).as_posix() for start in reversed(range(len(parts)))]

@@ -95,9 +95,9 @@ def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
 
 
 def _extras(ending: Ending) -> dict[str, Any]:
-    extras = {"sources": ending.sources, "warnings": ending.warnings, "fetched": ending.fetched}
-    verdict = {"found": ending.found} if ending.collection else {}
-    return verdict | {key: value for key, value in extras.items() if value}
+    extras = {key: getattr(ending, key) for key in ("sources", "warnings", "fetched", "verdicts")}
+    found = {"found": ending.found} if ending.collection else {}
+    return found | {key: value for key, value in extras.items() if value}
 
 
 def _usage(ending: Ending) -> dict[str, Any]:

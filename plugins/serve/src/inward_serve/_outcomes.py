@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 
 from inward.internalize import Message
 from inward.runs import Call
-from inward_ask import Ending
+from inward_ask import Ending, Text
 from inward_serve._errors import as_inward_error
 
 _BUCKETS = 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300
@@ -34,18 +34,19 @@ class Outcome:
         self.ending: Ending | None = None
         self.error: str | None = None
 
-    def add(self, piece: str) -> None:
+    def add(self, event: Text | Ending) -> None:
+        if isinstance(event, Ending):
+            self.ending = event
+            return
         if not self._pieces:
             self.first_token_seconds = time.perf_counter() - self._started
-        self._pieces.append(piece)
+        self._pieces.append(event.text)
 
-    def ended(self, result: Ending | Exception | None) -> Self:
-        """`None` says that the client hung up."""
+    def ended(self, failure: Exception | None) -> Self:
+        """With neither a failure nor an ending, the client has hung up."""
         self.seconds = round(time.perf_counter() - self._started, 4)
-        if isinstance(result, Ending):
-            self.ending = result
-        else:
-            self.error = as_inward_error(result).code if result else "cancelled"
+        if not self.ending:
+            self.error = as_inward_error(failure).code if failure else "cancelled"
         return self
 
     def as_call(self) -> Call:

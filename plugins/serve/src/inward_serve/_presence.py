@@ -19,19 +19,20 @@ from inward.storage import (
     read_small_file,
     write_file,
 )
+from inward_ask import Request
+from inward_serve._doors import doors_folder
 
-RELAY_PATH = "/relay"
 MIN_TOKEN_CHARACTERS = 16
 
 
 @frozen(kw_only=True)
 class Address:
-    """`secret` opens the relay, which serves any session's lease. It never leaves the home."""
+    """Where a server listens. `collections` has a request for each folder that it was given."""
 
     schema_version: int = 1
     host: str
     port: int
-    secret: str = field(repr=False)
+    collections: dict[str, Request] = field(factory=dict)
 
     @property
     def url(self) -> str:
@@ -76,19 +77,30 @@ def claim(home: Path, session: str) -> Iterator[Path]:
             path.unlink(missing_ok=True)
 
 
-def find_running(home: Path) -> Address | None:
+def served_collections(kernel: inward.Kernel) -> dict[str, Request]:
+    """The collections that running servers were given with `--source`, by name.
+
+    Each comes as a request without messages, which has the server's model, profile and parameters.
+    """
+    return {
+        name: asked for found in _running(kernel.home) for name, asked in found.collections.items()
+    }
+
+
+def _running(home: Path) -> Iterator[Address]:
     """A file without its lock is that of a server that was killed."""
     for path in sorted(_folder(home).glob("*.json")):
         with suppress(OSError, inward.InwardError):
             if is_locked(path.with_suffix(".lock")):
-                return read_record(path, Address, recovery="")
-    return None
+                yield read_record(path, Address, recovery="")
 
 
 def health(context: inward.Context) -> inward.Health | None:
     """Where a server is running, if one is, and how busy it is."""
-    if not (address := find_running(context.home)):
-        return None
+    if not (address := next(_running(context.home), None)):
+        is_resident = any(map(is_locked, doors_folder(context.home).glob("[0-9]*.lock")))
+        detail = "resident in the background; `inward serve --stop` ends it"
+        return inward.Health("ok", detail) if is_resident else None
     from http.client import HTTPConnection, HTTPException
 
     try:

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import os
-import secrets
 import socket
 import threading
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from contextlib import ExitStack, aclosing, suppress
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, aclosing, contextmanager, suppress
+from functools import partial
 from ipaddress import ip_address
 from typing import Any, Self, TypeVar
 
@@ -20,10 +20,12 @@ from inward.internalize import Message, Options
 from inward.runs import Run
 from inward.status import Situation
 from inward.storage import explaining_os_errors, write_record
-from inward_ask import Ending, Host
-from inward_ask.retrieval import SearchResult
-from inward_serve._answering import Answering
+from inward_ask import Ending, Host, Request
+from inward_ask.retrieval import SearchResult, search
+from inward_serve._answering import Answering, Events
 from inward_serve._app import build_app
+from inward_serve._doorman import Doorman, remove_door
+from inward_serve._doors import RESIDENT, doors_folder
 from inward_serve._http import read_body
 from inward_serve._offers import Offers
 from inward_serve._outcomes import Metrics, Outcome
@@ -71,7 +73,7 @@ class Server:
             self._host,
             session=self.settings.session,
             run_id=self._run.id,
-            wishes={"model": model, "profile": profile, "params": params},
+            choices={"model": model, "profile": profile, "params": params},
         )
         self._http: uvicorn.Server | None = None
         self._stopping = threading.Event()
@@ -86,7 +88,7 @@ class Server:
             self.token = read_token(home) if settings.auth else None
             bound, port, *_ = self._listener.getsockname()
             nearest = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)  # noqa: S104
-            self._address = Address(host=nearest, port=port, secret=secrets.token_urlsafe(32))
+            self._address = Address(host=nearest, port=port)
             self._is_local = ip_address(bound).is_loopback
             stack.enter_context(self._run)
             stack.callback(self._offers.close)
@@ -126,9 +128,11 @@ class Server:
         upkeep = threading.Thread(target=self._keep_up, daemon=True)
         upkeep.start()
         try:
-            write_record(self._announcement, self._address)
-            on_ready()
-            self._http.run([self._listener])
+            address = evolve(self._address, collections=self._offers.collected)
+            write_record(self._announcement, address)
+            with self._door():
+                on_ready()
+                self._http.run([self._listener])
         finally:
             self.stop()
             upkeep.join()
@@ -159,16 +163,13 @@ class Server:
         the stream cancels it. A refusal is an `InwardError`, which the route may let pass. With
         `force`, the model answers even if nothing in a collection seems to.
         """
-        return self._answering.stream(
-            lambda should_stop: self._offers.generate(
-                model,
-                messages,
-                _also_stopping(options or Options(), should_stop),
-                force,
-                self._progress,
-            ),
-            Outcome(model, messages, self.kernel.now()),
-        )
+
+        def work(should_stop: Callable[[], bool]) -> Events:
+            offered = self._offers.request_for(model)
+            request = evolve(offered, messages=messages, options=options or Options(), force=force)
+            return self._answer(request, self._progress, should_stop)
+
+        return self._answering.stream(work, Outcome(model, messages, self.kernel.now()))
 
     def answer(
         self,
@@ -191,7 +192,44 @@ class Server:
 
     def search(self, name: str, query: str, *, limit: int = 5) -> SearchResult:
         """The best passages of a collection or a served file, by its name. It blocks."""
-        return self._offers.search(name, query, limit, self._progress)
+        if (offered := self._offers.request_for(name)).artifact_id:
+            raise internalize.NotAttachedError(
+                f"There is no collection or served file {name!r:.80}.", recovery="See /v1/models."
+            )
+        return search(
+            self.kernel,
+            query,
+            source=offered.sources,
+            collection=offered.collection,
+            limit=limit,
+            progress=self._progress,
+        )
+
+    def _answer(
+        self, request: Request, progress: inward.Progress, should_stop: Callable[[], bool]
+    ) -> Events:
+        given = request.options
+        options = evolve(given, should_stop=lambda: should_stop() or given.should_stop())
+        return self._host.answer(evolve(request, options=options), progress=progress)
+
+    @contextmanager
+    def _door(self) -> Iterator[None]:
+        """inward's own commands come this way, so a resident server is needed no more."""
+
+        def answer(request: Request, progress: inward.Progress) -> Events:
+            name = request.artifact_id or request.collection or ", ".join(request.sources)
+            outcome = Outcome(name, request.messages, self.kernel.now())
+            work = partial(self._answer, request, progress)
+            return self._answering.attend(work, outcome, request.options.should_stop)
+
+        with ExitStack() as stack:
+            try:
+                name = f"session-{self.settings.session}"
+                stack.enter_context(Doorman(self.kernel, name, answer, strict=False))
+                remove_door(doors_folder(self.kernel.home) / f"{RESIDENT}.door")
+            except (OSError, AttributeError):  # Windows has no such sockets
+                _log.warning("inward's own commands cannot reach this server", exc_info=True)
+            yield
 
     def _progress(self, *_stage: object, **_unit: object) -> None:
         """A build outlasts its client, who may well ask again; but not the server."""
@@ -213,10 +251,6 @@ class Server:
             self._offers.renew_leases()
             with suppress(Exception):  # a runtime that fails to close must not end the upkeep
                 self._host.unload_idle()
-
-
-def _also_stopping(options: Options, should_stop: Callable[[], bool]) -> Options:
-    return evolve(options, should_stop=lambda: should_stop() or options.should_stop())
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -29,6 +29,11 @@ def inward_suppliers() -> Iterator[inward.Supplier]:
 
 
 @inward.hookimpl
+def inward_sweepers() -> Iterator[inward.Sweeper]:
+    yield inward.Sweeper("imports", f"{__name__}._imports:sweep", order=10)
+
+
+@inward.hookimpl
 def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("share", f"{__name__}._store:health", order=18, thorough=True)
 

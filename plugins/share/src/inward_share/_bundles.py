@@ -16,7 +16,7 @@ from inward.storage import explaining_os_errors, make_folder, open_private
 from inward_ask import Recipe, collections
 from inward_ask.collections import Collection
 from inward_share._artifacts import describe, hand_over
-from inward_share._imports import remember
+from inward_share._imports import documents_folder, importing, remember
 from inward_share._parcels import Entry, Incoming, Label, ParcelError, check_inside, wrap
 
 _DOCUMENTS = "documents"
@@ -85,12 +85,15 @@ def import_file(
             raise ParcelError("it is an object of a store, and has no document")
         check_inside(label.source or "-")
         recipe = _recipe(kernel, label.artifacts[0], model, progress)
-        folder = _new_folder(kernel, into)
-        with TemporaryDirectory(prefix=".inward-", dir=folder.parent) as scratch:
-            parcel.unpack(Path(scratch), progress, "Unpacking")
-            Path(scratch, _DOCUMENTS).rename(folder)
+        own = documents_folder(kernel) / os.urandom(6).hex()
+        folder = _new_folder(into or own)
+        with importing(own) as scratch:
+            parcel.unpack(scratch, progress, "Unpacking")
             try:
-                return _Importer(kernel, parcel, Path(scratch), recipe, progress).take(folder, name)
+                make_folder(folder)
+                for unpacked in (scratch / _DOCUMENTS).iterdir():
+                    shutil.move(unpacked, folder)
+                return _Importer(kernel, parcel, scratch, recipe, progress).take(folder, name)
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
@@ -110,13 +113,11 @@ def _recipe(
     return Recipe(profile, resolved, entry.params)
 
 
-def _new_folder(kernel: inward.Kernel, into: Path | None) -> Path:
-    folder = into or kernel.home / "share" / "documents" / os.urandom(6).hex()
+def _new_folder(folder: Path) -> Path:
     if os.path.lexists(folder) and any(folder.iterdir()):
         raise inward.InwardError(
             f"{folder} is not empty.", recovery="Name a new folder.", code="E_EXISTS"
         )
-    make_folder(folder.absolute().parent)
     return folder.absolute()
 
 

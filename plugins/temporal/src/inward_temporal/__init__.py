@@ -16,6 +16,11 @@ def inward_assistant_engines() -> Iterator[AssistantEngine]:
 
 
 @inward.hookimpl
+def inward_sweepers() -> Iterator[inward.Sweeper]:
+    yield inward.Sweeper("workspaces", f"{__name__}._workspaces:sweep", order=10)
+
+
+@inward.hookimpl
 def inward_document_readers() -> Iterator[inward.DocumentReader]:
     yield inward.DocumentReader(
         "carried",

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -19,8 +18,9 @@ from temporalio.worker import Worker
 
 import inward
 from inward.internalize import ModelError, resolve_model
+from inward.runs import list_runs
 from inward.storage import from_data, to_data
-from inward_assistant import Rounds, parked_sessions, run_id_of
+from inward_assistant import Rounds, parked_sessions
 from inward_assistant.rules import RoundResult, Session
 from inward_models import list_models
 from inward_temporal import _catalog as catalog
@@ -28,6 +28,7 @@ from inward_temporal import _documents as documents
 from inward_temporal._sessions import as_record, read_session
 from inward_temporal._versions import version_worker
 from inward_temporal._workflow import Carried, Done, model_queue, name_queue
+from inward_temporal._workspaces import working, workspace_of
 
 _TICK_SECONDS = 1
 _HEARTBEAT_SECONDS = 2
@@ -49,6 +50,10 @@ class Node:
 
     async def serve(self, stop: threading.Event, only: str | None) -> None:
         """With `only`, that session's model is fetched if need be, so that `chat` is enough."""
+        with working(self._kernel):
+            await self._serve(stop, only)
+
+    async def _serve(self, stop: threading.Event, only: str | None) -> None:
         aliases = await self._fetch_model_of(only) if only else {}
         try:
             while not stop.is_set():
@@ -119,7 +124,7 @@ class Node:
         job, cancelled = from_data(data, Carried), threading.Event()
         session, folder = (
             evolve(job.session, model=str(job.model_id)),
-            self._workspace(job.session.id),
+            workspace_of(self._kernel, job.session.id),
         )
 
         async def in_turn() -> RoundResult:
@@ -159,10 +164,17 @@ class Node:
             async with self._turn:
                 await asyncio.to_thread(self._rounds.unload_idle)
         if not self._unswept:
-            self._unswept = list(await asyncio.to_thread(parked_sessions, self._kernel))
+            self._unswept = await asyncio.to_thread(self._open_sessions)
         batch, self._unswept = self._unswept[:_SWEPT_PER_TICK], self._unswept[_SWEPT_PER_TICK:]
         for session_id in batch:
             await self._close_if_over(session_id)
+
+    def _open_sessions(self) -> list[str]:
+        """The parked ones, and those whose documents a killed worker has left here."""
+        runs = list_runs(self._kernel, name="assistant", states=["lost"], limit=None)
+        lost = (run.addr.partition("/")[2] for run in runs)
+        left = [session for session in lost if workspace_of(self._kernel, session).exists()]
+        return [*parked_sessions(self._kernel), *left]
 
     async def _close_if_over(self, session_id: str) -> None:
         if (session := await read_session(self._client, session_id)) and session.disposition:
@@ -171,7 +183,7 @@ class Node:
 
     def _close(self, session: Session) -> None:
         Rounds.end_run(self._kernel, session)
-        Rounds.forget(self._kernel, folder := self._workspace(session.id))
+        Rounds.forget(self._kernel, folder := workspace_of(self._kernel, session.id))
         shutil.rmtree(folder, ignore_errors=True)
 
     async def _fetch_model_of(self, session_id: str) -> dict[str, str]:
@@ -180,8 +192,3 @@ class Node:
                 model = await asyncio.to_thread(resolve_model, self._kernel, session.model)
                 return {session.model: model.id} if model.id else {}
         return {}
-
-    def _workspace(self, session_id: str) -> Path:
-        return Path(
-            os.path.realpath(self._kernel.home), "assistant", "workspaces", run_id_of(session_id)
-        )

@@ -10,6 +10,7 @@ from typing import Self
 import inward
 from inward.internalize import ConcurrentRuntime, EagerRuntime, Runtime, blaming, load_runtime
 from inward_ask._choosing import Recipe, check_runtime
+from inward_ask._loaded.kept import unload_kept
 from inward_ask._loaded.mounts import Mounts
 from inward_ask._loaded.turns import Turns, never, wait
 
@@ -43,14 +44,18 @@ class Runtimes:
     """For any number of threads. The least recently used model makes room, once it is idle."""
 
     def __init__(
-        self, kernel: inward.Kernel, *, max_models: int = 1, max_adapter_bytes: int = 0
+        self,
+        kernel: inward.Kernel,
+        *,
+        max_models: int = 1,
+        max_adapter_bytes: int = 0,
+        one_caller: bool = False,
     ) -> None:
         self.mounts = Mounts(max_adapter_bytes)
         self._kernel, self._max_models = kernel, max(1, max_models)
         self._changed = threading.Condition()
         self._loaded: list[Loaded] = []
-        self.part_bytes: int | None = None
-        """What the one caller will bring, if its search finds anything."""
+        self.has_one_caller = one_caller
 
     def __enter__(self) -> Self:
         return self
@@ -87,19 +92,20 @@ class Runtimes:
             yield loaded.runtime
 
     def expect(self, recipe: Recipe, text_bytes: int) -> None:
-        """Load a runtime, and tell it what its one caller will bring if it wants to know."""
+        """If there is one caller, tell a runtime that wants to know what that one will bring."""
+        if not self.has_one_caller:
+            return
         profile = recipe.profile
         with self.using(profile, recipe.model) as loaded, blaming(f"profile {profile.name}"):
             if isinstance(loaded.runtime, EagerRuntime):
                 loaded.runtime.expect({**profile.params, **recipe.params}, text_bytes)
 
-    def expect_part(self, recipe: Recipe) -> None:
-        if self.part_bytes:
-            self.expect(recipe, self.part_bytes)
-
     def unload_idle(self, seconds: float) -> None:
         now = self._kernel.now()
-        if self._retire(lambda m: not m.users and (now - m.last_used).total_seconds() >= seconds):
+        is_closed = self._retire(
+            lambda m: not m.users and (now - m.last_used).total_seconds() >= seconds
+        )
+        if unload_kept(self._kernel, seconds) or is_closed:
             gc.collect()  # weights stay in memory for as long as a cycle holds them
 
     def _admit(

@@ -1,33 +1,31 @@
-"""Tells the model where its document is from, and what the other passages say."""
-
-from collections.abc import Sequence
+"""Tells the model where its text is from, and what the other passages say."""
 
 from attrs import evolve
 
 from inward.internalize import Message
-from inward_ask.retrieval._quoting import Quote
+from inward_ask._choosing import Recipe
+from inward_ask._passages import Passage
+from inward_ask._pipeline.evidence import Evidence
+from inward_ask._request import Request
+from inward_ask.retrieval._quoting import spelled_out
 
 
-def briefed(
-    messages: Sequence[Message], quotes: Sequence[Quote], *, repeats_first: bool = True
-) -> list[Message]:
-    """The quotes go before the last question, the best one last: small models heed that most.
-
-    The first quote is in the mounted part already, so what that lacks of its place may do.
-    """
+def briefed(request: Request, evidence: Evidence, recipe: Recipe) -> list[Message]:
+    """The quotes go before the last question, the best one last: small models heed that most."""
+    messages, (first, *others) = list(request.messages), evidence.passages
     last = max((n for n, message in enumerate(messages) if message.role == "user"), default=None)
-    if last is None or not quotes:
-        return list(messages)
+    if last is None or (request.plain_question and not others):
+        return messages
     # Of the wordings that were tried on XQuAD, the default model answered best to this one.
-    told = [f'{_place(quote)} says: "{quote.spelled_out}"' for quote in quotes]
-    if not repeats_first:
-        first = quotes[0]
-        told[0] = (
-            f"[{first.chunk.name if first.chunk.heading in first.part.text else _place(first)}]"
-        )
+    told = [f'{_place(evidence, p)} says: "{spelled_out(p)}"' for p in evidence.passages]
+    # Repeating helps a language model, and misleads a runtime that only matches words.
+    if not (recipe.profile.accepts or recipe.profile.bind):
+        has_heading = (first.heading or "") in first.text
+        told[0] = f"[{evidence.name_of(first) if has_heading else _place(evidence, first)}]"
     content = "\n\n".join([*reversed(told), f"Question: {messages[last].content}"])
-    return [*messages[:last], evolve(messages[last], content=content), *messages[last + 1 :]]
+    messages[last] = evolve(messages[last], content=content)
+    return messages
 
 
-def _place(quote: Quote) -> str:
-    return ", ".join(filter(None, (quote.chunk.name, quote.chunk.heading)))
+def _place(evidence: Evidence, passage: Passage) -> str:
+    return ", ".join(filter(None, (evidence.name_of(passage), passage.heading)))

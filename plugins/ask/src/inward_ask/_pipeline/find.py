@@ -1,20 +1,23 @@
-"""The first step: what the model is to read. A single document leaves nothing to choose."""
+"""The first step: the passages that bear on the question. One document leaves nothing to choose."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 
 from attrs import evolve
 
 import inward
-from inward.documents import Document
-from inward.internalize import Message
+from inward.documents import Document, DocumentError
+from inward.internalize import Artifact
 from inward_ask._defaults import Settings
-from inward_ask._pipeline import overviews
-from inward_ask._pipeline.evidence import Evidence
-from inward_ask._questions import questions_in
+from inward_ask._passages import Passage
+from inward_ask._pipeline.evidence import Evidence, all_of
+from inward_ask._request import Request, questions_in
 from inward_ask._subjects import Subject
 from inward_ask.collections import Collection
-from inward_ask.collections._parts import document_of
-from inward_ask.retrieval._quoting import Quote
+from inward_ask.collections._parts import part_in_file
+from inward_ask.retrieval._quoting import spelled_out
 from inward_ask.retrieval._ranking import Ranker, Ranking
 from inward_ask.retrieval._searching import about_files
 
@@ -23,64 +26,61 @@ _NEAR = 0.7  # of the best score
 _NEAREST = 3
 
 
-def find_evidence(
-    kernel: inward.Kernel, subject: Subject, messages: Sequence[Message], progress: inward.Progress
+def find(
+    kernel: inward.Kernel, request: Request, subject: Subject, progress: inward.Progress
 ) -> Evidence:
     """What best answers the last message."""
-    what = subject.what
-    if isinstance(what, str):
-        return Evidence(what)
+    evidence, what = Evidence(context=kernel.context(), progress=progress), subject.what
+    if isinstance(what, Collection):
+        return _in_collection(evolve(evidence, collection=what), what, request)
     if isinstance(what, Document):
-        return Evidence(what, warnings=tuple(f"{what.path.name}: {w}" for w in what.warnings))
-    if not (questions := questions_in(messages)):
-        return _nothing_matches(what)
+        warnings = tuple(f"{what.path.name}: {warning}" for warning in what.warnings)
+        return evolve(evidence, passages=[all_of(what)], document=what, warnings=warnings)
+    return _behind(evidence, subject.artifact) if subject.artifact else evidence
+
+
+def _in_collection(evidence: Evidence, collection: Collection, request: Request) -> Evidence:
+    if not (questions := questions_in(request.messages)):
+        return evolve(evidence, found=False)
+    kernel = evidence.context.kernel
     budget = kernel.settings("ask", Settings).further_bytes
-    evidence = overviews.answer(kernel, what, questions[-1], budget, progress)
-    evidence = evidence or _search(kernel, what, questions, subject.force, budget, progress)
-    if subject.force and not evidence.part and not evidence.found:
-        evidence = evolve(overviews.openings(kernel, what, budget, progress), found=False)
-    return evolve(evidence, what=document_of(kernel, evidence.part) if evidence.part else None)
+    evidence.progress("Searching")
+    ranker = Ranker(kernel, collection, evidence.progress)
+    ranking, passages = ranker.rank(questions, _PASSAGES), []
+    if ranking.leader:
+        passages = [ranking.leader]
+        if ranking.found or request.force:
+            passages += _within(budget, _near_the_best(ranker, ranking))
+        else:
+            nearest = ranking.hits[1:_NEAREST]
+            passages += (ranker.passage(ranking.query, hit, is_judged=False) for hit in nearest)
+    unread = about_files(collection, ranker.unread, passages[0].path if passages else None)
+    return evolve(
+        evidence, passages=passages, found=ranking.found, warnings=(*ranker.warnings, *unread)
+    )
 
 
-def _search(
-    kernel: inward.Kernel,
-    collection: Collection,
-    questions: Sequence[str],
-    force: bool,
-    budget: int,
-    progress: inward.Progress,
-) -> Evidence:
-    progress("Searching")
-    ranker = Ranker(kernel, collection, progress)
-    ranking = ranker.rank(questions, _PASSAGES)
-    is_summary = overviews.asks_for_summary(questions[-1])
-    found = ranking.found or (is_summary and ranking.has_any_term)
-    if not (leader := ranking.leader):
-        evidence = _nothing_matches(collection)
-    elif found or force:
-        quotes = (leader, *_within(budget, _near_the_best(ranker, ranking)))
-        remark = overviews.drawn_on(quotes) if is_summary else ""
-        evidence = Evidence(part=leader.part, quotes=quotes, found=found, remark=remark)
-    else:
-        others = (ranker.quote(ranking.query, h, is_judged=False) for h in ranking.hits[1:_NEAREST])
-        reply = f"Nothing in {collection.name} answers that question."
-        evidence = Evidence(quotes=(leader, *others), found=False, reply=reply)
-    unread = about_files(collection, ranker.unread, leader.part.source.path if leader else None)
-    return evolve(evidence, warnings=(*ranker.warnings, *unread))
-
-
-def _near_the_best(ranker: Ranker, ranking: Ranking) -> Iterator[Quote]:
+def _near_the_best(ranker: Ranker, ranking: Ranking) -> Iterator[Passage]:
     best, *others = ranking.hits
-    return (ranker.quote(ranking.query, hit) for hit in others if hit.score >= _NEAR * best.score)
+    return (ranker.passage(ranking.query, h) for h in others if h.score >= _NEAR * best.score)
 
 
-def _within(budget: int, quotes: Iterable[Quote]) -> Iterator[Quote]:
-    for quote in quotes if budget else ():
-        if (size := len(quote.spelled_out.encode())) <= budget:
+def _within(budget: int, passages: Iterable[Passage]) -> Iterator[Passage]:
+    for passage in passages if budget else ():
+        if (size := len(spelled_out(passage).encode())) <= budget:
             budget -= size
-            yield quote
+            yield passage
 
 
-def _nothing_matches(collection: Collection) -> Evidence:
-    reply = f"Nothing in {collection.name} matches that question. Try words that its files use."
-    return Evidence(found=False, reply=reply)
+def _behind(evidence: Evidence, artifact: Artifact) -> Evidence:
+    """The text that an artifact was made of. It may be gone, or the file may have none."""
+    kernel, manifest = evidence.context.kernel, artifact.manifest
+    encoding = dict(pairwise(manifest.replay_recipe.args)).get("--encoding")
+    with suppress(DocumentError):
+        document = Document(kernel, manifest.source_path, encoding=encoding)
+        passage = all_of(document)
+        if part := part_in_file(kernel, Path(manifest.source_path)):
+            place = part.source
+            passage = evolve(passage, path=place.path, lines=place.lines, pages=place.pages)
+        return evolve(evidence, passages=[passage], document=document)
+    return evidence

@@ -1,37 +1,33 @@
-"""The last step: a runtime answers from a leased artifact, which is checked once more."""
+"""A runtime generates from a leased artifact, when its turn comes."""
 
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
 import inward
 from inward import internalize
-from inward.internalize import BatchMount, Completion, Message, Options
+from inward.internalize import Artifact, BatchMount, Completion, Message, Options
+from inward_ask._choosing import Recipe
+from inward_ask._events import UNANSWERED, Ending, Events, Text, gather
 from inward_ask._loaded.mounts import Mounted
 from inward_ask._loaded.runtimes import Runtimes
 from inward_ask._loaded.turns import GaveUpError
 from inward_ask._pipeline.stop_sequences import StopFilter
 from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
-from inward_ask._streams import UNANSWERED, Ending, Pieces, gather
 
 _NOTHING_REUSED = "Nothing was reused: the runtime read the document again."
 
 
-@frozen
-class Claim:
-    """An artifact that `session` has leased. `model` is another name for the artifact's model.
+class Claim(NamedTuple):
+    """An artifact that has just been verified under the lease of `session`, and what made it."""
 
-    `verified` is that model, if this request has only just checked it.
-    """
-
-    artifact_id: str
+    artifact: Artifact
     session: str
-    model: str | inward.Model | None = None
-    verified: inward.Model | None = None
+    recipe: Recipe
 
 
 def generate(
@@ -40,13 +36,13 @@ def generate(
     claim: Claim,
     messages: Sequence[Message],
     options: Options,
-) -> Pieces:
-    """Yield the text, and return how it ended."""
+) -> Events:
     try:
         with mounted(kernel, runtimes, claim, options) as (ready, asked):
-            return (yield from _follow(ready, messages, asked))
+            ending = yield from _follow(ready, messages, asked)
     except GaveUpError:
-        return UNANSWERED
+        ending = UNANSWERED
+    yield ending
 
 
 def generate_batch(
@@ -58,7 +54,7 @@ def generate_batch(
 ) -> list[str]:
     """The answer to each conversation, all at once if the mount can do that."""
 
-    def stream(messages: Sequence[Message]) -> Generator[str | Ending, None, None]:
+    def stream(messages: Sequence[Message]) -> Events:
         yield (yield from _follow(ready, messages, asked))
 
     with mounted(kernel, runtimes, claim, options) as (ready, asked):
@@ -73,10 +69,8 @@ def mounted(
     kernel: inward.Kernel, runtimes: Runtimes, claim: Claim, options: Options
 ) -> Iterator[tuple[Mounted, Options]]:
     """The artifact's mount, during one of its runtime's turns; and the options, completed."""
-    verified = partial(internalize.use, kernel, claim.artifact_id, session=claim.session)
-    artifact = verified()
-    named = claim.verified or claim.model
-    profile, model = internalize.profile_and_model_of(kernel, artifact, model=named)
+    artifact, profile, model = claim.artifact, claim.recipe.profile, claim.recipe.model
+    verified = partial(internalize.use, kernel, artifact.id, session=claim.session)
     params = internalize.answering_params(profile, artifact, options.params)
     with (
         runtimes.using(profile, model, options.should_stop) as loaded,
@@ -98,7 +92,9 @@ def mounted(
             raise
 
 
-def _follow(ready: Mounted, messages: Sequence[Message], options: Options) -> Pieces:
+def _follow(
+    ready: Mounted, messages: Sequence[Message], options: Options
+) -> Generator[Text, None, Ending]:
     """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
     cut, thoughts = StopFilter(options.stop), ThoughtFilter()
     started, waited = time.perf_counter(), None
@@ -112,11 +108,11 @@ def _follow(ready: Mounted, messages: Sequence[Message], options: Options) -> Pi
             if not isinstance(item, str):
                 raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
             if text := cut.feed(thoughts.feed(item)):
-                yield text
+                yield Text(text)
         else:
             raise TypeError("its runtime ended without a Completion")
     if text := cut.feed(thoughts.flush()) + cut.held:
-        yield text
+        yield Text(text)
     warnings = list(item.warnings)
     if not item.tokens_reused:
         warnings.insert(0, _NOTHING_REUSED)

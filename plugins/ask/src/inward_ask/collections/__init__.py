@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import inward
+from inward_ask._passages import Source
 from inward_ask.collections._building import BuildResult, Estimate, build
 from inward_ask.collections._catalog import (
     add,
@@ -12,7 +13,7 @@ from inward_ask.collections._catalog import (
     remove,
 )
 from inward_ask.collections._definition import Collection, CollectionError
-from inward_ask.collections._index import Contents, Part, Source
+from inward_ask.collections._index import Contents, Part
 from inward_ask.collections._indexing import contents
 from inward_ask.collections._moving import pack, part_documents, unpack
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from shutil import disk_usage
 from statistics import fmean
@@ -16,9 +17,9 @@ from inward_ask._choosing import Recipe
 from inward_ask._loaded.runtimes import Runtimes
 from inward_ask.collections._catalog import recipe_for, remember
 from inward_ask.collections._definition import Collection, CollectionError, part_path
-from inward_ask.collections._index import Index
+from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import with_index
-from inward_ask.collections._parts import can_be_halved, document_of, halve, under_own_name
+from inward_ask.collections._parts import cut_for_good, part_with, read_to_fit
 
 
 @frozen(kw_only=True)
@@ -76,7 +77,7 @@ def build(
             keep_recipe()
         return goes_on
 
-    with Runtimes(kernel) as runtimes:
+    with Runtimes(kernel, one_caller=True) as runtimes:
         runtimes.expect(recipe, 2 * collection.part_bytes)
         builder = _Builder(kernel, collection, recipe, runtimes, confirm, progress)
         while not builder.run():
@@ -127,40 +128,34 @@ class _Builder:
         ):
             label, started = f"Building {self._collection.name}", time.perf_counter()
             self._progress(label, len(self.sizes), self.parts, unit="parts")
-            if not self._make(digest):
+            if not (part := part_with(self._kernel, self._collection, digest)):
                 return False
+            piece, size = self._make(part)
+            if piece is part:
+                self.sizes[digest] = size
             if self.built and not self.estimate:
                 seconds = time.perf_counter() - (self._reading_since or started)
-                sample, size = inventory[digest], self.sizes[digest]
+                sample = len(piece.text.encode())
                 self.estimate = self._estimate(inventory, seconds / sample, size / sample)
                 if not self._on_estimate(self.estimate):
                     break
                 self._check_room(sum(inventory.values()) * size // sample)
+            if piece is not part:  # only now, since an estimate decides nothing
+                cut_for_good(self._kernel, self._collection, part)
+                return False
         return True
 
-    def _make(self, digest: str) -> bool:
-        """Says whether the part is still there, and fitted the window."""
-        kernel, collection, recipe = self._kernel, self._collection, self._recipe
-        part = with_index(kernel, collection, lambda index: index.part_with(digest), refresh=False)
-        if not part:
-            return False
-        shown = inward.no_progress if self.estimate else under_own_name(self._watch, part)
-        try:
-            made = recipe.create(
-                kernel, document_of(kernel, part), shown, runtime=self._runtimes.for_build(recipe)
-            )
-        except internalize.ContextLengthError:
-            if not can_be_halved(part):
-                raise
-            halve(kernel, collection, part)
-            return False
-        self.sizes[digest] = Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
+    def _make(self, part: Part) -> tuple[Part, int]:
+        """The part, or the first piece of it that fits the window; and its adapter's size."""
+        shown = inward.no_progress if self.estimate else self._watch
+        runtime = partial(self._runtimes.for_build, self._recipe)
+        piece, made = read_to_fit(self._kernel, self._recipe, part, runtime, shown)
         self.warnings |= dict.fromkeys(made.warnings)
         if made.fetched:
             self.fetched += 1
         elif not made.cache_hit:
             self.built += 1
-        return True
+        return piece, Path(made.artifact_path, made.manifest.adapter_path).stat().st_size
 
     def _watch(
         self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""

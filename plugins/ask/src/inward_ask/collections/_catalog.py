@@ -3,22 +3,24 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 import inward
 from inward.documents import check_encoding
 from inward.internalize import find_profile
 from inward.storage import DamagedRecordError, explaining_os_errors, locked
 from inward_ask._choosing import Recipe, choose, default_profile, lasting_model_name
+from inward_ask._request import Paths, as_paths
 from inward_ask.collections._definition import (
     Collection,
     CollectionError,
+    Recoded,
     collections_folder,
     definition_path,
     index_path,
@@ -32,13 +34,6 @@ from inward_ask.collections._splitting import hash_of
 
 _NAMES_SHOWN = 8
 _MAX_FINDINGS = 8  # of `too_long_for`
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-def as_paths(given: Paths) -> list[str | os.PathLike[str]]:
-    """One path is not taken for its characters."""
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 @explaining_os_errors("add the collection")
@@ -88,7 +83,7 @@ def add(
         if not read_definition(kernel, name):
             _drop_index(kernel, trial)
         raise
-    with _changing(kernel):
+    with changing(kernel):
         former = read_definition(kernel, name)
         write_definition(kernel, collection := changed(former))
     if former and former.part_bytes != collection.part_bytes:
@@ -120,7 +115,7 @@ def _add_automatic(
     kernel: inward.Kernel, paths: tuple[Path, ...], progress: inward.Progress
 ) -> Collection:
     preferred = default_profile(kernel)
-    with _changing(kernel):
+    with changing(kernel):
         if found := having(kernel, paths):
             return found  # another process has just made it
         name = _free_name(kernel, paths)
@@ -129,7 +124,7 @@ def _add_automatic(
     try:
         _refuse_if_empty(kernel, collection, progress)
     except inward.InwardError:
-        with _changing(kernel):
+        with changing(kernel):
             if read_definition(kernel, name) == collection:
                 definition_path(kernel, name).unlink()
         _drop_index(kernel, collection)
@@ -158,7 +153,9 @@ def having(kernel: inward.Kernel, paths: Paths) -> Collection | None:
 
 def read_as(collection: Collection, encoding: str | None) -> Collection:
     """The collection with an encoding that is for this request alone."""
-    return evolve(collection, encoding=check_encoding(encoding)) if encoding else collection
+    if (name := check_encoding(encoding)) in (None, collection.encoding):
+        return collection
+    return evolve(Recoded(**asdict(collection, recurse=False)), encoding=name)
 
 
 def recipe_for(
@@ -193,7 +190,7 @@ def remember(kernel: inward.Kernel, collection: Collection, recipe: Recipe) -> N
 
 def _update(kernel: inward.Kernel, collection: Collection, **changes: Any) -> Collection:
     """Change these fields of the stored collection, whatever else has changed in the meantime."""
-    with _changing(kernel):
+    with changing(kernel):
         stored = read_definition(kernel, collection.name)
         if stored and set(collection.paths) <= set(stored.paths):  # not another of the same name
             write_definition(kernel, evolve(stored, **changes))
@@ -234,7 +231,7 @@ def remove(kernel: inward.Kernel, name: str) -> None:
 
     Raises `CollectionError` if there is none of that name.
     """
-    with _changing(kernel):
+    with changing(kernel):
         try:
             collection = find(kernel, name)
         except DamagedRecordError:
@@ -267,7 +264,7 @@ def health(context: inward.Context) -> inward.Health | None:
     return inward.Health("ok", f"{len(found):,} verified") if found else None
 
 
-def _changing(kernel: inward.Kernel) -> AbstractContextManager[bool]:
+def changing(kernel: inward.Kernel) -> AbstractContextManager[bool]:
     """The lock under which a definition is read, changed and written."""
     return locked(collections_folder(kernel) / ".lock")
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import inward
 from inward.cli import Invocation, add_encoding_option, byte_size, draw
 from inward.storage import to_data
-from inward_ask import Retriever, collections
+from inward_ask import collections
+from inward_ask._declarations import Retriever
 from inward_ask._options import add_recipe_options, offer_collections
 from inward_ask.collections import Collection, Contents, Estimate
 from inward_ask.collections._definition import DEFAULT_PART_BYTES

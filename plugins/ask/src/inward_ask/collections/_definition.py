@@ -66,6 +66,11 @@ class Collection:
         return " ".join(os.fsencode(name).decode(errors="replace").split())
 
 
+@frozen(kw_only=True)
+class Recoded(Collection):
+    """A collection as one request reads it, in another `encoding` than everyone else."""
+
+
 def collections_folder(kernel: inward.Kernel) -> Path:
     return refuse_link(kernel.home / "collections")
 
@@ -100,9 +105,18 @@ def _checksum(data: object) -> str:
 
 
 def index_path(kernel: inward.Kernel, collection: Collection) -> Path:
-    """Parts of another size are other parts, and so have an index of their own."""
-    name = f"{check_name(_NAME, collection.name)}.{collection.part_bytes}.sqlite"
-    return refuse_link(collections_folder(kernel) / "indexes") / name
+    """Parts of another size or encoding are other parts, and so have an index of their own."""
+    variant = f"-{collection.encoding}" if isinstance(collection, Recoded) else ""
+    name = f"{check_name(_NAME, collection.name)}.{collection.part_bytes}{variant}.sqlite"
+    return indexes_folder(kernel) / name
+
+
+def indexes_folder(kernel: inward.Kernel) -> Path:
+    return refuse_link(collections_folder(kernel) / "indexes")
+
+
+def parts_folder(kernel: inward.Kernel) -> Path:
+    return refuse_link(collections_folder(kernel) / "parts")
 
 
 def retrievers_folder(kernel: inward.Kernel, collection: Collection) -> Path:
@@ -112,4 +126,4 @@ def retrievers_folder(kernel: inward.Kernel, collection: Collection) -> Path:
 
 def part_path(kernel: inward.Kernel, digest: str) -> Path:
     """The source of a part's artifact. It is named by its content, so collections share it."""
-    return refuse_link(collections_folder(kernel) / "parts") / f"{check_name('a hash', digest)}.txt"
+    return parts_folder(kernel) / f"{check_name('a hash', digest)}.txt"

@@ -4,17 +4,18 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from attrs import field, frozen
 
-from inward.storage import OMIT, OMIT_IF_EMPTY, DamagedRecordError
+from inward.storage import OMIT, DamagedRecordError
+from inward_ask._passages import Source
 from inward_ask.collections import _terms_index
 from inward_ask.collections._splitting import Earlier, hash_of
 
 VERSION = 2
-"""When `searchable` or `chunks_of` changes, raise it, and have `upgrade` index the parts again."""
+"""Raise it when `searchable` or `chunks_of` changes. An older index keeps only its parts."""
 
 SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS files (
@@ -28,33 +29,6 @@ SCHEMA = f"""
     CREATE INDEX IF NOT EXISTS parts_by_hash ON parts (hash);
     {_terms_index.SCHEMA}
 """
-
-
-@frozen
-class Source:
-    """Where a part stands: its first and last line or page, and the heading above it.
-
-    In an answer it has the `quote` that bears on the question, word for word from the file, and
-    the heading is the one above that. A quoted row has its `table_header`.
-    """
-
-    path: str
-    lines: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
-    pages: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
-    heading: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
-    quote: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
-    table_header: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
-
-    def __str__(self) -> str:
-        unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
-        if not span:
-            return f"{self.path}, under {self.heading}" if self.heading else self.path
-        first, last = span
-        return (
-            f"{self.path}, {unit} {first}"
-            if first == last
-            else f"{self.path}, {unit}s {first}-{last}"
-        )
 
 
 @frozen
@@ -98,29 +72,6 @@ class Index:
         with self._database:
             yield
 
-    def upgrade(self) -> None:
-        """Bring an index of release 0.1.0 up to date. Its parts stay, and so their artifacts."""
-        if self._run("PRAGMA user_version").fetchone() == (VERSION,):
-            return
-        with self.writing():
-            self._run("ALTER TABLE files ADD COLUMN warnings TEXT")
-            self._run("ALTER TABLE parts ADD COLUMN lead INTEGER DEFAULT 0")
-            self._run("DROP TABLE paragraphs")
-            for statement in _terms_index.SCHEMA.split(";"):
-                self._run(statement)
-            for (part_id,) in self._run("SELECT id FROM parts").fetchall():
-                part = self.part(part_id)
-                self.terms.add(part_id, part.text, part.context)
-            self._run(f"PRAGMA user_version = {VERSION}")
-
-    def check(self) -> None:
-        """Raise `DamagedRecordError` unless the tables are sound, and each part has its hash."""
-        if self._run("PRAGMA quick_check").fetchone() != ("ok",):
-            raise _damaged("its tables are inconsistent")
-        for text, digest in self._run("SELECT text, hash FROM parts"):
-            if not isinstance(text, str) or hash_of(text) != digest:
-                raise _damaged("a part has changed")
-
     def stamps(self) -> dict[str, str]:
         return {
             os.fsdecode(path): stamp for path, stamp in self._run("SELECT path, stamp FROM files")
@@ -154,9 +105,14 @@ class Index:
             move = "UPDATE files SET path = ?, stamp = '', warnings = NULL WHERE path = ?"
             self._database.executemany(move, pairs)
             self._database.executemany("UPDATE parts SET path = ? WHERE path = ?", pairs)
+        self.compact()
+
+    def compact(self) -> None:
+        """Until this, former paths and the words of deleted files linger in the file."""
+        with self.writing():
             for table in ("chunk_words", "part_words"):
                 self._run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")  # noqa: S608
-        self._run("VACUUM")  # or former paths, and the words of deleted files, would linger
+        self._run("VACUUM")
 
     def set_parts(self, path: str, parts: Iterable[Part]) -> list[str]:
         """Make these a file's parts, touching only what differs. Gives the hashes that went."""
@@ -209,6 +165,11 @@ class Index:
     def inventory(self) -> dict[str, int]:
         """The bytes of each part, by its hash."""
         return dict(self._run("SELECT hash, bytes FROM parts"))
+
+    def hashes_beside(self, paths: Container[str]) -> set[str]:
+        """Those of the parts of all other files."""
+        rows = self._run("SELECT path, hash FROM parts")
+        return {digest for path, digest in rows if os.fsdecode(path) not in paths}
 
     def contents(self) -> Contents:
         rows = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path").fetchall()

@@ -13,7 +13,7 @@ from inward.storage import DamagedRecordError, explaining_os_errors
 from inward_ask.collections._definition import Collection, CollectionError, index_path, part_path
 from inward_ask.collections._editions import Editions
 from inward_ask.collections._index import Contents, Index
-from inward_ask.collections._index_file import discard, exclusively, opened
+from inward_ask.collections._index_file import exclusively, opened, renew
 from inward_ask.collections._placing import parts_of
 from inward_ask.collections._walking import Found, walk, within_limits
 
@@ -56,7 +56,7 @@ def with_index(
         try:
             return attempt(refresh=refresh or not path.exists())  # another may have dropped it
         except DamagedRecordError:
-            discard(path)
+            renew(path)
         return attempt(refresh=True)
 
 
@@ -71,8 +71,7 @@ def _refresh(
     kernel: inward.Kernel, collection: Collection, index: Index, progress: inward.Progress
 ) -> None:
     editions, known = Editions(kernel, collection), index.stamps()
-    walks = (_files_of(kernel, collection, root, known) for root in collection.paths)
-    found = {file.path: file for file in within_limits(chain.from_iterable(walks))}
+    found = files_of(kernel, collection, known)
     due = [file for path, file in found.items() if not editions.is_current(file, known.get(path))]
     done, total = 0, sum(file.size for file in due)
     due.sort(reverse=True)
@@ -91,7 +90,15 @@ def _refresh(
         supersede(kernel, dropped)
 
 
-def _files_of(
+def files_of(
+    kernel: inward.Kernel, collection: Collection, known: Container[str]
+) -> dict[str, Found]:
+    """By their paths. Raises `CollectionError` if one of the collection's own cannot be read."""
+    walks = (_files_under(kernel, collection, root, known) for root in collection.paths)
+    return {file.path: file for file in within_limits(chain.from_iterable(walks))}
+
+
+def _files_under(
     kernel: inward.Kernel, collection: Collection, path: Path, known: Container[str]
 ) -> Iterator[Found]:
     """An ejected drive leaves nothing or an empty folder. That must not empty the index."""

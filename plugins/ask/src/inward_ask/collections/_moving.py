@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from operator import methodcaller
 from pathlib import Path
 
 from attrs import evolve
@@ -26,9 +25,9 @@ from inward_ask.collections._definition import (
     retrievers_folder,
 )
 from inward_ask.collections._index import Index
-from inward_ask.collections._index_file import discard, exclusively, opened
+from inward_ask.collections._index_file import discard, exclusively, opened, seal
 from inward_ask.collections._indexing import with_index
-from inward_ask.collections._parts import document_of
+from inward_ask.collections._parts import document_of, part_with
 
 _DEFINITION, _INDEX, _RETRIEVERS, _FILES = "collection.json", "index.sqlite", "retrievers", "files"
 
@@ -43,8 +42,7 @@ def part_documents(
     digests = list(with_index(kernel, collection, Index.inventory, progress=progress))
     for done, digest in enumerate(digests):
         progress(f"Parts of {collection.name}", done, len(digests), unit="parts")
-        find = methodcaller("part_with", digest)
-        if part := with_index(kernel, collection, find, refresh=False):
+        if part := part_with(kernel, collection, digest):
             yield document_of(kernel, part)
 
 
@@ -65,6 +63,7 @@ def pack(kernel: inward.Kernel, collection: Collection, scratch: Path) -> dict[s
         return index.contents().files
 
     moves = {path: _moved(path, roots) for path in with_index(kernel, collection, copy)}
+    seal(scratch / _INDEX)
     with opened(scratch / _INDEX) as copied:
         copied.move_files(moves)
     used = [
@@ -108,6 +107,7 @@ def unpack(
         )
     top = Path(os.path.realpath(folder))
     packed = read_record(top / _DEFINITION, Collection, recovery="Export it again.")
+    seal(top / _INDEX)  # whoever brought the files has checked them
     with opened(top / _INDEX) as index:
         index.move_files({path: str(_inside(top, path)) for path in index.stamps()})
     paths = [_inside(top, path) for path in packed.paths]
@@ -115,6 +115,7 @@ def unpack(
     with exclusively(path := index_path(kernel, target)):
         discard(path)
         shutil.move(top / _INDEX, path)
+        seal(path)
         shutil.rmtree(retrievers_folder(kernel, target), ignore_errors=True)
         if (top / _RETRIEVERS).is_dir():
             shutil.move(top / _RETRIEVERS, retrievers_folder(kernel, target))

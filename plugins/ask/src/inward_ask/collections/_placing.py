@@ -4,7 +4,8 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from inward.documents import Document
-from inward_ask.collections._index import Part, Source
+from inward_ask._passages import Source
+from inward_ask.collections._index import Part
 from inward_ask.collections._splitting import Earlier, Span, headings_in, split
 from inward_ask.collections._tables import Tables
 

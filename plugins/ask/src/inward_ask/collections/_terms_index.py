@@ -1,10 +1,10 @@
 """The full-text tables of an index: FTS5 over chunks and over whole parts, ranked by BM25."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from inward_ask._words import TOKENIZER, searchable
 from inward_ask.collections._chunks import MAX_CHUNKS, chunks_of
-from inward_ask.collections._words import TOKENIZER, searchable
 
 _CONTEXT_WEIGHT = 0.5
 _FULL_TEXT = f"fts5(body, context, content = '', tokenize = '{TOKENIZER}')"
@@ -75,14 +75,6 @@ class TermsIndex:
             f" WHERE {table} MATCH ? ORDER BY score DESC, rowid LIMIT ?"
         )
         return dict(self._run(query, (_CONTEXT_WEIGHT, expression, limit))) if expression else {}
-
-
-def any_of(terms: Sequence[str]) -> str:
-    return " OR ".join(terms)
-
-
-def all_of(terms: Sequence[str]) -> str:
-    return " AND ".join(terms)
 
 
 def _rows(part_id: int, text: str, context: str) -> Iterator[tuple[tuple[int, str, str], str]]:

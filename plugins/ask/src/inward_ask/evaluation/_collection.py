@@ -8,8 +8,8 @@ from inward import internalize
 from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
+from inward_ask._events import Ending, gather
 from inward_ask._host import Host
-from inward_ask._streams import Ending, gather
 from inward_ask._subjects import Subject
 from inward_ask.collections import Collection
 from inward_ask.collections._catalog import recipe_for

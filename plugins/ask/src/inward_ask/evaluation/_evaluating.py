@@ -17,9 +17,9 @@ from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
 from inward_ask._choosing import Recipe, choose
+from inward_ask._events import gather
 from inward_ask._host import Host
 from inward_ask._pipeline.lease import Leased
-from inward_ask._streams import gather
 from inward_ask._subjects import Subject
 from inward_ask.evaluation._grading import is_right
 from inward_ask.evaluation._quizzes import Question, Quiz

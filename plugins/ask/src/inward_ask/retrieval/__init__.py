@@ -1,7 +1,26 @@
 """Finds the passages of a collection that bear on a question."""
 
-from inward_ask.retrieval._protocol import Corpus, Matches, Query
-from inward_ask.retrieval._providers import prepare
-from inward_ask.retrieval._searching import Passage, SearchResult, search
+from typing import TYPE_CHECKING
 
-__all__ = ["Corpus", "Matches", "Passage", "Query", "SearchResult", "prepare", "search"]
+import inward
+from inward_ask._passages import Passage, SearchResult
+
+if TYPE_CHECKING:
+    from inward_ask._loaded.kept import keep_loaded
+    from inward_ask.retrieval._protocol import Corpus, Matches, Query
+    from inward_ask.retrieval._providers import prepare
+    from inward_ask.retrieval._searching import search
+
+__all__ = [
+    "Corpus",
+    "Matches",
+    "Passage",
+    "Query",
+    "SearchResult",
+    "keep_loaded",
+    "prepare",
+    "search",
+]
+# A search that is handed to a server needs none of these.
+_MODULES = "_loaded.kept", "retrieval._protocol", "retrieval._providers", "retrieval._searching"
+__getattr__ = inward.lazy_exports(__all__, *(f"inward_ask.{name}" for name in _MODULES))

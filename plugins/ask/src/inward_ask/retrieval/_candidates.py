@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from attrs import frozen
 
-from inward_ask.collections import _words as words
+from inward_ask import _words as words
+from inward_ask._words import all_of, any_of
 from inward_ask.collections._chunks import Chunk, chunks_of
 from inward_ask.collections._index import Index, Part
-from inward_ask.collections._terms_index import all_of, any_of, place_of
+from inward_ask.collections._terms_index import place_of
 
 K = TypeVar("K")
 

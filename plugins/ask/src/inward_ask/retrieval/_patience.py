@@ -49,6 +49,12 @@ def patiently(
     return outcome
 
 
+def described(error: BaseException) -> str:
+    if isinstance(error, inward.InwardError):
+        return f"{error.message} {error.recovery}"
+    return f"{type(error).__name__}: {error}"
+
+
 def _failure(reason: str) -> Future[T]:
     (outcome := Future[T]()).set_exception(TimeoutError(reason))
     return outcome

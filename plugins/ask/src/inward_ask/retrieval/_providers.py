@@ -8,10 +8,10 @@ from attrs import evolve
 
 import inward
 from inward.internalize import blaming
-from inward_ask._declarations import Reranker, Retriever
+from inward_ask._declarations import Reranker, Retriever, declared
 from inward_ask.collections._definition import Collection, retrievers_folder
 from inward_ask.collections._indexing import with_index
-from inward_ask.retrieval._patience import patiently
+from inward_ask.retrieval._patience import described, patiently
 from inward_ask.retrieval._protocol import Corpus, Matches, Query, finite
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ def prepare(
     After an interruption another call does only the rest. Raises `InwardError`.
     """
     revision = with_index(kernel, collection, lambda i: i.terms.revision(), progress=progress)
-    for retriever in _declared(kernel, Retriever):
+    for retriever in declared(kernel, Retriever):
         if retriever.prepare:
             corpus = corpus_of(kernel, collection, revision, retriever)
             with blaming(f"retriever {retriever.name}"):
@@ -38,8 +38,8 @@ class Providers:
 
     def __init__(self, kernel: inward.Kernel, progress: inward.Progress) -> None:
         self._kernel, self._progress = kernel, progress
-        self._retrievers = _declared(kernel, Retriever)
-        self._rerankers = _declared(kernel, Reranker)
+        self._retrievers = declared(kernel, Retriever)
+        self._rerankers = declared(kernel, Reranker)
         self.warnings: dict[str, None] = {}  # in order, and each once
 
     def retrieve(
@@ -76,24 +76,13 @@ class Providers:
             outcome = patiently((self._kernel, name), partial(work, provider), self._progress)
             if error := outcome.exception():
                 providers.remove(provider)
-                self.warnings[f"The search went without the {name}. {_described(error)}"] = None
+                self.warnings[f"The search went without the {name}. {described(error)}"] = None
             else:
                 answers.append((provider, outcome.result()))
         return answers
-
-
-def _declared(kernel: inward.Kernel, kind: type[D]) -> list[D]:
-    """A host may search without having loaded the plugin that has the hooks."""
-    return kernel.declared(kind) if kind in kernel.kinds else []
 
 
 def corpus_of(
     kernel: inward.Kernel, collection: Collection, revision: str, of: Retriever
 ) -> Corpus:
     return Corpus(kernel, collection, revision, retrievers_folder(kernel, collection) / of.name)
-
-
-def _described(error: BaseException) -> str:
-    if isinstance(error, inward.InwardError):
-        return f"{error.message} {error.recovery}"
-    return f"{type(error).__name__}: {error}"

@@ -1,14 +1,22 @@
 """Chooses the sentence or two of a part that bear on a question."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from inward_ask.collections._chunks import Chunk, chunks_of
-from inward_ask.collections._index import Part, Source
-from inward_ask.retrieval._matching import word_scores
-from inward_ask.retrieval._sentences import Sentence, sentences_of
+from inward.documents import Document
+from inward_ask import _words as words
+from inward_ask._matching import word_scores
+from inward_ask._passages import Passage, Source
+from inward_ask.collections._chunks import chunks_of
+from inward_ask.collections._definition import DEFAULT_PART_BYTES
+from inward_ask.collections._index import Part
+from inward_ask.collections._placing import parts_of
+from inward_ask.retrieval._sentences import Sentence, on_one_line, sentences_of
 
+_MAX_QUOTED_CHARACTERS = 2_000_000  # no model's window holds more
+_ANSWER_SHARE = 0.5
 _JUDGED = 10  # sentences of one part that a reranker reads
 _POINTS_FOR_WORDS = 3.0  # on a reranker's scale; it cannot tell crate25 from crate250
 _POINTS_FOR_CHUNK = 4.0
@@ -25,22 +33,47 @@ class Quote:
     sentences: tuple[Sentence, ...]
     confidence: float | None = None
 
-    @property
-    def chunk(self) -> Chunk:
-        return self.sentences[0].chunk
-
-    @property
-    def source(self) -> Source:
-        return evolve(
-            self.part.source,
-            heading=self.chunk.heading or None,
+    def as_passage(self, score: float = 0) -> Passage:
+        place, chunk = self.part.source, self.sentences[0].chunk
+        return Passage(
+            path=place.path,
+            lines=place.lines,
+            pages=place.pages,
+            heading=chunk.heading or None,
+            score=round(score, 4),
             quote=self.part.text[self.sentences[0].start : self.sentences[-1].end],
-            table_header=self.chunk.header.partition("\n")[0] or None,
+            table_header=chunk.header.partition("\n")[0] or None,
+            text=self.part.text,
         )
 
-    @property
-    def spelled_out(self) -> str:
-        return " ".join(sentence.spelled_out for sentence in self.sentences)
+
+def spelled_out(passage: Passage) -> str:
+    """Its quote on one line. A row has each column's name beside its value."""
+    return on_one_line(passage.quote, passage.table_header or "")
+
+
+def source_in(document: Document, whole: Passage, question: str, answer: str) -> tuple[Source, ...]:
+    """The quote from a document that the model has read `whole`. Empty if no sentence fits.
+
+    It is chosen by words alone, so that the answer waits for no reranker.
+    """
+    if len(document.text) > _MAX_QUOTED_CHARACTERS:
+        return ()
+    if whole.path == str(document.path):
+        parts = list(parts_of(document, document.path.name, DEFAULT_PART_BYTES, []))
+    else:  # the document is a copy of that part
+        parts = [Part(whole.source, whole.text, os.path.basename(whole.path))]
+    placed = [(part, sentence) for part in parts for sentence in sentences_in(part)]
+    texts, asked = [sentence.text for _, sentence in placed], words.terms(question)
+    said = [term for term in words.terms(answer) if term not in asked]
+    pairs = zip(word_scores(asked, texts), word_scores(said, texts), strict=True)
+    scores = [own + _ANSWER_SHARE * echoed for own, echoed in pairs]
+    if not any(scores):
+        return ()
+    part, _ = placed[scores.index(max(scores))]
+    own = [number for number, (other, _) in enumerate(placed) if other is part]
+    chosen = best_sentences([placed[n][1] for n in own], [scores[n] for n in own])
+    return (Quote(part, chosen).as_passage().source,)
 
 
 def sentences_in(part: Part) -> list[Sentence]:
@@ -56,9 +89,9 @@ def quote_from(
     sentences = sentences_in(part)
     best_chunk = max(chunk_scores.values(), default=0) or 1
     scores = [
-        _POINTS_FOR_WORDS * words
+        _POINTS_FOR_WORDS * by_words
         + _POINTS_FOR_CHUNK * chunk_scores.get(sentence.chunk.start, 0) / best_chunk
-        for sentence, words in zip(
+        for sentence, by_words in zip(
             sentences, word_scores(terms, [s.text for s in sentences]), strict=True
         )
     ]

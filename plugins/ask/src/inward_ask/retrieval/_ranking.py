@@ -7,12 +7,13 @@ from functools import partial
 from attrs import evolve, frozen
 
 import inward
-from inward_ask.collections import _words as words
+from inward_ask import _words as words
+from inward_ask._matching import texts_with
+from inward_ask._passages import Passage
 from inward_ask.collections._definition import Collection
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import with_index
 from inward_ask.retrieval._candidates import Candidate, WordMatches, candidates, match_words
-from inward_ask.retrieval._matching import texts_with
 from inward_ask.retrieval._providers import Providers
 from inward_ask.retrieval._quoting import Quote, quote_from
 
@@ -36,7 +37,7 @@ class Ranking:
 
     query: str
     hits: tuple[Hit, ...] = ()
-    leader: Quote | None = None
+    leader: Passage | None = None
     margin: float | None = None
     has_every_term: bool = False
     has_any_term: bool = False
@@ -70,8 +71,11 @@ class Ranker:
             return alone
         return self._rank(f"{topic} {question}", [topic], limit)
 
-    def quote(self, query: str, hit: Hit, *, is_judged: bool = True) -> Quote:
-        """Unless it `is_judged`, no reranker is asked, which is quicker."""
+    def passage(self, query: str, hit: Hit, *, is_judged: bool = True) -> Passage:
+        """Unless it `is_judged`, no reranker is asked for the quote, which is quicker."""
+        return self._quote(query, hit, is_judged=is_judged).as_passage(hit.score)
+
+    def _quote(self, query: str, hit: Hit, *, is_judged: bool = True) -> Quote:
         judge = partial(self._judge, query) if is_judged else None
         return quote_from(hit.part, words.terms(query), hit.chunk_scores, judge)
 
@@ -85,14 +89,14 @@ class Ranker:
             return Ranking(query=query)
         pool, floor, verdicts = self._reranked(query, pool)
         hits = _hits(pool)[:limit]
-        leader, margin = self.quote(query, hits[0]), None
+        leader, margin = self._quote(query, hits[0]), None
         if floor is not None and None not in verdicts[:2]:
             best = max(score for score in (*verdicts, leader.confidence) if score is not None)
             margin = best + confidence - floor
         return Ranking(
             query=query,
             hits=tuple(hits),
-            leader=leader,
+            leader=leader.as_passage(hits[0].score),
             margin=margin,
             has_every_term=pool[0].has_every_term,
             has_any_term=has_any_term,

@@ -3,55 +3,17 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from attrs import field, frozen
-
 import inward
 from inward.internalize import Message
-from inward.storage import OMIT_IF_EMPTY
 from inward_ask._copies import with_lasting_paths
-from inward_ask._questions import check_question, questions_in
-from inward_ask.collections._catalog import Paths, find, for_sources, read_as
+from inward_ask._passages import DEFAULT_LIMIT, MAX_LIMIT, SearchResult
+from inward_ask._request import Paths, check_question, questions_in
+from inward_ask.collections._catalog import find, for_sources, read_as
 from inward_ask.collections._definition import Collection
-from inward_ask.collections._index import Part, Source
+from inward_ask.collections._index import Part
 from inward_ask.retrieval._ranking import Ranker
 
-DEFAULT_LIMIT, MAX_LIMIT = 5, 100
 _MAX_FILES_WARNED_OF = 3
-
-
-@frozen(kw_only=True)
-class Passage:
-    """A part of a file, with its first and last line or page.
-
-    `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
-    them. A quoted row has its `table_header`. A `score` compares only with the others of the same
-    search.
-    """
-
-    path: str
-    lines: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
-    pages: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
-    heading: str | None
-    score: float
-    quote: str
-    table_header: str | None = field(metadata=OMIT_IF_EMPTY)
-    text: str
-
-    @property
-    def source(self) -> Source:
-        """Where it stands."""
-        place = self.path, self.lines, self.pages, self.heading
-        return Source(*place, quote=self.quote, table_header=self.table_header)
-
-
-@frozen(kw_only=True)
-class SearchResult:
-    """The passages, best first. Unless one is `found` to answer the query, they are the nearest."""
-
-    collection: str
-    found: bool
-    passages: tuple[Passage, ...]
-    warnings: tuple[str, ...]
 
 
 def search(
@@ -82,21 +44,11 @@ def search(
             "There must be one thing to search.", recovery="Give --source or --collection."
         )
     ranker = Ranker(kernel, read_as(searched, encoding), progress)
-    ranking, passages = ranker.rank([query], limit), []
-    for rank, hit in enumerate(ranking.hits):
-        place = ranker.quote(query, hit, is_judged=rank < DEFAULT_LIMIT).source
-        passages.append(
-            Passage(
-                path=place.path,
-                lines=place.lines,
-                pages=place.pages,
-                heading=place.heading,
-                score=round(hit.score, 4),
-                quote=place.quote or "",
-                table_header=place.table_header,
-                text=hit.part.text,
-            )
-        )
+    ranking = ranker.rank([query], limit)
+    passages = [
+        ranker.passage(query, hit, is_judged=rank < DEFAULT_LIMIT)
+        for rank, hit in enumerate(ranking.hits)
+    ]
     first = passages[0].path if passages else None
     return SearchResult(
         collection=searched.name,

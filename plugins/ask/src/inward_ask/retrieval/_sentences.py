@@ -37,14 +37,18 @@ class Sentence(NamedTuple):
 
     @property
     def spelled_out(self) -> str:
-        """On one line. A row has each column's name beside its value."""
-        if header := self.chunk.header:
-            separator = max("|,;\t", key=header.count)
-            names, values = (_cells(text, separator) for text in (header, self.text))
-            if len(names) == len(values):
-                pairs = zip(names, values, strict=True)
-                return ", ".join(f"{name}: {value}" for name, value in pairs if value) + "."
-        return " ".join(self.text.split())
+        return on_one_line(self.text, self.chunk.header)
+
+
+def on_one_line(text: str, header: str) -> str:
+    """A row of a table with that `header` has each column's name beside its value."""
+    if header:
+        separator = max("|,;\t", key=header.count)
+        names, values = (_cells(row, separator) for row in (header, text))
+        if len(names) == len(values):
+            pairs = zip(names, values, strict=True)
+            return ", ".join(f"{name}: {value}" for name, value in pairs if value) + "."
+    return " ".join(text.split())
 
 
 def sentences_of(chunk: Chunk) -> Iterator[Sentence]:

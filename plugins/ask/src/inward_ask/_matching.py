@@ -4,8 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from inward_ask.collections._terms_index import any_of
-from inward_ask.collections._words import TOKENIZER, WORD, searchable
+from inward_ask._words import TOKENIZER, WORD, any_of, searchable
 
 
 def word_scores(terms: Sequence[str], texts: Sequence[str]) -> list[float]:

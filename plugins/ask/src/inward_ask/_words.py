@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from itertools import pairwise
 
 MAX_TERMS = 128
@@ -53,6 +54,14 @@ def terms(question: str) -> list[str]:
     # After a long paste, the question itself is at one of the ends.
     half = MAX_TERMS // 2
     return [f'"{term}"' for term in unique[:half] + unique[half:][-half:]]
+
+
+def any_of(terms: Sequence[str]) -> str:
+    return " OR ".join(terms)
+
+
+def all_of(terms: Sequence[str]) -> str:
+    return " AND ".join(terms)
 
 
 def points_back(question: str) -> bool:

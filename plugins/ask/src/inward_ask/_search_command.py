@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
+from functools import partial
 from typing import TYPE_CHECKING
 
+import inward
 from inward.cli import Invocation, add_encoding_option, draw, whole_number
-from inward_ask._command import draw_source
+from inward_ask._command import draw_source, wants_resident
+from inward_ask._handover import Handover
 from inward_ask._options import add_subject_options, sources_and_words
-from inward_ask.retrieval._searching import DEFAULT_LIMIT, SearchResult, search
+from inward_ask._passages import DEFAULT_LIMIT, SearchResult
+from inward_ask._request import Request
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -30,21 +34,29 @@ def configure(parser: ArgumentParser) -> None:
 def run(call: Invocation) -> None:
     args, output = call.args, call.output
     sources, query = sources_and_words(args.source, args.query)
+    request = Request(query, sources=sources, collection=args.collection, encoding=args.encoding)
     with output.progress() as progress:
-        result = search(
-            call.kernel,
-            query,
-            source=sources,
-            collection=args.collection,
-            limit=args.limit,
-            encoding=args.encoding,
-            progress=progress,
-        )
+        handover = Handover(call.kernel, progress, partial(wants_resident, call))
+        result = handover.search(request, args.limit, partial(_here, call, progress))
     output.show(result.passages, lambda: _view(result, query))
     if result.passages and not result.found:
         output.note("None of these seems to answer that. They are the nearest.", style="yellow")
     for warning in result.warnings:
         output.note(warning, style="yellow")
+
+
+def _here(call: Invocation, progress: inward.Progress, request: Request) -> SearchResult:
+    from inward_ask.retrieval import search  # only now, since a server needs none of it from us
+
+    return search(
+        call.kernel,
+        request.messages[-1].content,
+        source=request.sources,
+        collection=request.collection,
+        limit=call.args.limit,
+        encoding=request.encoding,
+        progress=progress,
+    )
 
 
 def _view(result: SearchResult, query: str) -> RenderableType:

@@ -1,0 +1,69 @@
+"""Pieces of a user's files, with where they stand."""
+
+from attrs import field, frozen
+
+from inward.storage import OMIT_IF_EMPTY
+
+DEFAULT_LIMIT, MAX_LIMIT = 5, 100
+
+
+@frozen
+class Source:
+    """Where a part stands: its first and last line or page, and the heading above it.
+
+    In an answer it has the `quote` that bears on the question, word for word from the file, and
+    the heading is the one above that. A quoted row has its `table_header`.
+    """
+
+    path: str
+    lines: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    pages: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    heading: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    quote: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
+    table_header: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
+
+    def __str__(self) -> str:
+        unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
+        if not span:
+            return f"{self.path}, under {self.heading}" if self.heading else self.path
+        first, last = span
+        return (
+            f"{self.path}, {unit} {first}"
+            if first == last
+            else f"{self.path}, {unit}s {first}-{last}"
+        )
+
+
+@frozen(kw_only=True)
+class Passage:
+    """A part of a file, with its first and last line or page.
+
+    `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
+    them. A quoted row has its `table_header`. A `score` compares only with the others of the same
+    search.
+    """
+
+    path: str
+    lines: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
+    pages: tuple[int, ...] | None = field(metadata=OMIT_IF_EMPTY)
+    heading: str | None
+    score: float
+    quote: str
+    table_header: str | None = field(metadata=OMIT_IF_EMPTY)
+    text: str
+
+    @property
+    def source(self) -> Source:
+        """Where it stands."""
+        place = self.path, self.lines, self.pages, self.heading
+        return Source(*place, quote=self.quote, table_header=self.table_header)
+
+
+@frozen(kw_only=True)
+class SearchResult:
+    """The passages, best first. Unless one is `found` to answer the query, they are the nearest."""
+
+    collection: str
+    found: bool
+    passages: tuple[Passage, ...]
+    warnings: tuple[str, ...]

@@ -1,0 +1,98 @@
+"""The last step: each check sees the question, the evidence and the answer."""
+
+from contextlib import closing
+from functools import partial
+
+from attrs import evolve
+
+import inward
+from inward_ask._declarations import Check, declared
+from inward_ask._events import UNANSWERED, Ending, Events, Reply, Text, Verdict
+from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
+from inward_ask._request import Request
+from inward_ask.retrieval._patience import described, patiently
+
+
+def check(kernel: inward.Kernel, request: Request, draft: Draft) -> Events:
+    # A hook that fails may have had a check that must not be passed by.
+    checks, pieces = declared(kernel, Check, complete=True), []
+    is_held = any(each.may_replace for each in checks)
+    with closing(draft):
+        while not isinstance(event := next(draft), Drafted):
+            pieces.append(event.text)
+            if not is_held:
+                yield event
+            elif request.options.should_stop():
+                break
+    if not isinstance(event, Drafted) or (is_held and request.options.should_stop()):
+        yield UNANSWERED  # half an answer may look harmless to a check
+        return
+    text, ending = _judged(checks, request, event, "".join(pieces))
+    if is_held and text:
+        yield Text(text)
+    yield ending
+
+
+def _judged(
+    checks: list[Check], request: Request, drafted: Drafted, text: str
+) -> tuple[str, Ending]:
+    ending, evidence = drafted
+    reply = Reply(text, sources=ending.sources, found=ending.found, responder=ending.responder)
+    verdicts, failures = list[Verdict](), []
+    for each in checks:
+        name, work = f"check {each.name}", partial(verdict_of, each, request, evidence, reply)
+        outcome = patiently((evidence.context.kernel, name), work, evidence.progress)
+        if (error := outcome.exception()) and each.may_replace:
+            raise _withheld(name, error) from error
+        if error:
+            failures.append((name, error))
+        elif (verdict := outcome.result()) and verdict.reply:
+            reply = verdict.reply
+            # The others were about a text that nobody will see, and may quote it.
+            verdicts = [*(v for v in verdicts if v.outcome == "replaced"), verdict]
+        elif verdict:
+            verdicts.append(verdict)
+    is_replaced = any(verdict.outcome == "replaced" for verdict in verdicts)
+    tell = _kind_of if is_replaced else described
+    return reply.text, evolve(
+        ending,
+        sources=tuple(reply.sources),
+        found=reply.found,
+        collection=evidence.collection.name if evidence.collection else None,
+        verdicts=tuple(evolve(verdict, reply=None) for verdict in verdicts),
+        warnings=(
+            *evidence.warnings,
+            *ending.warnings,
+            *(verdict.reason for verdict in verdicts if verdict.outcome == "doubted"),
+            *(f"The answer went without the {name}. {tell(error)}" for name, error in failures),
+        ),
+    )
+
+
+def verdict_of(
+    judge: Check, request: Request, evidence: Evidence, reply: Reply, progress: inward.Progress
+) -> Verdict | None:
+    verdict = judge.judge(request, evolve(evidence, progress=progress), reply)
+    if verdict is None:
+        return None
+    if not isinstance(verdict, Verdict):
+        raise TypeError(f"it gave a {type(verdict).__name__}, not a verdict")
+    if (verdict.outcome == "replaced") != bool(verdict.reply):
+        raise ValueError("a verdict has a reply if, and only if, it says replaced")
+    if verdict.reply and not judge.may_replace:
+        raise ValueError("it replaced the answer, but was not declared with may_replace")
+    return evolve(verdict, check=judge.name)
+
+
+def _kind_of(error: BaseException) -> str:
+    """Its message may quote what was to be held back."""
+    return type(error).__name__
+
+
+def _withheld(name: str, error: BaseException) -> inward.InwardError:
+    return inward.InwardError(
+        f"The answer is withheld, since the {name} failed with {_kind_of(error)}.",
+        recovery="Run it again with INWARD_DEBUG=1 for the traceback; `inward plugins` says which "
+        "distribution it comes from.",
+        code="E_CHECK",
+    )

@@ -1,0 +1,72 @@
+"""The second step: the first responder that takes the question. The last one is the model."""
+
+from collections.abc import Callable
+from functools import partial
+
+from attrs import evolve
+
+import inward
+from inward_ask._declarations import Responder, declared
+from inward_ask._events import UNANSWERED, Reply, Text
+from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
+from inward_ask._request import Request
+from inward_ask.retrieval._patience import described, patiently
+
+DECLINED = "declined"
+"""Stands for the responder's name if nobody answered."""
+
+
+def respond(request: Request, evidence: Evidence, model: Callable[[Evidence], Draft]) -> Draft:
+    reply, evidence = consult(request, evidence)
+    if reply is None:
+        yield from model(evidence)
+        return
+    yield Text(reply.text)
+    sources = tuple(reply.sources)
+    ending = evolve(UNANSWERED, sources=sources, found=reply.found, responder=reply.responder)
+    yield Drafted(ending, evidence)
+
+
+def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidence]:
+    """The reply that spares the model, if there is one; and the evidence from here on."""
+    kernel = evidence.context.kernel
+    for responder in declared(kernel, Responder):
+        name, work = (
+            f"responder {responder.name}",
+            partial(response_of, responder, request, evidence),
+        )
+        outcome = patiently((kernel, name), work, evidence.progress)
+        if error := outcome.exception():
+            warning = f"The question went without the {name}. {described(error)}"
+            evidence = evolve(evidence, warnings=(*evidence.warnings, warning))
+        elif isinstance(response := outcome.result(), Reply):
+            return response, evidence
+        elif response:
+            evidence = evolve(response, progress=evidence.progress)
+            break
+    is_answerable = evidence.passages and (evidence.found or request.force)
+    return None if is_answerable or not evidence.collection else _declined(evidence), evidence
+
+
+def response_of(
+    responder: Responder, request: Request, evidence: Evidence, progress: inward.Progress
+) -> Reply | Evidence | None:
+    response = responder.respond(request, evolve(evidence, progress=progress))
+    if isinstance(response, str):
+        response = Reply(response)
+    if not isinstance(response, Reply | Evidence | None):
+        raise TypeError(f"it gave a {type(response).__name__}, not a reply or evidence")
+    if isinstance(response, Evidence) and evidence.passages and not response.passages:
+        raise ValueError("it gave evidence without a passage")
+    return evolve(response, responder=responder.name) if isinstance(response, Reply) else response
+
+
+def _declined(evidence: Evidence) -> Reply:
+    name = evidence.collection and evidence.collection.name
+    text = f"Nothing in {name} matches that question. Try words that its files use."
+    return Reply(
+        f"Nothing in {name} answers that question." if evidence.passages else text,
+        sources=[passage.source for passage in evidence.passages],
+        found=False,
+        responder=DECLINED,
+    )
