@@ -39,18 +39,19 @@ def home_with(folder, scratch, resident):
 
 
 def whole_processes(without, resident):
-    def running(cli, *words):
-        questions = new_questions()
+    def running(cli, words, questions):
         return lambda: cli(*words, "--collection=manual", next(questions))
 
     for words, target in ((("ask", "--max-tokens=20"), 2), (("search",), 3)):
-        cold, warm = compare(running(without, *words), running(resident, *words), rounds=ROUNDS)
-        detail = f"{cold:.2f} s, {warm:.2f} s"
-        report(f"{words[0]}: without, over with", cold / warm, detail, at_least=target)
+        for kind, questions in (("new", new_questions), ("repeated", lambda: cycle(QUESTIONS[:1]))):
+            contenders = (running(cli, words, questions()) for cli in (without, resident))
+            cold, warm = compare(*contenders, rounds=ROUNDS)
+            detail = f"{cold:.2f} s, {warm:.2f} s"
+            report(f"{words[0]}, {kind}: without, over with", cold / warm, detail, at_least=target)
 
 
 def first_token(cli):
-    """The client's part is the wait for a process's first byte, less that through an open kernel."""
+    """The client's part is the wait for a process's first byte, less that of a loaded kernel."""
     kernel, questions, added, status = inward.Kernel.load(home=cli.home), new_questions(), [], []
     for _ in range(ROUNDS):
         question, started = f" {next(questions)}", time.perf_counter()
@@ -66,7 +67,7 @@ def first_token(cli):
         )
         assert ending.answered_by == "serve"
         added.append(whole - (arrivals[0] - started))
-        status += compare(lambda: cli("status"), rounds=1)
+        status += compare(lambda: cli("status", cwd=cli.home / "serve"), rounds=1)
     detail = f"{median(added):.3f} s, {median(status):.3f} s"
     report("the client's part, over `status`", median(added) / median(status), detail, at_most=1)
 

@@ -48,8 +48,7 @@ def offer_runs(argument: Action) -> None:
 
 def offer_artifacts(argument: Action) -> None:
     """As `offer_names`, for an argument that is an artifact's id."""
-    from inward.internalize._layout import Layout
-    from inward.internalize._records import ID_PATTERN
+    from inward.internalize._layout import ID_PATTERN, Layout
 
     offer_names(argument, lambda call: Layout(call.kernel.home).ids(), whole_id=ID_PATTERN)
 

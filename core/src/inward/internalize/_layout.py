@@ -14,10 +14,10 @@ from functools import cached_property
 from pathlib import Path
 
 from inward.internalize._errors import UnknownArtifactError
-from inward.internalize._records import ID_PATTERN
 from inward.storage import UnsafePathError, locked, make_folder, refuse_link
 
 MANIFEST, ADAPTER, SEAL = "manifest.json", "adapter.bin", "seal.json"
+ID_PATTERN = "int_[a-f0-9]{24}"
 MAX_NAME_BYTES = 200
 
 

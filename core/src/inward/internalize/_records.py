@@ -6,12 +6,12 @@ from typing import Any, Literal, TypeAlias
 from attrs import field, frozen
 
 from inward._values import OMIT, OMIT_IF_EMPTY
+from inward.internalize._layout import ID_PATTERN
 
 SCHEMA_VERSION = "1.2.0"
 FETCH = "internalize.fetch"  # in the provenance, with the actor SUPPLIER:MAKER
 DEFAULT_TOOL = "inward-cli"
 DEFAULT_TOOLS = (DEFAULT_TOOL, "decapod-cli")
-ID_PATTERN = "int_[a-f0-9]{24}"
 
 Determinism: TypeAlias = Literal["deterministic", "best_effort"]
 ArtifactStatus: TypeAlias = Literal[

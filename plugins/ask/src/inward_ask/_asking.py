@@ -119,7 +119,7 @@ def _here(kernel: inward.Kernel, progress: inward.Progress, request: Request) ->
     from inward_ask._host import Host  # only now, since a server needs none of it from us
 
     with Host(kernel, use_server=True, one_caller=True) as host:
-        yield from host.answer_here(request, progress=progress)
+        yield from host._here(None, progress, request)
 
 
 def _current_folder() -> str:

@@ -77,12 +77,6 @@ class Host:
         """
         return self._anywhere(request, None, progress)
 
-    def answer_here(
-        self, request: Request, *, progress: inward.Progress = inward.no_progress
-    ) -> Generator[Text | Ending, None, None]:
-        """As `answer`, in this process whatever `use_server` says."""
-        return self._here(None, progress, request)
-
     def generate_from(
         self,
         subject: Subject,
