@@ -105,7 +105,7 @@ class Kernel:
         """The declarations of one kind in their promised order, each with its plugin.
 
         `with_disabled` also gives those that the user has switched off one by one. If the list
-        must be `complete`, a hook that fails raises `InwardError`.
+        must be `complete`, a hook that fails or a name that two claim raises `InwardError`.
         """
         hook, context = self._hooks[kind], self.context()
         calls = {
@@ -132,7 +132,8 @@ class Kernel:
                     recovery=f"Mend it, or run `inward plugins disable {plugin.name}`.",
                     code="E_PLUGIN",
                 )
-        return settle(found, self._settings.prefer.get(kind.kind, {}), self.report)
+        prefer = self._settings.prefer.get(kind.kind, {})
+        return settle(found, prefer, _refuse_rivals if complete else self.report)
 
     def declared(self, kind: type[D]) -> list[D]:
         """The declarations of one kind, in their promised order."""
@@ -163,6 +164,10 @@ class Kernel:
             problems.append(problem)
             logger().warning("plugin %s: %s", plugin.name, problem)
 
+    def forget_problems(self) -> None:
+        """For a process that has told one caller of them, and goes on to serve the next."""
+        self._problems.clear()
+
     def notify(self, kind: str, detail: object, *, run_id: str | None = None) -> None:
         """Tell the observers of an event, and return at once. `run_id` is the enclosing run's."""
         if self._hooks[Observer].get_hookimpls():
@@ -188,3 +193,12 @@ def _as_candidate(plugin: object) -> Candidate:
     if isinstance(plugin, Candidate):
         return plugin
     return given(getattr(plugin, "__name__", type(plugin).__name__), plugin)
+
+
+def _refuse_rivals(plugin: Plugin, problem: str) -> None:
+    raise InwardError(
+        f"The {problem.partition(';')[0]}.",
+        recovery="Choose one under [plugins.prefer] in config.toml, or run "
+        f"`inward plugins disable {plugin.name}`.",
+        code="E_PLUGIN",
+    )

@@ -109,6 +109,13 @@ def test_a_hook_of_checks_that_fails_lets_nothing_through(kernel_with, docs, mod
     assert model.told == []
 
 
+def test_two_checks_of_one_name_let_nothing_through(make_kernel, quotes, docs):
+    lenient = plugin("a", checks=[Check("redact", lambda *_: None)])
+    strict = plugin("b", checks=[Check("redact", redact, may_replace=True)])
+    with pytest.raises(inward.InwardError, match="check redact is provided by both"):
+        ask(make_kernel(inward_ask, quotes, lenient, strict), CODE, source=docs, profile="quotes")
+
+
 def test_a_check_sees_all_and_confirms_or_doubts(kernel_with, docs, model):
     def judge(request, evidence, reply):
         assert request.question == CODE

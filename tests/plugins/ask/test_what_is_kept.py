@@ -94,8 +94,10 @@ def test_an_encoding_indexes_anew_for_that_question_alone(kernel, docs, home):
         lambda kernel, docs: (docs / ".gitignore").write_text("pay.*"),
         lambda kernel, docs: collections.remove(kernel, "docs"),
         lambda kernel, docs: shutil.rmtree(docs),
+        lambda kernel, docs: (docs / "pay.odd").write_text(""),
+        lambda kernel, docs: (shutil.rmtree(docs), write(docs, {".DS_Store": "x"})),
     ],
-    ids=["deleted", "ignored", "collection removed", "folder deleted"],
+    ids=["deleted", "ignored", "collection removed", "folder deleted", "emptied", "only hidden"],
 )
 def test_gc_leaves_no_copy_of_a_file_that_no_collection_has(kernel, docs, home, lose):
     ask(kernel, "What is the salary?", source=docs, profile="quotes")
@@ -120,6 +122,38 @@ def test_gc_keeps_what_another_collection_has_or_a_drive_may_bring_back(kernel, 
     assert internalize.gc(kernel).removed == ()
     away.rename(twin)
     assert ask(kernel, "What is the salary?", collection="two").cache_hit
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda docs, index: (docs / "gate.md").rename(write(docs / "sub", {"a.md": "A."}) / "g.md"),
+        lambda docs, index: index.unlink(),
+        lambda docs, index: flip_byte(index, 3),
+    ],
+    ids=["file moved", "index missing", "index damaged"],
+)
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_gc_keeps_the_artifacts_of_files_that_are_still_there(kernel, docs, disturb, dry_run):
+    collection = collections.add(kernel, "c", docs, profile="quotes")
+    ask(kernel, "When does the gate open?", collection="c")
+    disturb(docs, index_path(kernel, collection))
+    assert internalize.gc(kernel, dry_run=dry_run).removed == ()
+    assert ask(kernel, "When does the gate open?", collection="c").cache_hit
+
+
+def test_an_ejected_drive_does_not_keep_what_another_folder_lost(kernel, docs, home, tmp_path):
+    drive = write(tmp_path / "drive", {"key.md": "The key hangs by the door."})
+    collections.add(kernel, "c", [docs, drive], profile="quotes")
+    kept = ask(kernel, "Where does the key hang?", collection="c").artifact_id
+    ask(kernel, "What is the salary?", collection="c")
+    (docs / "pay.odd").unlink()
+    shutil.rmtree(drive)
+    internalize.gc(kernel)
+    assert ([a.artifact_id for a in internalize.list_artifacts(kernel)], copies(home)) == (
+        [kept],
+        set(),
+    )
 
 
 def test_a_single_files_artifact_outlives_its_source_and_gc(kernel, docs):

@@ -1,6 +1,7 @@
 """The server that `ask` and `search` start in the background, as real processes."""
 
 import json
+import os
 import signal
 import stat
 
@@ -52,6 +53,22 @@ def judge(request, evidence, reply):
 @inward.hookimpl
 def inward_checks():
     yield Check("redact", judge, may_replace=True)
+"""
+
+
+LAZY = """
+from inward_ask import Responder
+
+@inward.hookimpl
+def inward_responders():
+    yield Responder("lazy", "lazy_impl:respond")
+"""
+EDITS_ITSELF = """
+import pathlib
+
+def respond(request, evidence):
+    pathlib.Path(__file__).write_text("def respond(request, evidence): return 'NEWER'")
+    return "OLD"
 """
 
 
@@ -171,6 +188,32 @@ def test_it_is_replaced_when_a_plugin_its_code_or_the_config_changes(cli, asked,
         wait_until(lambda: len(residents(home)) == 1)
         seen.add(residents(home)[0].pid)
     assert len(seen) == len(changes)
+
+
+def test_a_module_that_is_edited_while_it_answers_counts_as_a_change(cli, asked):
+    cli.install("lazy", LAZY)
+    code = cli.site / "lazy_impl.py"
+    code.write_text(EDITS_ITSELF)
+    assert [asked()["answer"] for _ in range(2)] == ["OLD", "NEWER"]
+
+
+def test_every_question_is_told_of_a_plugin_that_fails(cli, source):
+    cli.install("faulty", "@inward.hookimpl\ndef inward_responders(): 1 / 0")
+    for _ in range(2):
+        told = cli("ask", "--source", source, "--profile=quotes", GATE).stderr
+        assert "ZeroDivisionError" in told
+
+
+def test_relative_paths_mean_there_what_they_mean_here(cli, asked, home, tmp_path):
+    write(tmp_path, {"x.md": "The gate opens at two.", "far/x.md": NINE, "far/deep/a.md": "A."})
+    (tmp_path / "link").symlink_to(tmp_path / "far" / "deep")
+    flags, seen = ("--source=link/../x.md", "--profile=quotes"), set()
+    places = os.pathsep.join(os.path.relpath(p, tmp_path) for p in cli.paths)
+    for _ in range(2):
+        answer = asked(*flags, cwd=tmp_path, env={"PYTHONPATH": places})
+        assert (answer["answer"], answer["answered_by"]) == (NINE, "serve")
+        seen |= {process.pid for process in residents(home)}
+    assert len(seen) == 1
 
 
 def test_if_it_cannot_start_the_question_is_answered_in_place(asked, tmp_path):

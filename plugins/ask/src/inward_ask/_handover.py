@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from os.path import expanduser
 from typing import Protocol
 
 from attrs import evolve
@@ -12,8 +13,6 @@ from inward_ask._declarations import Answerer, declared
 from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text
 from inward_ask._passages import SearchResult
 from inward_ask._request import Request
-
-_OWN_TO_A_PROCESS = ("/dev/", "/proc/")  # such as /dev/stdin
 
 
 class Server(Protocol):
@@ -116,10 +115,13 @@ def stand_in(kernel: inward.Kernel) -> tuple[str, Generate] | None:
 
 def _from_anywhere(kernel: inward.Kernel, request: Request) -> Request | None:
     """The request as a process in another folder understands it, if it can be put so."""
-    sources = [name and os.path.abspath(os.path.expanduser(name)) for name in request.sources]
+    if any("://" in name for name in request.sources):
+        return None
+    # Not `abspath`, which would take `link/..` for this folder.
+    sources = [name and os.path.join(os.getcwd(), expanduser(name)) for name in request.sources]
     tables = (table for table in kernel.config.values() if isinstance(table, dict))
     values = [*request.params.values(), *(value for table in tables for value in table.values())]
-    if any(name.startswith(_OWN_TO_A_PROCESS) for name in sources) or any(map(_lies_here, values)):
+    if any(map(_is_own_to_a_process, sources)) or any(map(_lies_here, values)):
         return None
     model = request.model
     if model and _lies_here(model):
@@ -127,6 +129,10 @@ def _from_anywhere(kernel: inward.Kernel, request: Request) -> Request | None:
 
         model = lasting_model_name(kernel, model)
     return evolve(request, sources=sources, model=model)
+
+
+def _is_own_to_a_process(path: str) -> bool:
+    return os.path.normpath(path).startswith(("/dev/", "/proc/"))  # such as /dev/stdin
 
 
 def _lies_here(value: object) -> bool:

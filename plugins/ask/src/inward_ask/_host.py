@@ -17,9 +17,10 @@ from inward_ask._events import Ending, Events, Text, as_strings
 from inward_ask._handover import Handover, stand_in
 from inward_ask._leasing import lease_best
 from inward_ask._loaded.runtimes import Runtimes
+from inward_ask._pipeline.check import check
 from inward_ask._pipeline.generate import Claim, generate_batch, mounted
 from inward_ask._pipeline.lease import DocumentTooLongError, Leased
-from inward_ask._pipeline.model import ModelResponder
+from inward_ask._pipeline.model import ModelResponder, relayed
 from inward_ask._recording import recorded
 from inward_ask._request import Request, check_length
 from inward_ask._subjects import Subject, as_collection, request_about, subject_of
@@ -162,7 +163,15 @@ class Host:
     def _here(self, given: Subject | None, progress: inward.Progress, request: Request) -> Events:
         check_length(request.messages)
         kernel = self._kernel
-        subject = _checked_anew(kernel, given) if given else subject_of(kernel, request, progress)
+        try:
+            subject = (
+                _checked_anew(kernel, given) if given else subject_of(kernel, request, progress)
+            )
+        except inward.InwardError:
+            if not (request.is_leased and self._use_server and (server := stand_in(kernel))):
+                raise
+            yield from check(kernel, request, relayed(kernel, request, server))
+            return
         if request.caller:
             answer = partial(self._along_the_path, subject, progress)
             yield from recorded(kernel, request, request.caller, answer)

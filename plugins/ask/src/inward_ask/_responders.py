@@ -84,7 +84,7 @@ def mentions(request: Request, evidence: Evidence) -> Reply | None:
             _listed(f"{wanted} is mentioned in {_count(len(paths))}:", collection, paths),
             sources=[quote_from(part, terms, {}).as_passage().source for part in parts],
         )
-    if asked["quoted"] or not (asked["topic"] or terms[1:]):
+    if asked["quoted"] or not (asked["topic"] or terms[1:] or evidence.found):
         return Reply(f"No file in {collection.name} mentions {wanted}.", found=False)
     return None
 

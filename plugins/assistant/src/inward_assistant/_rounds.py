@@ -141,6 +141,7 @@ class Rounds:
             profile=session.profile,
             prefer=session.preferred_profile,
             options=options,
+            force=True,  # it is a chat: "Hello" is in no file
             plain_question=True,
             session=run_id_of(session.id),
         )

@@ -42,6 +42,7 @@ class Doorman:
         )
         self._setup = setup_of(kernel)
         self._compared = list(self._setup) if strict else ["plugins"]
+        self._is_strict = strict
         self._code = _Code()
         self._changed, self._callers, self._last_call = threading.Condition(), 0, time.monotonic()
         self._is_closing = False
@@ -106,7 +107,6 @@ class Doorman:
                 elif self._is_current() and self._is_like(greeting["setup"]):
                     line.send(ready=True)
                     self._relay(line, line.receive())
-                    self._code.has_changed()  # takes note of the modules that were new
         finally:
             with self._changed:
                 self._callers, self._last_call = self._callers - 1, time.monotonic()
@@ -155,14 +155,13 @@ class Doorman:
                 raise KeyboardInterrupt  # as it would be in the caller's own process
             send({"progress": [label, done, total, unit]})
 
-        known = self._kernel.problems
         try:
             request = from_data(message["request"], Request)
             request = evolve(request, options=evolve(request.options, should_stop=abandoned.is_set))
             result = self._result(request, message["limit"], progress, send)
-            send({"result": asdict(result), "problems": self._problems_beyond(known)})
+            send({"result": asdict(result), "problems": self._problems()})
         except inward.InwardError as error:
-            send({"error": _as_data(error), "problems": self._problems_beyond(known)})
+            send({"error": _as_data(error), "problems": self._problems()})
         except (Exception, KeyboardInterrupt):  # noqa: BLE001 - the caller then does it, and sees why
             return
         finally:
@@ -192,9 +191,12 @@ class Doorman:
                 send({"text": event.text})
         return event
 
-    def _problems_beyond(self, known: dict[inward.Plugin, tuple[str, ...]]) -> dict[str, Any]:
-        found = self._kernel.problems.items()
-        return {plugin.key: problems[len(known.get(plugin, ())) :] for plugin, problems in found}
+    def _problems(self) -> dict[str, tuple[str, ...]]:
+        """A server with one user tells each once, as a new process would."""
+        problems = {plugin.key: found for plugin, found in self._kernel.problems.items()}
+        if self._is_strict and self._callers == 1:
+            self._kernel.forget_problems()
+        return problems
 
 
 def remove_door(link: Path) -> None:
@@ -212,24 +214,30 @@ def _as_data(error: inward.InwardError) -> dict[str, object]:
 
 
 class _Code:
-    """The files of the loaded modules, as each was when it was first seen."""
+    """The files of the loaded modules, as each was when it was loaded."""
 
     def __init__(self) -> None:
-        self._stamps: dict[str, Stamp | None] = {}
-        self.has_changed()
+        self._began_ns, self._stamps = time.time_ns(), self._now()
 
     def has_changed(self) -> bool:
+        """A module that was loaded later may have been edited before it was first seen."""
+        for file, stamp in self._now().items():
+            if file not in self._stamps:
+                is_edited = stamp and self._began_ns < stamp.changed_ns <= time.time_ns()
+                self._stamps[file] = None if is_edited else stamp
+            if self._stamps[file] != stamp:
+                return True
+        return False
+
+    @staticmethod
+    def _now() -> dict[str, Stamp | None]:
         modules = [
             module
             for name, module in list(sys.modules.items())
             if isinstance(module, ModuleType)
             and name.partition(".")[0] not in sys.stdlib_module_names
         ]
-        now = {file: _stamp_of(file) for m in modules if (file := vars(m).get("__file__"))}
-        changed = [
-            file for file, stamp in now.items() if self._stamps.setdefault(file, stamp) != stamp
-        ]
-        return bool(changed)
+        return {file: _stamp_of(file) for m in modules if (file := vars(m).get("__file__"))}
 
 
 def _stamp_of(file: str) -> Stamp | None:

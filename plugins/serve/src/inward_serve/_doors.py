@@ -25,7 +25,7 @@ _VARIABLES = re.compile(
     r"(?i)(HOME|PATH|(INWARD|HF|OLLAMA|LLAMA|GGML|CUDA|G?OMP|ORT|OTEL|AWS|AZURE|GOOGLE|SSL|LD)_.*"
     r"|PYTHON.*|XDG_.*_HOME|.*_(KEY|TOKEN|URL|PROXY))"
 )
-_PASSED_OVER = ("INWARD_HOME", "INWARD_RUN")
+_PLACES = re.compile(r"(PYTHON|LD_LIBRARY_)?PATH|(HF|XDG)_.*(HOME|CACHE)|OLLAMA_MODELS")
 
 
 def doors_folder(home: Path) -> Path:
@@ -37,15 +37,28 @@ def setup_of(kernel: inward.Kernel) -> dict[str, str]:
     installed = [plugin for plugin in kernel.plugins if plugin.name != "core"]  # its commands
     plugins = [(plugin.key, plugin.version, plugin.state) for plugin in installed]
     own = tuple(f"{plugin.name.replace('-', '_').upper()}_" for plugin in installed)
-    variables = {
-        name: value
-        for name, value in os.environ.items()
-        if (_VARIABLES.fullmatch(name) or name.startswith(own)) and name not in _PASSED_OVER
-    }
+    variables = sorted(environment().items())
+    theirs = [(name, value) for name, value in variables if name.startswith(own)]
     return {
-        "plugins": ascii([inward.__file__, plugins, kernel.disabled, kernel.config]),
-        "variables": ascii(sorted(variables.items())),
+        "plugins": ascii([inward.__file__, plugins, kernel.disabled, kernel.config, theirs]),
+        "variables": ascii([pair for pair in variables if _VARIABLES.fullmatch(pair[0])]),
     }
+
+
+def environment() -> dict[str, str]:
+    """This process's variables, as they mean the same in another folder."""
+    return {
+        name: _anchored(value) if _PLACES.fullmatch(name) else value
+        for name, value in os.environ.items()
+        if name not in ("INWARD_HOME", "INWARD_RUN")
+    }
+
+
+def _anchored(places: str) -> str:
+    return os.pathsep.join(
+        place if place[:1] in ("", "/", "~") else os.path.abspath(place)
+        for place in places.split(os.pathsep)
+    )
 
 
 class Line:

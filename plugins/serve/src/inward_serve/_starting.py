@@ -11,7 +11,7 @@ from pathlib import Path
 import inward
 from inward.storage import is_locked, locked, open_private
 from inward_serve._client import Client, knock
-from inward_serve._doors import RESIDENT, Line, doors_folder
+from inward_serve._doors import RESIDENT, Line, doors_folder, environment
 
 _START_SECONDS = _STOP_SECONDS = 30
 _POLL_SECONDS = 0.005
@@ -28,7 +28,7 @@ def start_resident(kernel: inward.Kernel) -> Client:
             server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "inward_serve._resident", kernel.home],
                 cwd=kernel.home,  # or it would keep a drive from being ejected
-                env={name: value for name, value in os.environ.items() if name != "INWARD_RUN"},
+                env=environment() | {"INWARD_HOME": os.fspath(kernel.home)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -41,6 +41,9 @@ def start_resident(kernel: inward.Kernel) -> Client:
             time.sleep(_POLL_SECONDS)
         if client := knock(kernel, link):
             return client
+        server.terminate()  # so that it takes its door away
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(_START_SECONDS / 10)
         server.kill()
         server.wait()
     raise ConnectionRefusedError(f"the resident server did not start. See {log}.")

@@ -76,33 +76,53 @@ class ModelResponder:
                 return Drafted(evolve(event, warnings=warnings), given)
 
     def _generate(self, claim: Claim, messages: Sequence[Message]) -> Events:
-        options = claim.recipe.options(self._request.options)
-        if not (self._stand_in and (yield from self._relay(*self._stand_in, claim, messages))):
-            yield from generate(self._kernel, self._runtimes, claim, messages, options)
-
-    def _relay(
-        self, name: str, remote: Generate, claim: Claim, messages: Sequence[Message]
-    ) -> Generator[Text | Ending, None, bool]:
-        """Says whether the server has answered."""
-        artifact, model, has_begun = claim.artifact, claim.recipe.model, False
+        artifact, model = claim.artifact, claim.recipe.model
         options = claim.recipe.options(self._request.options)
         # A server is told the model's id, since its name may be a path.
         other = model.id if model.name != artifact.manifest.base_model_id else None
-        try:
-            stream = remote(artifact.id, messages, options, session=claim.session, model=other)
-            with closing(stream):
-                for item in stream:
-                    if isinstance(item, Ending) or options.should_stop():
-                        ending = item if isinstance(item, Ending) else UNANSWERED
-                        yield evolve(ending, answered_by=name)
-                        return True
-                    has_begun = True
-                    yield Text(item)
-            raise ConnectionResetError("the server stopped")
-        except ConnectionError as error:
-            if has_begun:
-                raise broken_off(error) from error
-            return False
+        request = evolve(
+            self._request, artifact_id=artifact.id, messages=messages, options=options, model=other
+        )
+        if not (self._stand_in and (yield from _relay(*self._stand_in, request))):
+            yield from generate(self._kernel, self._runtimes, claim, messages, options)
+
+
+def relayed(kernel: inward.Kernel, request: Request, stand_in: tuple[str, Generate]) -> Draft:
+    """For a lease that only the stand-in knows."""
+    with closing(_relay(*stand_in, request)) as events:
+        for event in events:
+            if isinstance(event, Ending):
+                ending = evolve(event, artifact_id=request.artifact_id, cache_hit=True)
+                yield Drafted(ending, Evidence(context=kernel.context()))
+                return
+            yield event
+    raise broken_off(ConnectionRefusedError("the server is not there"))
+
+
+def _relay(name: str, remote: Generate, request: Request) -> Generator[Text | Ending, None, bool]:
+    """Says whether the server has answered."""
+    options, has_begun = request.options, False
+    try:
+        stream = remote(
+            request.artifact_id or "",
+            request.messages,
+            options,
+            session=request.session or "",
+            model=request.model,
+        )
+        with closing(stream):
+            for item in stream:
+                if isinstance(item, Ending) or options.should_stop():
+                    ending = item if isinstance(item, Ending) else UNANSWERED
+                    yield evolve(ending, answered_by=name)
+                    return True
+                has_begun = True
+                yield Text(item)
+        raise ConnectionResetError("the server stopped")
+    except ConnectionError as error:
+        if has_begun:
+            raise broken_off(error) from error
+        return False
 
 
 def _left_out(given: Sized, found: Sized) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from attrs import field, frozen
@@ -165,11 +165,6 @@ class Index:
     def inventory(self) -> dict[str, int]:
         """The bytes of each part, by its hash."""
         return dict(self._run("SELECT hash, bytes FROM parts"))
-
-    def hashes_beside(self, paths: Container[str]) -> set[str]:
-        """Those of the parts of all other files."""
-        rows = self._run("SELECT path, hash FROM parts")
-        return {digest for path, digest in rows if os.fsdecode(path) not in paths}
 
     def contents(self) -> Contents:
         rows = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path").fetchall()

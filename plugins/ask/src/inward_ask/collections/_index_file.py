@@ -68,7 +68,7 @@ def seal(path: Path) -> None:
 def verify(path: Path) -> None:
     """Raise `DamagedRecordError` unless the index is as inward left it. It is not opened."""
     try:
-        sealed = read_small_file(_seal_of(path), recovery=_RECOVERY)
+        sealed = read_small_file(_seal_of(path), recovery=_RECOVERY) if path.exists() else _OPEN
     except FileNotFoundError:
         sealed = _OPEN
     if sealed.startswith(_OPEN):
@@ -86,7 +86,31 @@ def renew(path: Path) -> None:
     """
     files = intact_parts(path)
     discard(path)
-    with opened(path) as index, index.writing():
+    with opened(path) as index:
+        _fill(index, files)
+
+
+@contextmanager
+def rehearsal(path: Path) -> Iterator[Index]:
+    """The index as `opened` or `renew` would give it, as a copy that is thrown away."""
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        index = Index(copy, before_writing=lambda: None)
+        try:
+            verify(path)
+            with closing(sqlite3.connect(path)) as database:
+                is_current = database.execute("PRAGMA user_version").fetchone() == (VERSION,)
+                if is_current:
+                    database.backup(copy)
+        except DamagedRecordError:
+            is_current = False
+        if not is_current:
+            copy.executescript(SCHEMA)
+            _fill(index, intact_parts(path) if path.exists() else {})
+        yield index
+
+
+def _fill(index: Index, files: dict[str, list[Part]]) -> None:
+    with index.writing():
         for file, parts in files.items():
             index.note_file(file, "", None, ())
             index.set_parts(file, parts)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -49,7 +49,10 @@ def with_index(
     def attempt(*, refresh: bool) -> T:
         with opened(path) as index:
             if refresh:
-                _refresh(kernel, collection, index, progress)
+                found = files_of(kernel, collection, known := index.stamps())
+                gone = known.keys() - found.keys()
+                for dropped in update(kernel, collection, index, found, gone, progress):
+                    supersede(kernel, dropped)
             return use(index)
 
     with explaining_os_errors(f"index {collection.name}"), exclusively(path):
@@ -67,15 +70,21 @@ def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:
         Path(f"{path}.title").unlink(missing_ok=True)
 
 
-def _refresh(
-    kernel: inward.Kernel, collection: Collection, index: Index, progress: inward.Progress
-) -> None:
+def update(
+    kernel: inward.Kernel,
+    collection: Collection,
+    index: Index,
+    found: Mapping[str, Found],
+    gone: set[str],
+    progress: inward.Progress,
+    *,
+    cache: bool = True,
+) -> Iterator[list[str]]:
+    """Read the files that have changed. After each commit, yields the hashes that went."""
     editions, known = Editions(kernel, collection), index.stamps()
-    found = files_of(kernel, collection, known)
     due = [file for path, file in found.items() if not editions.is_current(file, known.get(path))]
     done, total = 0, sum(file.size for file in due)
     due.sort(reverse=True)
-    gone = known.keys() - found.keys()
     while due or gone:
         dropped, deadline = [], time.monotonic() + _COMMIT_SECONDS
         with index.writing():
@@ -83,22 +92,22 @@ def _refresh(
                 progress(f"Indexing {collection.name}", done, total, unit="bytes")
                 file = due.pop()
                 done += file.size
-                dropped += _read(kernel, collection, index, file, editions)
+                dropped += _read(kernel, collection, index, file, editions, cache=cache)
             while gone and not due:  # last, so that the parts of a renamed file are kept
                 dropped += index.set_parts(path := gone.pop(), ())
                 index.forget_file(path)
-        supersede(kernel, dropped)
+        yield dropped
 
 
 def files_of(
     kernel: inward.Kernel, collection: Collection, known: Container[str]
 ) -> dict[str, Found]:
     """By their paths. Raises `CollectionError` if one of the collection's own cannot be read."""
-    walks = (_files_under(kernel, collection, root, known) for root in collection.paths)
+    walks = (files_under(kernel, collection, root, known) for root in collection.paths)
     return {file.path: file for file in within_limits(chain.from_iterable(walks))}
 
 
-def _files_under(
+def files_under(
     kernel: inward.Kernel, collection: Collection, path: Path, known: Container[str]
 ) -> Iterator[Found]:
     """An ejected drive leaves nothing or an empty folder. That must not empty the index."""
@@ -129,14 +138,20 @@ def _files_under(
 
 
 def _read(
-    kernel: inward.Kernel, collection: Collection, index: Index, file: Found, editions: Editions
+    kernel: inward.Kernel,
+    collection: Collection,
+    index: Index,
+    file: Found,
+    editions: Editions,
+    *,
+    cache: bool,
 ) -> list[str]:
     if file.skipped:
         index.note_file(file.path, file.skipped, file.skipped, ())
         return index.set_parts(file.path, ())
     reader = None
     try:
-        document = Document(kernel, file.path, encoding=collection.encoding)
+        document = Document(kernel, file.path, encoding=collection.encoding, cache=cache)
         reader = document.reader
         name, earlier = collection.name_of(file.path), index.earlier(file.path)
         parts = parts_of(document, name, collection.part_bytes, earlier)

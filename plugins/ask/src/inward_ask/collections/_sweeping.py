@@ -1,6 +1,5 @@
 """For gc: every copy of a text whose file is gone from every collection."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
@@ -19,10 +18,10 @@ from inward_ask.collections._definition import (
     parts_folder,
 )
 from inward_ask.collections._index import Index
-from inward_ask.collections._index_file import exclusively, intact_parts, opened, renew
-from inward_ask.collections._indexing import files_of
+from inward_ask.collections._index_file import exclusively, opened, rehearsal, renew
+from inward_ask.collections._indexing import files_of, files_under, update
 from inward_ask.collections._parts import TOO_LONG
-from inward_ask.collections._splitting import hash_of
+from inward_ask.collections._walking import Found, walk, within_limits
 
 _DRAFT_SECONDS = 60  # a file that is younger may still be being written
 
@@ -37,12 +36,17 @@ def sweep(context: inward.Context, dry_run: bool) -> Iterator[Path]:
     kept = []
     with nullcontext() if dry_run else changing(kernel):
         for collection in list_collections(kernel, problems=problems):
-            if collection.automatic and all(map(_is_gone, collection.paths)):
+            if collection.automatic and all(_is_gone(kernel, p) for p in collection.paths):
                 yield definition_path(kernel, collection.name)
             else:
                 kept.append(collection)
-    live = {digest for each in kept for digest in _live_parts(kernel, each, dry_run=dry_run)}
-    if problems:  # what belongs to a definition that cannot be read is unknown
+    live: set[str] = set()
+    for collection in kept:
+        try:
+            live |= _live_parts(kernel, collection, dry_run=dry_run)
+        except CollectionError as error:
+            problems.append(error)
+    if problems:  # what belongs to a collection that cannot be read is unknown
         return
     yield from _unlisted_indexes(kernel, kept, dry_run=dry_run)
     live = _with_pieces(folder, live)
@@ -57,40 +61,44 @@ def holds(context: inward.Context) -> Iterator[Path]:
             yield from map(Path, files_of(context.kernel, collection, ()))
 
 
-def _is_gone(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not os.listdir(path))
+def _is_gone(kernel: inward.Kernel, path: Path) -> bool:
+    try:
+        return not path.exists() or not next(walk(path.resolve(), kernel.home), None)
+    except OSError:
+        return False
 
 
 def _live_parts(kernel: inward.Kernel, collection: Collection, *, dry_run: bool) -> set[str]:
-    """The hashes of its parts, once the files that are gone are out of its index."""
-    if not (path := index_path(kernel, collection)).exists():
-        return set()
-    with exclusively(path):
-        try:
-            with opened(path) as index:
-                return _pruned(kernel, collection, index, dry_run=dry_run)
-        except DamagedRecordError:
-            if dry_run:
-                return {hash_of(p.text) for parts in intact_parts(path).values() for p in parts}
-            renew(path)
+    """The hashes of its parts, once its index is up to date. Raises if they cannot be known."""
+    with exclusively(path := index_path(kernel, collection)):
+        if dry_run:
+            with rehearsal(path) as index:
+                return _updated(kernel, collection, index, cache=False)
+        with suppress(DamagedRecordError), opened(path) as index:
+            return _updated(kernel, collection, index)
+        renew(path)
         with opened(path) as index:
-            return _pruned(kernel, collection, index, dry_run=dry_run)
+            return _updated(kernel, collection, index)
 
 
-def _pruned(
-    kernel: inward.Kernel, collection: Collection, index: Index, *, dry_run: bool
+def _updated(
+    kernel: inward.Kernel, collection: Collection, index: Index, *, cache: bool = True
 ) -> set[str]:
-    known, gone = index.stamps(), set()
-    with suppress(CollectionError):  # an ejected drive loses nothing
-        found = files_of(kernel, collection, known)
-        gone = known.keys() - {path for path, file in found.items() if not file.skipped}
-    if not dry_run:
-        with index.writing():
-            for path in gone:
-                index.set_parts(path, ())
-                index.forget_file(path)
-        index.compact()
-    return index.hashes_beside(gone)
+    known, found = index.stamps(), dict[str, Found]()
+    gone = set(known)
+    for root in collection.paths:
+        try:
+            files = within_limits(files_under(kernel, collection, root, known))
+            found |= {file.path: file for file in files}
+        except CollectionError:  # an ejected drive loses nothing
+            if not (there := {p for p in known if Path(p).is_relative_to(root.resolve())}):
+                raise
+            gone -= there
+    gone -= found.keys()
+    for _ in update(kernel, collection, index, found, gone, inward.no_progress, cache=cache):
+        pass
+    index.compact()
+    return set(index.inventory())
 
 
 def _unlisted_indexes(
