@@ -34,7 +34,7 @@ def test_core_imports_point_one_way_and_at_no_plugin():
 
 
 ASK_LAYERS = [
-    "_request _passages _events _declarations _defaults _words _matching _copies",
+    "_request _passages _events _declarations _defaults _words _matching _copies _endpoint",
     "_choosing _loaded _handover",
     "collections",
     "retrieval _subjects",
@@ -46,7 +46,7 @@ STEPS = {"find", "respond", "check"}
 
 
 def ask_layer_of(parts):
-    if parts[0] == "_options" or parts[-1].endswith(("_command", "_commands")):
+    if parts[0] in ("_options", "_first_question") or parts[-1].endswith(("_command", "_commands")):
         parts = ["commands"]
     return next(n for n, names in enumerate(ASK_LAYERS) if parts[0] in names.split())
 

@@ -16,10 +16,18 @@ LINEAR = {
     "linear_num_value_heads": 4,
 }
 EXPERTS = {"num_experts": 2, "num_experts_per_tok": 1, "moe_intermediate_size": 16}
+MULTIPLIERS = {"attention_multiplier": 0.2, "embedding_multiplier": 3.0}
+MULTIPLIERS |= {"residual_multiplier": 0.4, "logits_scaling": 0.5}
 ARCHITECTURES = {
     "llama": ATTENTION,
     "qwen2": ATTENTION,
     "qwen3": ATTENTION,
+    "smollm3": ATTENTION | {"num_hidden_layers": 5},
+    "granite": ATTENTION | MULTIPLIERS,
+    "granitemoehybrid": ATTENTION
+    | MULTIPLIERS
+    | {"layer_types": ["attention"] * 2, "num_local_experts": 0, "shared_intermediate_size": 96}
+    | {"position_embedding_type": "rope", "mamba_n_heads": 8},
     "gpt2": {"n_head": 4},
     "mistral": ATTENTION | {"sliding_window": 24},
     "gemma3_text": ATTENTION

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from support import SMALL_MODEL, need, wait_until
@@ -28,18 +29,25 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def write_ollama_store(folder, model=None):
+@contextmanager
+def running_ollama(folder, **settings):
+    """Gives the options with which its command line reaches it."""
     need(shutil.which("ollama"), "ollama")
-    shutil.copytree(model or download(), folder / "source")
-    (folder / "Modelfile").write_text("FROM ./source\nPARAMETER temperature 0\n")
-    own = {"HOME": folder, "OLLAMA_MODELS": folder / "store", "OLLAMA_NO_CLOUD": 1}
+    own = {"HOME": folder, "OLLAMA_MODELS": folder / "store", "OLLAMA_NO_CLOUD": 1} | settings
     own["OLLAMA_HOST"] = f"127.0.0.1:{free_port()}"
     options = {"env": os.environ | {k: str(v) for k, v in own.items()}, "cwd": folder}
     options |= {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(["ollama", "serve"], **options) as server:
         try:
             wait_until(lambda: subprocess.call(["ollama", "list"], **options) == 0)
-            subprocess.run(["ollama", "create", "smol", "-q", "q8_0"], check=True, **options)
+            yield options
         finally:
             server.terminate()
+
+
+def write_ollama_store(folder, model=None):
+    shutil.copytree(model or download(), folder / "source")
+    (folder / "Modelfile").write_text("FROM ./source\nPARAMETER temperature 0\n")
+    with running_ollama(folder) as options:
+        subprocess.run(["ollama", "create", "smol", "-q", "q8_0"], check=True, **options)
     return folder / "store"

@@ -30,6 +30,7 @@ from inward._loader import Plugin
 from inward._parameters import parameter
 from inward._values import (
     Absent,
+    Advice,
     Capability,
     Context,
     Event,
@@ -42,6 +43,7 @@ from inward._values import (
 
 __all__ = [
     "Absent",
+    "Advice",
     "Capability",
     "Command",
     "Context",

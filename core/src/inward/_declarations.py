@@ -18,7 +18,17 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from pathlib import Path
 
-    from inward._values import Absent, Capability, Context, Event, Health, Model, Program, Progress
+    from inward._values import (
+        Absent,
+        Advice,
+        Capability,
+        Context,
+        Event,
+        Health,
+        Model,
+        Program,
+        Progress,
+    )
     from inward.cli import Invocation
     from inward.documents import DocumentText
     from inward.internalize import Artifact, BuildRequest, Fetched, Runtime
@@ -154,6 +164,9 @@ class Profile(Declaration):
     profile, one whose `uses_gpu` says so goes before the others. `takes_file` says that an adapter
     depends on the source's bytes, and not on its text alone. `recorded_as` is the name for
     manifests, if that is another. `internalize create` takes the profile that `is_default`.
+
+    `advice` is for a model that brings none. `inward ask` prints a `default_note` about the default
+    model once. In a terminal it also puts an `offer` once: a better model's name, and its cost.
     """
 
     kind = "profile"
@@ -186,6 +199,11 @@ class Profile(Declaration):
     takes_file: bool = field(default=False, kw_only=True)
     recorded_as: str | None = field(default=None, kw_only=True)
     is_default: bool = field(default=False, kw_only=True)
+    advice: Advice | None = field(default=None, kw_only=True)
+    default_note: str | None = field(default=None, kw_only=True)
+    offer: Callable[[Context, Progress], tuple[str, str]] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
 
     @property
     def for_answering(self) -> frozenset[str]:

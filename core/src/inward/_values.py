@@ -117,6 +117,21 @@ class Health:
     recovery: str = field(default="", validator=instance_of(str), kw_only=True)
 
 
+@frozen(kw_only=True)
+class Advice:
+    """How a model answers best, as it was measured.
+
+    `name` is its short name, and `params` are defaults for the profiles that know them. It is given
+    up to `whole_passages` of a collection whole, and quotes from the others. `wording` makes the
+    last message from `{passages}` and `{question}`; the default suits the smallest models.
+    """
+
+    name: str | None = None
+    params: Mapping[str, Any] = field(factory=dict, hash=False)
+    whole_passages: int = 1
+    wording: str | None = None
+
+
 @frozen
 class Model:
     """A model as it was named and, if a resolver knew it, as it lies on disk.
@@ -131,6 +146,7 @@ class Model:
     format: str | None = field(default=None, kw_only=True)
     path: Path | None = field(default=None, kw_only=True)
     files: tuple[Path, ...] = field(default=(), kw_only=True)
+    advice: Advice | None = field(default=None, kw_only=True, metadata=OMIT)
     stamps: tuple[object, ...] = field(init=False, repr=False, metadata=OMIT)
 
     @stamps.default

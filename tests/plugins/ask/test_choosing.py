@@ -4,6 +4,7 @@ import json
 from contextlib import nullcontext
 
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,6 +50,14 @@ def test_the_first_that_takes_the_model_and_the_parameters_answers(having, sourc
         chosen(kernel, source=source, params={"tpo": 1})
 
 
+def test_a_parameter_of_another_engine_gets_that_engines_default_model(having, source):
+    kernel = having(evolve(NATIVE, default_model="quick"), KV)
+    assert chosen(kernel, source=source)[:2] == ("native", "quick")
+    assert chosen(kernel, source=source, params={"dtype": 1})[:2] == ("kv", "small")
+    with pytest.raises(inward.UsageError, match=r"native lacks tpo\.\nkv lacks tpo"):
+        chosen(kernel, source=source, params={"tpo": 1})
+
+
 def test_one_with_a_gpu_goes_first(having, source):
     kernel = having(NATIVE, engine("kv", order=2, uses_gpu=lambda: True))
     assert chosen(kernel, source=source)[0] == "kv"
@@ -88,7 +97,7 @@ def test_one_command_sets_the_default_and_leaves_the_rest_of_the_config(
     cli("models", "default", 'my "best".gguf', "--param=window=512", cwd=tmp_path)
     assert cli("models", "default").json == {"model": model, "params": {"window": 512}}
     assert config.read_bytes().decode().startswith(before)
-    assert "SmolLM2-360M" in cli("models", "default", "--reset").json["model"]
+    assert "granite-4.0-350m" in cli("models", "default", "--reset").json["model"]
     assert cli("models", "default").json["params"] == {}
 
 

@@ -41,6 +41,10 @@ def best_tokens(engine, prompt):
         ("mistral", {"sliding_window": None, "head_dim": 16, "dtype": "float16"}),
         ("qwen2", {}),
         ("qwen3", {"head_dim": 16}),
+        ("smollm3", {"tie_word_embeddings": True}),
+        ("granite", {}),
+        ("granitemoehybrid", {"dtype": "bfloat16"}),
+        ("granitemoehybrid", {"position_embedding_type": "nope"}),
     ],
 )
 def test_each_architecture_gives_the_probabilities_of_transformers(
@@ -144,6 +148,23 @@ def test_what_would_not_be_converted_faithfully_goes_to_kv_or_is_refused_by_name
     assert ask(kernel, "When?", **wishes).profile == "kv"
     with pytest.raises(internalize.ModelError, match=reason):
         ask(kernel, "When?", profile="llamacpp", **wishes)
+
+
+@pytest.mark.parametrize(
+    ("model_type", "changes", "reason"),
+    [
+        ("granitemoehybrid", {"layer_types": ["mamba", "attention"]}, "it has Mamba layers"),
+        ("granitemoehybrid", {"num_local_experts": 4}, "it has experts"),
+        ("smollm3", {"no_rope_layers": [1, 0, 1, 0, 1]}, "are not every fourth"),
+    ],
+)
+def test_a_variant_that_llama_cpp_would_compute_otherwise_is_refused(
+    models, kernel, source, tmp_path, model_type, changes, reason
+):
+    name = models.save_tiny_model(tmp_path / "m", model_type)
+    edit_json(Path(name, "config.json"), **changes)
+    with pytest.raises(internalize.ModelError, match=reason):
+        internalize.create(kernel, source, model=name, profile="llamacpp")
 
 
 @pytest.mark.parametrize(

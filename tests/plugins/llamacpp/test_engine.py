@@ -21,7 +21,7 @@ from inward import internalize
 from inward.capabilities import advertise
 from inward.internalize import Message, Options
 from inward_ask import ask
-from inward_llamacpp import _programs
+from inward_llamacpp import _machine, _programs
 from inward_llamacpp._binding import bind
 from inward_llamacpp._prompt import Prompter
 from support import HANDBOOK, ROOT, flip_byte, need, wait_until
@@ -54,9 +54,9 @@ def kernel_for(make_kernel, configure):
 @pytest.fixture
 def own_bundled():
     """It is found anew, since the test changes what it is found by."""
-    _programs._bundled.cache_clear()
+    _machine.processor_flags.cache_clear()
     yield
-    _programs._bundled.cache_clear()
+    _machine.processor_flags.cache_clear()
 
 
 def is_dead(process):
@@ -115,8 +115,7 @@ def test_a_damaged_slot_or_another_build_never_answers(
         kernel, source, model=small_model, profile="llamacpp", params={"cache_type": "f32"}
     )
     with monkeypatch.context() as patch:
-        newer = _programs._bundled()._replace(build="xllamacpp 9999")
-        patch.setattr(_programs, "_bundled", lambda: newer)
+        patch.setattr(_programs, "bundled_version", lambda: "9999")
         with pytest.raises(internalize.ModelChangedError, match="its build differs"):
             ask(kernel, GATE, artifact_id=made.artifact_id)
     flip_byte(next(home.rglob("adapter.bin")), 9000)
@@ -239,7 +238,7 @@ def test_a_processor_without_the_wheels_instructions_is_told_before_any_work(
     kernel_for, small_model, source, tmp_path, monkeypatch, own_bundled, home
 ):
     (tmp_path / "cpuinfo").write_text("flags : sse4_2 avx f16c\n")
-    monkeypatch.setattr(_programs, "CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(_machine, "CPU_INFO", tmp_path / "cpuinfo")
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
     with pytest.raises(inward.InwardError, match="needs AVX2, BMI2, FMA, which this processor"):
         ask(kernel_for("bundled"), GATE, source=source, model=small_model)
@@ -286,3 +285,21 @@ def test_the_example_agent_reports_a_real_servers_usage(kernel, cli, ollama_mode
     assert (
         run["conditions"]["peak_context_pressure"] == run["conditions"]["peak_prompt_tokens"] / 2048
     )
+
+
+@pytest.mark.parametrize("engine", ["bundled", "llama-server"])
+def test_penalties_count_the_answers_tokens_alone(kernel_for, small_model, source, engine):
+    def answer(question, **options):
+        wishes = {"source": source, "model": small_model, "options": Options(**options)}
+        return ask(kernel, question, **wishes)
+
+    kernel, severe = kernel_for(engine), {"presence_penalty": 2, "frequency_penalty": 2}
+    plain, penalized = answer(GATE, max_tokens=5), answer(GATE, max_tokens=5, **severe)
+    assert ("gate opens at" in plain.answer, penalized.answer) == (True, plain.answer)
+    assert (penalized.tokens_reused, penalized.tokens_generated) == (plain.tokens_reused, 5)
+    chant = "Go on with this: 鱻 鱻 鱻 鱻 鱻 鱻"  # each takes three tokens
+    times = [
+        answer(chant, max_tokens=40, **penalties).answer.count("鱻")
+        for penalties in ({"presence_penalty": -2}, severe)
+    ]
+    assert times[0] > times[1]

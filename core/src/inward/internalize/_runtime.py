@@ -1,5 +1,6 @@
 """The one protocol through which everything asks a model. A profile's `load` implements it."""
 
+import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 from attrs import field, frozen
 from attrs.validators import ge, gt, in_, le
 
+from inward._support.text import one_line
 from inward._values import OMIT, OMIT_IF_EMPTY
 
 if TYPE_CHECKING:
@@ -45,13 +47,18 @@ class Message:
     content: str
 
 
+def _on_standard_error(sentence: str) -> None:
+    sys.stderr.write(f"{one_line(sentence)}\n")
+
+
 @frozen(kw_only=True)
 class Options:
     """How to generate. A temperature of 0 is greedy, and a `top_k` of 0 keeps every token.
 
     A runtime should look at `should_stop` between tokens, and then end with its `Completion`.
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
-    parameters that are for answering.
+    parameters that are for answering. `announce` tells the user a sentence before the work goes
+    on, by default on standard error.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -64,6 +71,7 @@ class Options:
     stop: tuple[str, ...] = ()
     should_stop: Callable[[], bool] = field(default=lambda: False, metadata=OMIT)
     params: dict[str, Any] = field(factory=dict, hash=False, metadata=OMIT_IF_EMPTY)
+    announce: Callable[[str], object] = field(default=_on_standard_error, metadata=OMIT)
 
 
 @frozen(kw_only=True)

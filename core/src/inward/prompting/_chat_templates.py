@@ -10,8 +10,9 @@ from inward.internalize import Message, ModelError, ProfileError
 
 # The document opens the first user turn: some templates have no system role, and some move it to
 # the last turn, where it could not be a saved prefix.
-# Of the wordings that were tried on XQuAD, small models answered best to this one.
-_OPENING = "Document:\n{document}\n\n{instructions}According to the document: "
+_OPENING = "Document:\n{document}\n\n{instructions}{lead}"
+# Of the wordings that were tried on XQuAD, the smallest models answered best to this one.
+_LEAD = "According to the document: "
 _DOCUMENT = f"document{os.urandom(12).hex()}"  # nobody can write it
 _QUESTION = [Message("user", "?")]
 _THOUGHT_TAGS = (
@@ -22,11 +23,13 @@ _THOUGHT_TAGS = (
 _FINAL_CHANNEL = "<|channel|>final<|message|>"  # gpt-oss reasons in another one
 
 
-def frame(document: str, messages: Sequence[Message]) -> list[dict[str, str]]:
+def frame(
+    document: str, messages: Sequence[Message], *, lead: str | None = None
+) -> list[dict[str, str]]:
     """The turns for a chat template, which alternate and begin with the user's.
 
     System messages follow the document, which so stays first. Messages in a row from one side
-    become one turn.
+    become one turn. `lead` stands in for the words before the first question.
     """
     instructions = "".join(f"{m.content}\n\n" for m in messages if m.role == "system")
     spoken = (message for message in messages if message.role != "system")
@@ -36,7 +39,8 @@ def frame(document: str, messages: Sequence[Message]) -> list[dict[str, str]]:
     ]
     if not turns or turns[0]["role"] != "user":
         turns.insert(0, {"role": "user", "content": ""})
-    opening = _OPENING.format(document=document, instructions=instructions)
+    lead = _LEAD if lead is None else lead
+    opening = _OPENING.format(document=document, instructions=instructions, lead=lead)
     turns[0]["content"] = opening + turns[0]["content"]
     return turns
 
@@ -55,14 +59,19 @@ class ChatTemplate:
     """A model's template, by its `source` and the engine's function that renders turns with it.
 
     `ending` belongs after each prompt. It closes a reasoning model's thoughts before they begin,
-    since they would use up the answer's tokens. Raises `ModelError` if the template drops the
-    document.
+    since they would use up the answer's tokens. `lead` is as for `frame`. Raises `ModelError` if
+    the template drops the document.
     """
 
     def __init__(
-        self, model: str, source: str, render: Callable[[list[dict[str, Any]]], str]
+        self,
+        model: str,
+        source: str,
+        render: Callable[[list[dict[str, Any]]], str],
+        *,
+        lead: str | None = None,
     ) -> None:
-        self._model, self._render = model, render
+        self._model, self._render, self._lead = model, render, lead
         self._wants_lists = False
         try:
             rest = self.around(_QUESTION)[1]
@@ -73,7 +82,7 @@ class ChatTemplate:
 
     def turns(self, document: str, messages: Sequence[Message]) -> list[dict[str, Any]]:
         """What `frame` gives, in the shape that this template takes."""
-        turns: list[dict[str, Any]] = frame(document, messages)
+        turns: list[dict[str, Any]] = frame(document, messages, lead=self._lead)
         if self._wants_lists:
             return [t | {"content": [{"type": "text", "text": t["content"]}]} for t in turns]
         return turns

@@ -64,6 +64,13 @@ def inward_hookspecs() -> Iterator[object]:
 
 
 @inward.hookimpl
+def inward_internalizer_profiles() -> Iterator[inward.Profile]:
+    from inward_ask._endpoint import profile
+
+    yield profile()
+
+
+@inward.hookimpl
 def inward_responders() -> Iterator[Responder]:
     return own_responders()
 

@@ -13,6 +13,7 @@ from inward import internalize
 from inward.cli import extra_command
 from inward.documents import Document
 from inward_ask._defaults import Settings
+from inward_ask._endpoint import ENDPOINT
 
 _ENGINES = ("llamacpp", "transformers")
 # With these a profile says that another may well take the request.
@@ -29,6 +30,11 @@ class Recipe:
     profile: inward.Profile
     model: inward.Model
     params: Mapping[str, Any]
+
+    @property
+    def advice(self) -> inward.Advice:
+        """How the model answers best, as far as anyone says."""
+        return self.model.advice or self.profile.advice or inward.Advice()
 
     def options(self, given: internalize.Options) -> internalize.Options:
         """The options, with those of the parameters that are for answering."""
@@ -90,21 +96,39 @@ def choose(
         resolved = internalize.model_for(kernel, named, name, progress=progress)
         return _with_defaults(Recipe(named, resolved, params), defaults)
 
-    if not (candidates := _candidates(kernel, prefer)):
+    if not (able := candidates(kernel, prefer)):
         raise _no_runtime(kernel)
     if model:
         resolved = internalize.resolve_model(kernel, model, progress=progress)
+        recipe = Recipe(_first_taker(kernel, able, resolved, params), resolved, params)
     else:
-        first = next((p for p in candidates if p.default_model), candidates[0])
-        resolved = internalize.model_for(kernel, first, None, progress=progress)
-        candidates = [p for p in candidates if p.default_model == first.default_model]
-    taker = _first_taker(kernel, candidates, resolved, params)
-    return _with_defaults(Recipe(taker, resolved, params), defaults)
+        recipe = _with_default_model(kernel, able, params, progress)
+    return _with_defaults(recipe, defaults)
+
+
+def _with_default_model(
+    kernel: inward.Kernel,
+    able: list[inward.Profile],
+    params: Mapping[str, Any],
+    progress: inward.Progress,
+) -> Recipe:
+    """Each profile is tried with its own default model."""
+    refusals: list[inward.InwardError] = []
+    for name in dict.fromkeys(p.default_model for p in able if p.default_model) or [None]:
+        sharing = [profile for profile in able if profile.default_model == name]
+        resolved = internalize.model_for(kernel, sharing[0], None, progress=progress)
+        try:
+            return Recipe(_first_taker(kernel, sharing, resolved, params), resolved, params)
+        except inward.InwardError as error:
+            if error.code not in _DECLINING:
+                raise
+            refusals.append(error)
+    raise _combined(kernel, refusals) if refusals[1:] else refusals[0]
 
 
 def default_profile(kernel: inward.Kernel) -> str | None:
     """The name of the profile that is tried first today, if any can answer."""
-    return next((profile.name for profile in _candidates(kernel, None)), None)
+    return next((profile.name for profile in candidates(kernel, None)), None)
 
 
 def lasting_model_name(kernel: inward.Kernel, name: str) -> str:
@@ -115,30 +139,31 @@ def lasting_model_name(kernel: inward.Kernel, name: str) -> str:
     if os.path.isabs(name) or not os.path.exists(name):
         return name
     model = internalize.resolve_model(kernel, name)
-    return name if model.id and model.name == name else os.path.abspath(name)
+    is_a_name = model.id and name in (model.name, model.advice and model.advice.name)
+    return name if is_a_name else os.path.abspath(name)
 
 
 def default_model(kernel: inward.Kernel) -> str:
     """The model that the profiles bring, for a home whose config names none."""
-    for profile in _candidates(kernel, kernel.settings("ask", Settings).profile):
+    for profile in candidates(kernel, kernel.settings("ask", Settings).profile):
         if profile.default_model:
             return profile.default_model
     raise _no_runtime(kernel)
 
 
-def _candidates(kernel: inward.Kernel, prefer: str | None) -> list[inward.Profile]:
+def candidates(kernel: inward.Kernel, prefer: str | None) -> list[inward.Profile]:
     found = [p for p in kernel.declared(inward.Profile) if p.load and p.accepts]
     return sorted(found, key=lambda p: (p.name != prefer, not _says_yes(p, p.uses_gpu)))
 
 
 def _first_taker(
     kernel: inward.Kernel,
-    candidates: list[inward.Profile],
+    able: list[inward.Profile],
     model: inward.Model,
     params: Mapping[str, Any],
 ) -> inward.Profile:
     refusals: list[inward.InwardError] = []
-    for profile in (p for p in candidates if _says_yes(p, p.accepts, model)):
+    for profile in (p for p in able if _says_yes(p, p.accepts, model)):
         if not (refusal := _refusal_of(Recipe(profile, model, params))):
             return profile
         refusals.append(refusal)
@@ -150,14 +175,15 @@ def _first_taker(
             recovery=f"Install one: {extra_command('llamacpp')}",
             code="E_NO_RUNTIME",
         )
-    internalize.model_for(kernel, candidates[0], model)  # its refusal is the one to show
-    return candidates[0]
+    internalize.model_for(kernel, able[0], model)  # its refusal is the one to show
+    return able[0]
 
 
 def _with_defaults(recipe: Recipe, defaults: Mapping[str, Any]) -> Recipe:
     """The default model's parameters are left out for a profile that does not know them."""
     merged = evolve(recipe, params={**defaults, **recipe.params})
-    return merged if defaults and recipe.profile.bind and not _refusal_of(merged) else recipe
+    checks_them = recipe.profile.bind or recipe.profile.for_answering
+    return merged if defaults and checks_them and not _refusal_of(merged) else recipe
 
 
 def _refusal_of(recipe: Recipe) -> inward.InwardError | None:
@@ -201,7 +227,8 @@ def health(context: inward.Context) -> inward.Health:
     kernel = context.kernel
     if named := kernel.settings("ask", Settings).profile:
         check_runtime(kernel, internalize.find_profile(kernel, named))
-    if askable := [p.name for p in kernel.declared(inward.Profile) if p.load]:
+    askable = [p.name for p in kernel.declared(inward.Profile) if p.load]
+    if named or set(askable) - {ENDPOINT}:  # that one has no model unless it is given one
         return inward.Health("ok", ", ".join(askable))
     missing = _no_runtime(kernel)
     return inward.Health("warning", missing.message, recovery=missing.recovery)
@@ -225,10 +252,13 @@ def _says_yes(
 
 def _alternatives(kernel: inward.Kernel) -> str:
     askable = [profile for profile in kernel.declared(inward.Profile) if profile.load]
-    advice = [f"Use --profile {' or '.join(p.name for p in askable)}."] if askable else []
+    names = [profile.name for profile in askable if profile.name != ENDPOINT]
+    advice = [f"Use --profile {' or '.join(names)}."] if names else []
     if not any(profile.accepts for profile in askable):
         if idle := [p for p in kernel.plugins if p.name in _ENGINES]:
             advice.append(f"The plugin {idle[0].name} is {idle[0].state}; see `inward plugins`.")
         else:
             advice.append(f"To run a model, install: {extra_command('llamacpp')}")
+        if len(askable) > len(names):
+            advice.insert(0, "For Ollama or another server, see `inward plugins show endpoint`.")
     return " ".join(advice)

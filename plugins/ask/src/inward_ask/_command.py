@@ -15,6 +15,7 @@ import inward
 from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, answer_once
+from inward_ask._first_question import after_offer, tell_of_default
 from inward_ask._options import add_recipe_options, add_subject_options, sources_and_words
 from inward_ask._passages import Source
 from inward_ask._request import Request
@@ -56,6 +57,7 @@ def run(call: Invocation) -> None:
             temperature=args.temperature,
             top_p=args.top_p,
             seed=args.seed,
+            announce=partial(output.note, style="yellow"),
         )
     except ValueError as error:
         raise inward.UsageError(f"{error}.", recovery="See `inward ask --help`.") from None
@@ -73,6 +75,9 @@ def run(call: Invocation) -> None:
         force=args.force,
         options=options,
     )
+    asked, request = request, after_offer(call, request)
+    # A new server would read the config that the offer has changed, and so refuse this process.
+    may_start = partial(wants_resident, call) if request is asked else lambda: False
     with ExitStack() as waiting:
 
         def stream(text: str) -> None:
@@ -81,13 +86,14 @@ def run(call: Invocation) -> None:
                 output.write_prose(text)
 
         progress = waiting.enter_context(output.progress())
-        answer = answer_once(call.kernel, request, stream, progress, partial(wants_resident, call))
+        answer = answer_once(call.kernel, request, stream, progress, may_start)
     if output.format == "json":
         output.show(answer)
     else:
         output.write("" if answer.answer.endswith("\n") else "\n")
     _print_sources(output, answer, question)
     _print_receipt(output, answer)
+    tell_of_default(call, request, answer.model)
 
 
 def wants_resident(call: Invocation) -> bool:

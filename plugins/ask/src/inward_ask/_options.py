@@ -59,5 +59,6 @@ def add_recipe_options(parser: ArgumentParser) -> None:
 def add_model_option(parser: ArgumentParser) -> None:
     """Add `--model`."""
     parser.add_argument(
-        "--model", help="an adopted name, a path, ORG/REPO, ORG/REPO:Q4_K_M or ollama:NAME:TAG"
+        "--model",
+        help="quick, good, an adopted name, a path, ORG/REPO, ORG/REPO:Q4_K_M or ollama:NAME:TAG",
     )

@@ -1,8 +1,6 @@
 """What a slot is bound to. llama.cpp itself would restore one that anything else had made."""
 
-import platform
 import re
-import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 import inward
 from inward.internalize import ModelError
 from inward_llamacpp._conversion._blueprint import blueprint_of, cannot_convert
+from inward_llamacpp._machine import has_metal
 from inward_llamacpp._programs import BUNDLED, find_program
 
 _CHOICES = {
@@ -18,7 +17,7 @@ _CHOICES = {
     "cache_type": ("f16", "bf16", "f32", "q8_0", "q5_0", "q5_1", "q4_0", "q4_1"),
     "template": ("plain", "chatml"),
 }
-_PARAMETERS = (*_CHOICES, "window", "flash_attention")
+_PARAMETERS = (*_CHOICES, "window", "flash_attention", "lead")
 _DEFAULT_MAX_WINDOW = 32_768  # a longer file is quicker to ask as a collection
 _SETTINGS_BYTES, _HEADER_BYTES = 1 << 16, 1 << 25  # a GGUF file's start; with its vocabulary
 # A GGUF key, its type (4 is a 32-bit number, 8 a string), and its value.
@@ -27,7 +26,10 @@ _CHAT_TEMPLATE = b"tokenizer.chat_template\x08\0\0\0"
 
 
 def bind(kernel: inward.Kernel, model: inward.Model, params: Mapping[str, Any]) -> dict[str, Any]:
-    bound: dict[str, Any] = {"model_id": model.id, "cache_type": "f16"} | _checked(params)
+    is_new = "build" not in params  # an artifact keeps the defaults that it was made with
+    advised = model.advice.params if model.advice and is_new else {}
+    bound: dict[str, Any] = {"model_id": model.id, "cache_type": "f16"}
+    bound |= _checked({k: v for k, v in advised.items() if k in _PARAMETERS} | dict(params))
     bound.setdefault("window", min(own_window(model) or _DEFAULT_MAX_WINDOW, _DEFAULT_MAX_WINDOW))
     if model.format == "gguf":
         _check_gguf(model, bound)
@@ -35,12 +37,11 @@ def bind(kernel: inward.Kernel, model: inward.Model, params: Mapping[str, Any]) 
         bound.setdefault("quantization", "Q8_0")
         _check_attention(model, bound["window"])
     program = find_program(kernel, model, build=params.get("build"))
-    if "build" not in params:  # an artifact keeps the defaults that it was made with
+    if is_new:
         if not _has_template(model):
             bound.setdefault("template", "plain")
         # On a CPU, flash attention halves the speed of a long document's answers.
-        has_metal = (sys.platform, platform.machine()) == ("darwin", "arm64")
-        if program.name == BUNDLED and not has_metal:
+        if program.name == BUNDLED and not has_metal():
             bound.setdefault("flash_attention", bound["cache_type"].startswith("q"))
     return bound | {"build": program.build}
 
@@ -76,6 +77,8 @@ def _checked(params: Mapping[str, Any]) -> dict[str, Any]:
         if not flash and checked.get("cache_type", "").startswith("q"):
             raise _wrong("flash_attention", flash, "A quantized cache_type needs it.")
         checked["flash_attention"] = flash
+    if (lead := params.get("lead")) is not None:
+        checked["lead"] = str(lead)
     return checked
 
 

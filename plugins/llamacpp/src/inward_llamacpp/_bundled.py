@@ -1,6 +1,7 @@
-"""A script: llama.cpp's server from the xllamacpp wheel, in a process that may crash alone.
+"""A script: llama.cpp's server from xllamacpp, in a process that may crash alone.
 
-Its argument is a `Launch` as JSON. It imports nothing of inward, so that it starts quickly.
+Its argument is a `Launch` as JSON, with the folder of a `library` that was built here. It
+imports nothing of inward, so that it starts quickly.
 """
 
 import json
@@ -28,17 +29,32 @@ def serve(launch: dict[str, Any]) -> None:
     params.ui = params.warmup = False
     if launch["flash_attention"] is not None:
         params.flash_attn_type = int(launch["flash_attention"])
-    if launch["batch"]:
+    gpu = xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_GPU
+    has_gpu = any(device["type"] == gpu for device in xllamacpp.get_device_info())
+    if launch["batch"] and not has_gpu:
         params.n_batch = params.n_ubatch = launch["batch"]
     if launch["threads"]:
         params.cpuparams.n_threads = launch["threads"]
-    # Fitting the layers to a GPU's memory loads the model twice.
-    gpu = xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_GPU
-    params.fit_params = any(device["type"] == gpu for device in xllamacpp.get_device_info())
+    if not launch["is_mapped"]:
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    params.fit_params = has_gpu  # fitting the layers to its memory loads the model twice
 
     _server = xllamacpp.Server(params)  # it serves on its own threads while it is referred to
     threading.Event().wait()
 
 
+def describe() -> None:
+    import xllamacpp
+
+    devices = [device["name"] for device in xllamacpp.get_device_info()]
+    sys.stdout.write(f"{xllamacpp.get_system_info()} {' '.join(devices)}")
+
+
 if __name__ == "__main__":
-    serve(json.loads(sys.argv[1]))
+    options = json.loads(sys.argv[1])
+    if options["library"]:
+        sys.path.insert(0, options["library"])
+    if options.get("describe"):
+        describe()
+    else:
+        serve(options)

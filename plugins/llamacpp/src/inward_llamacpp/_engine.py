@@ -11,6 +11,7 @@ from typing import Any, cast
 import inward
 from inward.internalize import Conversion
 from inward_llamacpp._binding import own_window
+from inward_llamacpp._machine import has_metal
 from inward_llamacpp._programs import Launch, find_program, thread_count
 from inward_llamacpp._server import Server
 from inward_llamacpp._slots import Slot, Slots
@@ -47,7 +48,7 @@ class Engine:
         self.model, self.params, self.is_shared = model, params, is_shared
         self.window: int = min(params["window"], own_window(model) or params["window"])
         self._kernel = kernel
-        self._program = find_program(kernel, model, build=params.get("build"))
+        self._program = partial(find_program, kernel, model, build=params.get("build"))
         self._changed = threading.Condition()
         self._queue = deque[object]()
         self._running = ExitStack()
@@ -78,7 +79,7 @@ class Engine:
     def start(self, tokens: int, progress: inward.Progress = inward.no_progress) -> Slots:
         """Have a server ready on verified weights: if it is idle, one with room for the tokens."""
         with self._changed:
-            if not self._taken and not self._will_do(tokens):
+            if not self._taken and (not self._will_do(tokens) or self._is_superseded):
                 context = self._context_for(tokens)
                 if self._slots and (had := self._current.launch.context_tokens) < context:
                     # Doubling keeps a growing conversation from loading the model at every turn.
@@ -134,6 +135,11 @@ class Engine:
     @property
     def _taken(self) -> list[Slot]:
         return self._slots.taken if self._slots else []
+
+    @property
+    def _is_superseded(self) -> bool:
+        """Whether an engine was built since the server started."""
+        return self._current.library != self._program().library
 
     @property
     def _current(self) -> Server:
@@ -198,8 +204,10 @@ class Engine:
             cache_type=self.params["cache_type"],
             flash_attention=self.params.get("flash_attention"),
             threads=thread_count(self._kernel),
+            # A processor gets these weights in another order, beside which the file would stay.
+            is_mapped=self.params.get("quantization") != "Q4_0" or has_metal(),
         )
-        self._server = Server(self._kernel.home, self._program, launch)
+        self._server = Server(self._kernel.home, self._program(), launch)
         self._running.callback(self._server.stop)
 
     def _conversion(self, progress: inward.Progress) -> Conversion | None:

@@ -3,14 +3,12 @@
 import os
 import re
 import signal
-import subprocess
-import sys
 from pathlib import Path
 from typing import IO
 
 import inward
 from inward.internalize import ModelError
-from inward_llamacpp._programs import BUNDLED, OTHER_PROCESSOR
+from inward_llamacpp._programs import OTHER_PROCESSOR
 
 _LOG_TAIL_BYTES = 8192
 _ERROR_LINE = re.compile(r"error\b|failed|unknown|invalid", re.IGNORECASE)
@@ -47,19 +45,6 @@ def unfit_machine(program: str, code: int | None, said: str) -> inward.InwardErr
     else:
         return None
     return inward.InwardError(f"{program} {problem}.", recovery=recovery, code="E_NO_RUNTIME")
-
-
-def check_bundled(_context: inward.Context) -> inward.Health:
-    """Load the wheel's library, in a process of its own."""
-    command = [sys.executable, "-P", "-c", f"import {BUNDLED} as x; print(x.get_system_info())"]
-    done = subprocess.run(command, capture_output=True, errors="replace", check=False)
-    if not done.returncode:
-        features = re.findall(r"(\w+) = 1", done.stdout)
-        return inward.Health("ok", f"built with {', '.join(features)}")
-    if unfit := unfit_machine(BUNDLED, done.returncode, done.stderr):
-        return inward.Health("warning", unfit.message, recovery=unfit.recovery)
-    problem = f"It {ending_of(done.returncode)}: {done.stderr.strip()[-300:]}"
-    return inward.Health("error", problem, recovery="Install inward-llamacpp again.")
 
 
 def load_failure(

@@ -1,4 +1,4 @@
-"""The two forms of llama.cpp's server: the one that pip brings, and a `llama-server` on PATH."""
+"""The forms of llama.cpp's server: pip's, one that was built here, and a `llama-server` on PATH."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,12 +19,12 @@ from attrs.validators import gt, le, optional
 
 import inward
 from inward.storage import Stamp
+from inward_llamacpp._machine import own_build, processor_flags
 
 BUNDLED, ON_PATH = "xllamacpp", "llama-server"
-CPU_INFO = Path("/proc/cpuinfo")
 OTHER_PROCESSOR = (
-    'Put a llama-server that is built for this processor on PATH, with engine = "llama-server" in '
-    "[llamacpp] in config.toml; or use --profile kv."
+    "Run `inward engines build`; or put a llama-server that is built for this processor on PATH, "
+    'with engine = "llama-server" in [llamacpp] in config.toml; or use --profile kv.'
 )
 _WHEEL_NEEDS = ("avx2", "bmi2", "f16c", "fma")
 _INSTALL = "Install llama.cpp, and put its llama-server on PATH."
@@ -36,7 +36,7 @@ _PLAIN_BATCH = 128
 class Settings:
     """The `[llamacpp]` table."""
 
-    engine: Literal["auto", "bundled", "llama-server"] = "auto"
+    engine: Literal["auto", "bundled", "built", "llama-server"] = "auto"
     threads: int | None = field(default=None, validator=optional([gt(0), le(512)]))
 
 
@@ -51,14 +51,16 @@ class Launch(NamedTuple):
     cache_type: str
     flash_attention: bool | None
     threads: int | None
+    is_mapped: bool = True
 
 
 class Program(NamedTuple):
-    """`build` tells one release of llama.cpp from another."""
+    """`build` tells one release of llama.cpp from another. `library` was compiled here."""
 
     name: str
     build: str
     command: Callable[[Launch], list[str]]
+    library: Path | None = None
 
 
 def find_program(kernel: inward.Kernel, model: inward.Model, *, build: object = None) -> Program:
@@ -67,17 +69,20 @@ def find_program(kernel: inward.Kernel, model: inward.Model, *, build: object = 
     By default a GGUF file goes to a llama-server on PATH, which may well be built for a GPU.
     """
     finders = _finders(kernel)
+    preferred = finders[0]
     if model.format == "gguf":
         finders.reverse()
-    if build:
-        finders.insert(0, _bundled if str(build).startswith(BUNDLED) else _on_path)
+    if build and not str(build).startswith(BUNDLED):
+        finders.insert(0, _on_path)
+    elif build:
+        finders.insert(0, bundled_or_built if preferred is _on_path else preferred)
     refusals = {}
     for find in finders:
         try:
-            return find()
+            return find(kernel.home)
         except inward.InwardError as error:
             refusals[find] = error
-    raise refusals[_finders(kernel)[0]]
+    raise refusals[preferred]
 
 
 def thread_count(kernel: inward.Kernel) -> int | None:
@@ -91,15 +96,15 @@ def thread_count(kernel: inward.Kernel) -> int | None:
 
 
 def probe(context: inward.Context) -> Iterator[inward.Capability]:
-    if programs := _usable(context.kernel):
+    if programs := usable(context.kernel):
         attrs = {"formats": ["gguf", "safetensors"], "version": programs[-1].build}
         yield inward.Capability("runtime.infer.llamacpp", attrs=attrs)
 
 
 def health(context: inward.Context) -> inward.Health:
-    found = _usable(context.kernel)
+    found = usable(context.kernel)
     try:
-        found = found or [_finders(context.kernel)[0]()]
+        found = found or [_finders(context.kernel)[0](context.home)]
     except inward.InwardError as error:
         if error.code != "E_NO_RUNTIME":
             raise
@@ -108,54 +113,86 @@ def health(context: inward.Context) -> inward.Health:
     return inward.Health("ok", ", ".join(names))
 
 
-def _finders(kernel: inward.Kernel) -> list[Callable[[], Program]]:
+def _finders(kernel: inward.Kernel) -> list[Callable[[Path], Program]]:
     engine = kernel.settings("llamacpp", Settings).engine
-    if engine == "auto":
-        return [_bundled, _on_path]
-    return [_bundled if engine == "bundled" else _on_path]
+    return [bundled_or_built, _on_path] if engine == "auto" else [_BY_SETTING[engine]]
 
 
-def _usable(kernel: inward.Kernel) -> list[Program]:
+def usable(kernel: inward.Kernel) -> list[Program]:
+    """Those that the settings allow and that are there, in their order."""
     found = []
     for find in _finders(kernel):
         with suppress(inward.InwardError):
-            found.append(find())
+            found.append(find(kernel.home))
     return found
 
 
+def every_program(home: Path) -> dict[str, Program]:
+    """By their names in the settings."""
+    found = {}
+    for name, find in _BY_SETTING.items():
+        with suppress(inward.InwardError):
+            found[name] = find(home)
+    return found
+
+
+def bundled_or_built(home: Path) -> Program:
+    """A build is only there if it has measured faster."""
+    return _built(home) if own_build(home, bundled_version()).exists() else _bundled(home)
+
+
 @cache
-def _bundled() -> Program:
+def _package() -> metadata.Distribution:
     try:
-        package = metadata.distribution(BUNDLED)
+        return metadata.distribution(BUNDLED)
     except metadata.PackageNotFoundError:
         raise _missing(f"{BUNDLED} is not installed.", "Install inward-llamacpp again.") from None
-    is_prebuilt = "manylinux" in (package.read_text("WHEEL") or "")
-    if is_prebuilt and platform.machine() == "x86_64" and (lacking := _lacking_instructions()):
+
+
+@cache
+def bundled_version() -> str:
+    return _package().version
+
+
+def _bundled(_home: Path) -> Program:
+    flags = processor_flags() if platform.machine() == "x86_64" else None
+    lacking = [name.upper() for name in _WHEEL_NEEDS if flags and name not in flags]
+    if lacking and "manylinux" in (_package().read_text("WHEEL") or ""):
         message = f"The bundled llama.cpp needs {', '.join(lacking)}, which this processor lacks."
         raise _missing(message, OTHER_PROCESSOR)
-    return Program(BUNDLED, f"{BUNDLED} {package.version}", _bundled_command)
+    return built_in(None)
 
 
-def _lacking_instructions() -> list[str]:
-    with suppress(OSError), CPU_INFO.open() as lines:
-        for line in lines:
-            if line.startswith("flags"):
-                return [name.upper() for name in _WHEEL_NEEDS if name not in line.split()]
-    return []
+def _built(home: Path) -> Program:
+    if not (library := own_build(home, bundled_version())).exists():
+        raise _missing("No engine was built for this machine.", "Run `inward engines build`.")
+    return built_in(library)
 
 
-def _bundled_command(launch: Launch) -> list[str]:
-    options = launch._asdict() | {"batch": _batch(launch)}
+def built_in(library: Path | None) -> Program:
+    """Every build of one version has the same `build`, and so takes the others' saved states."""
+    command = partial(_bundled_command, library)
+    return Program(BUNDLED, f"{BUNDLED} {bundled_version()}", command, library)
+
+
+def _bundled_command(library: Path | None, launch: Launch) -> list[str]:
+    return bundled_script(launch._asdict() | {"batch": _batch(launch), "library": library})
+
+
+def bundled_script(options: dict[str, object]) -> list[str]:
     script = str(Path(__file__).with_name("_bundled.py"))
     return [sys.executable, "-P", script, json.dumps(options, default=str)]
 
 
-def _on_path() -> Program:
+def _on_path(_home: Path) -> Program:
     if not (found := shutil.which(ON_PATH)):
         raise _missing(f"{ON_PATH} is not on PATH.", _INSTALL)
     path = os.path.abspath(found)
     build = _build_of(path, Stamp.of(os.stat(path)))
     return Program(ON_PATH, build, lambda launch: [path, *_flags(launch)])
+
+
+_BY_SETTING = {"bundled": _bundled, "built": _built, "llama-server": _on_path}
 
 
 def _flags(launch: Launch) -> list[str]:

@@ -32,7 +32,8 @@ class Prompter:
         self._engine, self._text = engine, document
         self._server_facts = engine.call("/props")
         source = self._server_facts["chat_template"]
-        self._template = ChatTemplate(engine.model.name, source, self._render)
+        lead = engine.params.get("lead") and _defuse(engine.tokenizer, engine.params["lead"])
+        self._template = ChatTemplate(engine.model.name, source, self._render, lead=lead)
         self.head = self._template.around([Message("user", "?")])[0] if head is None else head
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:

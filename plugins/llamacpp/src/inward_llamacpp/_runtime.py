@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from secrets import randbits
 from typing import Any, NamedTuple
 
 import inward
@@ -13,8 +14,9 @@ from inward_llamacpp._adapter import read_notes
 from inward_llamacpp._binding import bind
 from inward_llamacpp._engine import ANSWER_ROOM, SHARED_SLOTS, Engine
 from inward_llamacpp._prompt import Prompter, count
+from inward_llamacpp._stepping import stepwise
 
-_RANDOM_SEED = 0xFFFFFFFF
+_RANDOM_SEED = 0xFFFFFFFF  # to the server
 
 
 def load(kernel: inward.Kernel, model: inward.Model) -> "closing[LlamaRuntime]":
@@ -99,9 +101,11 @@ class LlamaMount:
             content, slot.content = slot.content, None
             if not is_useful(content):
                 slot.server.restore(slot.number, self._adapter)
-            events = slot.server.complete(
-                slot.number, prompt, n_predict=limit, **_sampling(options)
-            )
+            sampling = _sampling(options)
+            if options.frequency_penalty or options.presence_penalty:
+                events = stepwise(slot, self._engine.tokenizer, prompt, limit, sampling)
+            else:
+                events = slot.server.complete(slot.number, prompt, n_predict=limit, **sampling)
             with closing(events):
                 for event in events:
                     self._engine.check_weights()
@@ -135,5 +139,5 @@ def _sampling(options: Options) -> dict[str, Any]:
         "repeat_penalty": 1,
         "frequency_penalty": options.frequency_penalty,
         "presence_penalty": options.presence_penalty,
-        "seed": _RANDOM_SEED if options.seed is None else options.seed % _RANDOM_SEED,
+        "seed": (randbits(31) if options.seed is None else options.seed) % _RANDOM_SEED,
     }

@@ -40,7 +40,7 @@ class Server:
     """
 
     def __init__(self, home: Path, program: Program, launch: Callable[..., Launch]) -> None:
-        self._name = program.name
+        self._name, self.library = program.name, program.library
         self._key = secrets.token_urlsafe()  # loopback is open to every user of the machine
         with socket.create_server((_HOST, 0)) as placeholder:
             port = placeholder.getsockname()[1]
@@ -48,6 +48,8 @@ class Server:
             self.launch = launch(port=port, slot_folder=stack.enter_context(_slot_folder(home)))
             self._log = stack.enter_context(TemporaryFile("a+b", buffering=0))
             env = {**_BRIEF_SPINNING, **os.environ, "LLAMA_API_KEY": self._key}
+            if not self.launch.is_mapped:  # its flag was renamed, and an unknown one is an error
+                env = {"LLAMA_ARG_MMAP": "0", "LLAMA_ARG_LOAD_MODE": "none", **env}
             self._process = stack.enter_context(
                 contained(program.command(self.launch), stdout=self._log, stderr=self._log, env=env)
             )
@@ -56,6 +58,11 @@ class Server:
     @property
     def has_died(self) -> bool:
         return self._process.poll() is not None
+
+    @property
+    def log(self) -> str:
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
 
     def await_start(self, model: inward.Model) -> None:
         deadline = time.monotonic() + _START_SECONDS

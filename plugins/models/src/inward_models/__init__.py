@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from inward_models._checking import ModelReport, list_models, verify
     from inward_models._folders import BEHAVIOUR_PATTERNS
     from inward_models._manifest import Export, ModelFile
+    from inward_models._names import home_default
     from inward_models._placement import Placement, place
     from inward_models._registry import forget, hide
     from inward_models._stores import Discovery, discover
@@ -32,6 +33,7 @@ __all__ = [
     "export",
     "forget",
     "hide",
+    "home_default",
     "import_model",
     "is_signed",
     "list_models",
@@ -42,6 +44,7 @@ __all__ = [
     "verify",
 ]
 _MODULES = (
+    "_names",
     "_manifest",
     "_folders",
     "_registry",
@@ -55,7 +58,7 @@ _MODULES = (
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES))
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-"""Small enough to download and run on any machine."""
+"""Small enough for any machine, and of a kind that every engine runs."""
 
 _COMMANDS = {
     "discover": "the models in the Hugging Face cache and the Ollama store",
@@ -86,6 +89,7 @@ def inward_model_resolvers() -> Iterator[inward.ModelResolver]:
     yield inward.ModelResolver(
         "registry", f"{__name__}._using:resolve", identify=f"{__name__}._using:identify", order=10
     )
+    yield inward.ModelResolver("names", f"{__name__}._names:resolve", order=20)
     yield inward.ModelResolver("huggingface", f"{__name__}._hub:resolve", order=50)
     # Late, so that a resolver that can download may first complete the snapshot.
     yield inward.ModelResolver("huggingface-cache", f"{__name__}._using:resolve_cached", order=90)

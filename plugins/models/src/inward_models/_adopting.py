@@ -16,6 +16,7 @@ from inward_models._folders import Location, locate_path
 from inward_models._hashing import Digest, hash_files
 from inward_models._headers import check_weights
 from inward_models._manifest import Export, Manifest, ModelFile
+from inward_models._names import NAMES
 from inward_models._registry import Drive, Entry
 from inward_models._stores import OLLAMA, locate, locate_cached, repository_folder
 from inward_models._trust import is_authentic, sign
@@ -38,7 +39,7 @@ def adopt(
     Raises `InwardError` if the model is not there, or its files are not whole.
     """
     what = os.fspath(what)
-    if not (location := locate(what) or locate_cached(what)):
+    if not (location := locate(what) or locate_cached(NAMES.get(what, what))):
         raise ModelError(
             f"{what!r:.200} is no folder or file, and no model in the Hugging Face cache.",
             recovery="See `inward models discover`. Adoption downloads nothing.",

@@ -1,6 +1,7 @@
 """The registry: one file for each adopted name, so that a damaged one hides no other."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +23,7 @@ from inward.storage import (
     write_record,
 )
 from inward_models._manifest import MARKER, Export
+from inward_models._names import NAMES
 
 MAX_NAME_CHARACTERS = 4096
 MIN_ID_DIGITS = 8
@@ -99,10 +101,20 @@ def entry_named(kernel: inward.Kernel, name: str) -> Entry | None:
     return _read(_path(kernel, name))
 
 
+def first_adopted(kernel: inward.Kernel, names: Iterable[str]) -> str | None:
+    """Of these names. An entry is read only if several are there."""
+    there = [name for name in names if os.path.exists(_path(kernel, name))]
+    if there[1:]:
+        with suppress(inward.InwardError):
+            entries = filter(None, (entry_named(kernel, name) for name in there))
+            return min(entries, key=lambda entry: entry.adopted_at).name
+    return next(iter(there), None)
+
+
 def lookup(kernel: inward.Kernel, name: str) -> Entry | None:
-    """The entry of that name, or else of that id or an unambiguous start of it."""
+    """The entry of that name or short name, or else of that id or an unambiguous start of it."""
     untagged = f"{name}:latest" if name.startswith("ollama:") else name
-    if entry := entry_named(kernel, name) or entry_named(kernel, untagged):
+    if entry := entry_named(kernel, name) or entry_named(kernel, NAMES.get(name, untagged)):
         return entry
     start = name.lower().removeprefix(MARKER)
     if len(start) < MIN_ID_DIGITS or start.strip("0123456789abcdef"):

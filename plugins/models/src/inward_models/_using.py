@@ -12,6 +12,7 @@ from inward.storage import Stamp, explaining_os_errors
 from inward_models._adopting import attest, register
 from inward_models._checking import Checker
 from inward_models._folders import GGUF_NAME, Location, locate_path
+from inward_models._names import NAMES, advice_for
 from inward_models._registry import Entry, entry_named, good_entries, lookup
 from inward_models._stores import OLLAMA, locate, locate_cached
 from inward_models._trust import read_trust
@@ -21,7 +22,10 @@ from inward_models._trust import read_trust
 def resolve(name: str, context: inward.Context, progress: inward.Progress) -> inward.Model | None:
     """An adopted name or id, a path or an Ollama model. A hub id may still need a download."""
     kernel = context.kernel
-    if entry := lookup(kernel, name):
+    entry = entry_named(kernel, name) if name in NAMES else lookup(kernel, name)
+    if name in NAMES and not entry and not _holds_a_model(name):
+        return None
+    if entry:
         if entry.automatic:
             return _follow(kernel, entry, progress)
         return _checked(kernel, entry, progress)
@@ -30,6 +34,13 @@ def resolve(name: str, context: inward.Context, progress: inward.Progress) -> in
     if not name.startswith(OLLAMA):  # by its whole path, so that its artifacts work from anywhere
         location = location._replace(name=str(_opened(location)))
     return _use_location(kernel, location, progress)
+
+
+def _holds_a_model(path: str) -> bool:
+    """A folder that merely happens to be called `good` does not hide that model."""
+    with suppress(ModelError):
+        return locate(path) is not None
+    return False
 
 
 def identify(name: str, context: inward.Context) -> str | None:
@@ -122,7 +133,12 @@ def _checked(kernel: inward.Kernel, entry: Entry, progress: inward.Progress) -> 
     files = {file.path: entry.path_of(file.path) for file in report.files}
     path = _first_gguf(files) if report.format == "gguf" else entry.root
     return inward.Model(
-        entry.name, id=report.id, format=report.format, path=path, files=tuple(files.values())
+        entry.name,
+        id=report.id,
+        format=report.format,
+        path=path,
+        files=tuple(files.values()),
+        advice=advice_for(entry.name, entry.root),
     )
 
 

@@ -71,7 +71,9 @@ class Client:
     def _exchange(
         self, request: Request, limit: int | None, progress: inward.Progress
     ) -> Iterator[dict[str, Any]]:
-        data = asdict(request, filter=lambda field, _: field.name != "should_stop")
+        data = asdict(
+            request, filter=lambda field, _: field.name not in ("should_stop", "announce")
+        )
         try:
             self._line.send(request=data, limit=limit)
         except (TypeError, ValueError) as error:  # a parameter that is no JSON value
@@ -84,6 +86,8 @@ class Client:
             if "progress" in message:
                 *stage, unit = message["progress"]
                 progress(*stage, unit=unit)
+            elif "announce" in message:
+                request.options.announce(message["announce"])
             elif "error" in message:
                 raise _as_raised(**message["error"])
             yield message

@@ -157,7 +157,12 @@ class Doorman:
 
         try:
             request = from_data(message["request"], Request)
-            request = evolve(request, options=evolve(request.options, should_stop=abandoned.is_set))
+            options = evolve(
+                request.options,
+                should_stop=abandoned.is_set,
+                announce=lambda sentence: send({"announce": sentence}),
+            )
+            request = evolve(request, options=options)
             result = self._result(request, message["limit"], progress, send)
             send({"result": asdict(result), "problems": self._problems()})
         except inward.InwardError as error:

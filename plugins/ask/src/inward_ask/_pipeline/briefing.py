@@ -9,22 +9,36 @@ from inward_ask._pipeline.evidence import Evidence
 from inward_ask._request import Request
 from inward_ask.retrieval._quoting import spelled_out
 
+_WORDING = "{passages}\n\nQuestion: {question}"
+
 
 def briefed(request: Request, evidence: Evidence, recipe: Recipe) -> list[Message]:
-    """The quotes go before the last question, the best one last: small models heed that most."""
-    messages, (first, *others) = list(request.messages), evidence.passages
+    """The passages go before the last question, the best one last: small models heed that most."""
+    messages, advice = list(request.messages), recipe.advice
     last = max((n for n, message in enumerate(messages) if message.role == "user"), default=None)
-    if last is None or (request.plain_question and not others):
+    if last is None or (request.plain_question and not evidence.passages[1:]):
         return messages
-    # Of the wordings that were tried on XQuAD, the default model answered best to this one.
+    passages = "\n\n".join(reversed(_told(evidence, recipe)))
+    content = (advice.wording or _WORDING).format(
+        passages=passages, question=messages[last].content
+    )
+    messages[last] = evolve(messages[last], content=content)
+    return messages
+
+
+def _told(evidence: Evidence, recipe: Recipe) -> list[str]:
+    first, whole = evidence.passages[0], recipe.advice.whole_passages
+    # Of the wordings that were tried on XQuAD, the smallest models answered best to this one.
     told = [f'{_place(evidence, p)} says: "{spelled_out(p)}"' for p in evidence.passages]
-    # Repeating helps a language model, and misleads a runtime that only matches words.
+    for number, passage in enumerate(evidence.passages[1:whole], start=1):
+        told[number] = f"Another document, {evidence.name_of(passage)}:\n{passage.text.strip()}"
+    if whole > 1:  # a model that can take so much needs nothing twice
+        return [*told[1:], f"(That was from {_place(evidence, first)}.)"]
+    # Repeating helps a small model, and misleads a runtime that only matches words.
     if not (recipe.profile.accepts or recipe.profile.bind):
         has_heading = (first.heading or "") in first.text
         told[0] = f"[{evidence.name_of(first) if has_heading else _place(evidence, first)}]"
-    content = "\n\n".join([*reversed(told), f"Question: {messages[last].content}"])
-    messages[last] = evolve(messages[last], content=content)
-    return messages
+    return told
 
 
 def _place(evidence: Evidence, passage: Passage) -> str:

@@ -16,6 +16,7 @@ from inward_ask._events import UNANSWERED, Ending, Events, Text, gather
 from inward_ask._loaded.mounts import Mounted
 from inward_ask._loaded.runtimes import Runtimes
 from inward_ask._loaded.turns import GaveUpError
+from inward_ask._pipeline.loops import LOOPED, LoopFilter
 from inward_ask._pipeline.stop_sequences import StopFilter
 from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
 
@@ -96,9 +97,11 @@ def _follow(
     ready: Mounted, messages: Sequence[Message], options: Options
 ) -> Generator[Text, None, Ending]:
     """Hold a runtime to the protocol. After a stop sequence it is drained, for its true counts."""
-    cut, thoughts = StopFilter(options.stop), ThoughtFilter()
+    cut, thoughts, loops = StopFilter(options.stop), ThoughtFilter(), LoopFilter()
     started, waited = time.perf_counter(), None
-    asked = evolve(options, should_stop=lambda: cut.has_stopped or options.should_stop())
+    asked = evolve(
+        options, should_stop=lambda: cut.has_stopped or loops.has_stopped or options.should_stop()
+    )
     with closing(ready.mount.generate(messages, asked)) as stream:
         for item in stream:
             waited = waited or time.perf_counter() - started
@@ -107,19 +110,22 @@ def _follow(
                 break
             if not isinstance(item, str):
                 raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
-            if text := cut.feed(thoughts.feed(item)):
+            if text := cut.feed(loops.feed(thoughts.feed(item))):
                 yield Text(text)
         else:
             raise TypeError("its runtime ended without a Completion")
-    if text := cut.feed(thoughts.flush()) + cut.held:
+    rest = loops.feed(thoughts.flush()) + loops.flush(is_cut_off=item.stop_reason == "length")
+    if text := cut.feed(rest) + cut.held:
         yield Text(text)
     warnings = list(item.warnings)
-    if not item.tokens_reused:
+    if not item.tokens_reused and ready.mount.size_bytes:  # or it has no state to reuse
         warnings.insert(0, _NOTHING_REUSED)
     if thoughts.is_thinking:
         warnings.append(UNFINISHED)
+    if loops.has_stopped and not cut.has_stopped:
+        warnings.append(LOOPED)
     counts: dict[str, Any] = asdict(item, recurse=False) | {
-        "stop_reason": "stop" if cut.has_stopped else item.stop_reason,
+        "stop_reason": "stop" if cut.has_stopped or loops.has_stopped else item.stop_reason,
         "warnings": tuple(warnings),
     }
     return Ending(**counts, window=ready.window, seconds_from_mount=round(waited, 4))

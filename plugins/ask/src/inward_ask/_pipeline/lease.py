@@ -76,7 +76,7 @@ def _read(
 ) -> tuple[CreateResult, Evidence]:
     kernel, recipe, (first, *others) = evidence.context.kernel, subject.recipe, evidence.passages
     if runtimes:
-        runtimes.expect(recipe, _expected_bytes(evidence))
+        runtimes.expect(recipe, _expected_bytes(evidence, recipe.advice.whole_passages))
     for_build = partial(runtimes.for_build, recipe) if runtimes else lambda: None
     if document := evidence.document:
         try:
@@ -90,7 +90,7 @@ def _read(
     return created, evolve(evidence, passages=[first, *others])
 
 
-def _expected_bytes(evidence: Evidence) -> int:
+def _expected_bytes(evidence: Evidence, parts: int) -> int:
     if evidence.document:
         return len(evidence.document.text.encode(errors="replace"))
-    return (evidence.collection.part_bytes if evidence.collection else 0) + _BRIEFING_BYTES
+    return (parts * evidence.collection.part_bytes if evidence.collection else 0) + _BRIEFING_BYTES

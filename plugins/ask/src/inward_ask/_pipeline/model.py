@@ -10,6 +10,7 @@ from inward.internalize import Artifact, ContextLengthError, Message
 from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text, broken_off
 from inward_ask._loaded.runtimes import Runtimes
 from inward_ask._pipeline.briefing import briefed
+from inward_ask._pipeline.echoes import without_echo
 from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
 from inward_ask._pipeline.generate import Claim, generate
 from inward_ask._pipeline.lease import Leased, leasing
@@ -62,8 +63,11 @@ class ModelResponder:
         while True:
             given = evolve(evidence, passages=found[: max(quoted, 1)])
             messages = briefed(request, given, recipe) if quoted else request.messages
+            places = [
+                x for p in given.passages[:quoted] for x in (given.name_of(p), p.heading or "")
+            ]
             try:
-                with closing(self._generate(claim, messages)) as events:
+                with closing(without_echo(self._generate(claim, messages), places)) as events:
                     while isinstance(event := next(events), Text):
                         pieces.append(event.text)
                         yield event

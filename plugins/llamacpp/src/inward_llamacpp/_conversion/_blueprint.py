@@ -6,26 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from attrs import field, frozen
-from attrs.validators import gt, le
-
 import inward
 from inward.internalize import ModelError
 from inward.storage import from_data
-
-ARCHITECTURES = {"llama": "llama", "mistral": "llama", "qwen2": "qwen2", "qwen3": "qwen3"}
-"""llama.cpp's name for each `model_type`."""
+from inward_llamacpp._conversion._architectures import ARCHITECTURES, Config
 
 EMBEDDINGS, OUTPUT = "model.embed_tokens.weight", "lm_head.weight"
-_NUMBER_FORMATS = ("BF16", "F16", "F32")
-_ROPE_TYPES = ("default", "linear", "llama3")
+_NUMBER_BYTES = {"BF16": 2, "F16": 2, "F32": 4}
 _DECODERS = (b'"ByteLevel"', b'"ByteFallback"')
-# What transformers assumes where a config is silent, if that differs from `Config`.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "mistral": {"sliding_window": 4096, "num_key_value_heads": 8, "use_sliding_window": True},
-    "qwen2": {"sliding_window": 4096},
-    "qwen3": {"sliding_window": 4096, "head_dim": 128},
-}
 
 
 class Tensor(NamedTuple):
@@ -35,46 +23,6 @@ class Tensor(NamedTuple):
     offset: int
     dtype: str
     shape: tuple[int, ...]
-
-
-@frozen(kw_only=True)
-class Config:
-    """The keys of `config.json` that decide what the model computes."""
-
-    model_type: str
-    vocab_size: int
-    hidden_size: int
-    intermediate_size: int
-    num_hidden_layers: int = field(validator=le(1000))
-    num_attention_heads: int = field(validator=gt(0))
-    max_position_embeddings: int = field(validator=gt(0))
-    num_key_value_heads: int | None = None
-    head_dim: int | None = None
-    hidden_act: str = "silu"
-    rms_norm_eps: float = 1e-6
-    tie_word_embeddings: bool = False
-    attention_bias: bool = False
-    mlp_bias: bool = False
-    sliding_window: int | None = None
-    use_sliding_window: bool = False
-    rope_theta: float = 10_000.0
-    rope_scaling: dict[str, Any] | None = None
-    rope_parameters: dict[str, Any] | None = None
-    quantization_config: dict[str, Any] | None = None
-
-    @property
-    def groups(self) -> int:
-        return self.num_key_value_heads or self.num_attention_heads
-
-    @property
-    def head_size(self) -> int:
-        return self.head_dim or self.hidden_size // self.num_attention_heads
-
-    @property
-    def rope(self) -> dict[str, Any]:
-        """The rotary embedding's settings, in whichever of the three spellings they came."""
-        given = self.rope_scaling or self.rope_parameters or {}
-        return {"rope_type": given.get("type", "default"), "rope_theta": self.rope_theta} | given
 
 
 class Blueprint(NamedTuple):
@@ -92,7 +40,7 @@ def blueprint_of(model: inward.Model) -> Blueprint:
         settings = read_json(folder / "config.json")
         if (model_type := settings.get("model_type")) not in ARCHITECTURES:
             raise ValueError(f"it is a {model_type} model, not {', '.join(ARCHITECTURES)}")
-        config = from_data(_DEFAULTS.get(model_type, {}) | settings, Config)
+        config = from_data({**ARCHITECTURES[model_type].defaults, **settings}, Config)
         if obstacle := next(_obstacles(config, folder), None):
             raise ValueError(obstacle)
         return Blueprint(config, _wanted_tensors(config, folder), _template(folder))
@@ -127,15 +75,13 @@ def _obstacles(config: Config, folder: Path) -> Iterator[str]:
         yield "it has a LoRA adapter, which would not be applied"
     if config.hidden_act != "silu":
         yield f"its activation is {config.hidden_act}, not silu"
-    if config.rope["rope_type"] not in _ROPE_TYPES:
+    if config.rope["rope_type"] not in config.architecture.rope_types:
         yield f"its positions are scaled by {config.rope['rope_type']}"
     if config.rope.get("partial_rotary_factor", 1) != 1:
         yield "it rotates only a part of each head"
-    if config.model_type != "llama" and (config.attention_bias or config.mlp_bias):
+    if not config.architecture.takes_biases and (config.attention_bias or config.mlp_bias):
         yield f"it has biases that llama.cpp's {config.model_type} lacks"
-    is_wide = config.head_size * config.num_attention_heads != config.hidden_size
-    if config.model_type == "qwen2" and is_wide:
-        yield "its heads do not add up to its hidden size"
+    yield from config.architecture.obstacles(config)
     if not (tokenizer := folder / "tokenizer.json").exists():
         yield "it has no tokenizer.json"
     elif not any(map(tokenizer.read_bytes().__contains__, _DECODERS)):
@@ -147,7 +93,9 @@ def _wanted_tensors(config: Config, folder: Path) -> dict[str, Tensor]:
     index = read_json(folder / "model.safetensors.index.json")
     shards = sorted(set(index["weight_map"].values())) if index else ["model.safetensors"]
     found = {name: tensor for shard in shards for name, tensor in _tensors_in(folder / shard)}
-    shapes = dict(_shapes(config))
+    if config.architecture.has_shared_mlp:
+        found = dict(_as_plain_mlps(found))
+    shapes = dict(shapes_of(config))
     if config.tie_word_embeddings and OUTPUT not in found:
         del shapes[OUTPUT]
     if missing := shapes.keys() - found.keys():
@@ -157,9 +105,22 @@ def _wanted_tensors(config: Config, folder: Path) -> dict[str, Tensor]:
             continue
         if tensor.shape != shapes.get(name):
             raise ValueError(f"its weight {name} does not fit its config")
-        if tensor.dtype not in _NUMBER_FORMATS:
+        if tensor.dtype not in _NUMBER_BYTES:
             raise ValueError(f"its weight {name} is in {tensor.dtype}")
     return {name: found[name] for name in shapes}
+
+
+def _as_plain_mlps(tensors: dict[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
+    """The gate's rows come first, and then those of the up projection."""
+    for name, tensor in tensors.items():
+        if "shared_mlp.input_linear" in name and tensor.dtype in _NUMBER_BYTES:
+            rows, columns = tensor.shape
+            gate = tensor._replace(shape=(rows // 2, columns))
+            up = gate._replace(offset=gate.offset + rows // 2 * columns * _NUMBER_BYTES[gate.dtype])
+            yield name.replace("shared_mlp.input_linear", "mlp.gate_proj"), gate
+            yield name.replace("shared_mlp.input_linear", "mlp.up_proj"), up
+        else:
+            yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), tensor
 
 
 def _tensors_in(file: Path) -> Iterator[tuple[str, Tensor]]:
@@ -172,10 +133,10 @@ def _tensors_in(file: Path) -> Iterator[tuple[str, Tensor]]:
             yield name, Tensor(file, offset, entry["dtype"], tuple(entry["shape"]))
 
 
-def _shapes(config: Config) -> Iterator[tuple[str, tuple[int, ...]]]:
-    hidden, inner = config.hidden_size, config.intermediate_size
+def shapes_of(config: Config) -> Iterator[tuple[str, tuple[int, ...]]]:
+    hidden, inner = config.hidden_size, config.inner_size
     queries, keys = config.num_attention_heads * config.head_size, config.groups * config.head_size
-    has_qkv_bias = config.attention_bias or config.model_type == "qwen2"
+    has_qkv_bias = config.attention_bias or config.architecture.has_qkv_bias
     matrices = {
         "self_attn.q_proj": (queries, hidden, has_qkv_bias),
         "self_attn.k_proj": (keys, hidden, has_qkv_bias),
@@ -186,7 +147,7 @@ def _shapes(config: Config) -> Iterator[tuple[str, tuple[int, ...]]]:
         "mlp.down_proj": (hidden, inner, config.mlp_bias),
     }
     norms = {"input_layernorm": hidden, "post_attention_layernorm": hidden}
-    if config.model_type == "qwen3":
+    if config.architecture.has_head_norms:
         norms |= {"self_attn.q_norm": config.head_size, "self_attn.k_norm": config.head_size}
 
     yield EMBEDDINGS, (config.vocab_size, hidden)

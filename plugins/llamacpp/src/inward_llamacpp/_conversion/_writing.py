@@ -3,6 +3,7 @@
 import errno
 import math
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from shutil import disk_usage
 from typing import Any
@@ -13,11 +14,10 @@ from gguf import GGMLQuantizationType as Format
 from numpy.typing import NDArray
 
 import inward
+from inward_llamacpp._conversion._architectures import Config
 from inward_llamacpp._conversion._blueprint import (
-    ARCHITECTURES,
     EMBEDDINGS,
     OUTPUT,
-    Config,
     Tensor,
     blueprint_of,
     cannot_convert,
@@ -25,21 +25,18 @@ from inward_llamacpp._conversion._blueprint import (
 from inward_llamacpp._conversion._vocabulary import add_vocabulary
 
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-_NUMBERS_AT_ONCE = 1 << 22
+_NUMBERS_AT_ONCE = 1 << 18  # so that the steps of quantizing stay in the cache
+_names = lru_cache(maxsize=1)(gguf.get_tensor_name_map)
 
 
 def write_gguf(
     model: inward.Model, quantization: str, progress: inward.Progress, path: Path
 ) -> None:
     config, tensors, template = blueprint_of(model)
-    architecture = ARCHITECTURES[config.model_type]
-    names = gguf.get_tensor_name_map(
-        gguf.MODEL_ARCH[architecture.upper()], config.num_hidden_layers
-    )
     formats = {name: _format_for(name, t, Format[quantization]) for name, t in tensors.items()}
-    with closing(gguf.GGUFWriter(path, architecture)) as writer:
+    with closing(gguf.GGUFWriter(path, config.architecture.name)) as writer:
         try:
-            _add_settings(writer, config)
+            add_settings(writer, config)
             add_vocabulary(writer, Path(str(model.path)), config.vocab_size, template)
             computed = _computed_tensors(config)
         except Exception as error:  # noqa: BLE001 - tokenizers raises a bare Exception
@@ -48,7 +45,7 @@ def write_gguf(
             writer.add_tensor_info(name, numbers.shape, numbers.dtype, numbers.nbytes)
         for name, tensor in tensors.items():
             shape = gguf.quant_shape_to_byte_shape(tensor.shape, formats[name])
-            own_name = str(names.get_name(name, try_suffixes=(".weight", ".bias")))
+            own_name = gguf_name(config, name)
             writer.add_tensor_info(
                 own_name, shape, np.dtype(np.uint8), math.prod(shape), formats[name]
             )
@@ -65,13 +62,19 @@ def write_gguf(
         for name, tensor in tensors.items():
             progress(f"Converting {model.name} to {quantization}", done, total)
             converted = _convert(tensor, formats[name])
-            if architecture == "llama" and (".q_proj." in name or ".k_proj." in name):
+            is_rotated = ".q_proj." in name or ".k_proj." in name
+            if is_rotated and config.architecture.rotates_neighbours:
                 converted = _pair_up(converted, config.head_size)
             writer.write_tensor_data(converted)
             done += math.prod(tensor.shape)
 
 
-def _add_settings(writer: gguf.GGUFWriter, config: Config) -> None:
+def gguf_name(config: Config, tensor: str) -> str:
+    names = _names(gguf.MODEL_ARCH[config.architecture.name.upper()], config.num_hidden_layers)
+    return str(names.get_name(tensor, try_suffixes=(".weight", ".bias")))
+
+
+def add_settings(writer: gguf.GGUFWriter, config: Config) -> None:
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
@@ -86,6 +89,8 @@ def _add_settings(writer: gguf.GGUFWriter, config: Config) -> None:
     if config.rope["rope_type"] == "linear":
         writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
         writer.add_rope_scaling_factor(float(config.rope["factor"]))
+    for key, value in config.architecture.settings(config).items():
+        writer.add_key_value(f"{writer.arch}.{key}", value, gguf.GGUFValueType.get_type(value))
 
 
 def _computed_tensors(config: Config) -> dict[str, NDArray[np.float32]]:
