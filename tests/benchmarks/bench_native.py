@@ -31,7 +31,17 @@ def ask_command(home, source, profile):
     """`llamacpp` runs from what the README's first command installs, beside the home."""
     python = sys.executable if profile == "kv" else home.with_name("env") / "bin" / "python"
     flags = f"--home={home}", f"--profile={profile}", f"--max-tokens={ANSWER_TOKENS}"
-    return [python, "-m", "inward", "ask", *flags, "--source", source, QUESTION]
+    return [
+        python,
+        "-m",
+        "inward",
+        "ask",
+        f"--model={DEFAULT_MODEL}",
+        *flags,
+        "--source",
+        source,
+        QUESTION,
+    ]
 
 
 class Ask:

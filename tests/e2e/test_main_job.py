@@ -43,7 +43,7 @@ def test_a_model_that_cannot_be_downloaded_is_a_clear_error(cli, tmp_path):
     offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = cli("ask", "--source", HANDBOOK, "When?", "--format", "json", env=offline, code=1)
     assert done.error["code"] == "E_DOWNLOAD"
-    assert "SmolLM2-360M-Instruct" in done.error["message"]
+    assert "granite-4.0-350m" in done.error["message"]
 
 
 def test_each_round_of_a_real_chat_computes_only_its_new_tokens(cli, tmp_path):

@@ -1,5 +1,6 @@
 """What a model's advice changes in its prompt, and what a person is told once."""
 
+import pytest
 from attrs import evolve
 
 import inward
@@ -11,15 +12,22 @@ from support.terminal import in_terminal
 
 OFFERING = """
 from attrs import evolve
-from inward_quotes import inward_internalizer_profiles as quotes
+import inward_quotes
 
 @inward.hookimpl
 def inward_internalizer_profiles():
     yield evolve(
-        next(iter(quotes())), name="mine", order=0, accepts=bool, default_model="small",
+        next(iter(inward_quotes.inward_internalizer_profiles())), name="mine", order=0,
+        accepts=bool, default_model="small",
         default_note="This home keeps small.", offer=lambda *_: ("large", "It takes 9 GB."),
     )
 """
+
+
+@pytest.fixture
+def offering(cli, with_examples, configure):
+    configure('[ask]\nresident = "never"\n[plugins]\ndisable = ["llamacpp", "transformers"]')
+    cli.install("offering", OFFERING)
 
 
 def test_advice_brings_whole_passages_and_a_wording(make_kernel, model, tmp_path):
@@ -34,11 +42,7 @@ def test_advice_brings_whole_passages_and_a_wording(make_kernel, model, tmp_path
     assert model.told[0].endswith(" | When does the gate open? {x}")
 
 
-def test_a_better_model_is_offered_once_and_only_in_a_terminal(
-    cli, with_examples, source, configure
-):
-    configure('[ask]\nresident = "never"')
-    cli.install("offering", OFFERING)
+def test_a_better_model_is_offered_once_and_only_in_a_terminal(cli, offering, source):
     words = "ask", "--source", source, "When does the gate open?"
     first, second = (cli(*words).stderr for _ in range(2))
     assert ("keeps small" in first, "keeps small" in second, "9 GB" in first) == (
@@ -51,8 +55,12 @@ def test_a_better_model_is_offered_once_and_only_in_a_terminal(
     assert "9 GB" not in in_terminal(cli, *words, typed="y\n")
 
 
-def test_an_offer_that_is_taken_answers_at_once_and_from_then_on(cli, with_examples, source):
-    cli.install("offering", OFFERING)
+def test_a_collection_with_its_own_model_gets_no_offer(cli, offering, source):
+    cli("collections", "add", "c", source, "--model=own")
+    assert "9 GB" not in in_terminal(cli, "ask", "--collection=c", "The gate?", typed="y\n")
+
+
+def test_an_offer_that_is_taken_answers_at_once_and_from_then_on(cli, offering, source):
     words = "ask", "--source", source, "When does the gate open?"
     assert "large, profile mine" in in_terminal(cli, *words, typed="Y\n")
     assert cli(*words, "--format=json").json["model"] == "large"

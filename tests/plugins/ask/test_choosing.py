@@ -54,8 +54,15 @@ def test_a_parameter_of_another_engine_gets_that_engines_default_model(having, s
     kernel = having(evolve(NATIVE, default_model="quick"), KV)
     assert chosen(kernel, source=source)[:2] == ("native", "quick")
     assert chosen(kernel, source=source, params={"dtype": 1})[:2] == ("kv", "small")
+
+
+def test_a_mistyped_parameter_fetches_no_second_model(make_kernel, source):
+    fetched, profiles = [], [evolve(NATIVE, default_model="quick"), KV]
+    resolver = inward.ModelResolver("noting", lambda name, *_: fetched.append(name))
+    kernel = make_kernel(plugin("p", internalizer_profiles=profiles, model_resolvers=[resolver]))
     with pytest.raises(inward.UsageError, match=r"native lacks tpo\.\nkv lacks tpo"):
         chosen(kernel, source=source, params={"tpo": 1})
+    assert fetched == ["quick"]
 
 
 def test_one_with_a_gpu_goes_first(having, source):

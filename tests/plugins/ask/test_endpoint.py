@@ -73,7 +73,7 @@ def llama_server(store, _folder):
 def test_a_real_server_answers_and_never_gets_to_cut_the_prompt(
     server, ollama_store, asked, tmp_path, home
 ):
-    long = write(tmp_path, {"long.md": HANDBOOK.read_text()[:3000]}) / "long.md"
+    long = write(tmp_path, {"long.md": HANDBOOK.read_text() * 2}) / "long.md"
     with server(ollama_store, tmp_path) as url:
         first, again = asked(url), asked(url)
         with pytest.raises(internalize.ContextLengthError, match="too long for the model at"):
@@ -128,6 +128,7 @@ def faulty():
         ((429, '{"error": {"message": "Slow."}}', {"Retry-After": "7"}), "Slow. Ask again in 7"),
         ((401, f'{{"error": "Bad {KEY}"}}', {}), "Bad [the key] Put a valid key in OPENAI_API"),
         ((200, chunk("At ni"), {}), "its stream was cut off"),
+        ((200, chunk("At ni", "abort"), {}), "its stream was cut off"),
         ((200, chunk("At ni")[:30], {}), "what it sent is cut off"),
         ((200, 'data: {"error": {"message": "Out of memory"}}\n', {}), "Out of memory"),
         ((200, "<html>", {}), "it sent no answer"),
@@ -180,7 +181,7 @@ def test_an_address_that_cannot_be_used_is_wrong_usage(asked, url):
 def test_the_config_can_make_it_the_default_and_a_long_file_goes_in_parts(
     make_kernel, faulty, configure
 ):
-    params = f'{{ url = "{faulty.url}", window = 1200 }}'
+    params = f'{{ url = "{faulty.url}", window = 400 }}'
     configure(f'[ask]\nprofile = "endpoint"\nmodel = "smol"\nparams = {params}')
     answer = ask(make_kernel(inward_ask), "When do backups run?", source=HANDBOOK)
     assert (answer.answer, answer.collection) == ("At nine.", "handbook.md")

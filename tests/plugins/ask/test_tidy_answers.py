@@ -45,6 +45,7 @@ def test_words_that_repeat_without_a_sentences_end_are_stopped():
     "text",
     [
         A + B + A,
+        "1. Not mentioned.\n2. Not mentioned.\n3. Not mentioned.\n4. Port 8080.",
         f"Run:\n{COMMANDS}So again, in full:\n{COMMANDS}And once more:\n{COMMANDS}",
         "{\n" * 9 + "}\n" * 9,
         "".join(f"| {year} | nothing | nothing |\n" for year in range(2000, 2020)),
@@ -76,6 +77,8 @@ def test_what_is_shown_is_the_start_of_the_text_and_all_of_it_unless_it_looped(p
         ("Nvidia corporation grew.", "Nvidia corporation grew."),
         ('Huang says: "Up."', 'Huang says: "Up."'),
         ("Acc", "Acc"),
+        ('Nvidia corporation fails if it says: "No."',) * 2,
+        ("According to the document, a = 5", "a = 5"),
     ],
 )
 def test_the_prompts_wording_is_dropped(text, shown, size):

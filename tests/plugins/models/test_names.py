@@ -11,7 +11,9 @@ from inward_models._names import GOOD, QUICK
 
 
 @pytest.fixture(autouse=True)
-def _downloaded(write_model, tmp_path):
+def _downloaded(write_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     for name in (QUICK, GOOD, DEFAULT_MODEL):
         repository = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
         shutil.copytree(write_model(salt=name), repository / "snapshots" / ("c0" * 20))
@@ -37,10 +39,12 @@ def test_only_a_model_of_the_same_name_comes_first(kernel, write_model, tmp_path
     assert internalize.resolve_model(kernel, "good").path == own
 
 
-@pytest.mark.parametrize("order", [(QUICK, DEFAULT_MODEL), (DEFAULT_MODEL, QUICK)])
-def test_a_home_keeps_the_default_that_it_used_first(kernel, clock, order):
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, "mine"])
+@pytest.mark.parametrize("is_released", [True, False])
+def test_only_a_released_home_keeps_the_former_default(kernel, home, name, is_released):
     assert home_default(kernel) == QUICK
-    for name in order:
-        internalize.resolve_model(kernel, name)
-        clock.advance(1)
-        assert home_default(kernel) == order[0]
+    inward_models.adopt(kernel, DEFAULT_MODEL, name=name)
+    if is_released:
+        (home / "models" / "default-is-quick").unlink()
+    internalize.resolve_model(kernel, "quick")
+    assert home_default(kernel) == (DEFAULT_MODEL if is_released else QUICK)

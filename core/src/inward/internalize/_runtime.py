@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
@@ -47,6 +48,7 @@ class Message:
     content: str
 
 
+@cache
 def _on_standard_error(sentence: str) -> None:
     sys.stderr.write(f"{one_line(sentence)}\n")
 
@@ -58,7 +60,7 @@ class Options:
     A runtime should look at `should_stop` between tokens, and then end with its `Completion`.
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
     parameters that are for answering. `announce` tells the user a sentence before the work goes
-    on, by default on standard error.
+    on, by default once, on standard error.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))

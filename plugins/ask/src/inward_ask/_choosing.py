@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from typing import Any
 
@@ -116,6 +116,9 @@ def _with_default_model(
     refusals: list[inward.InwardError] = []
     for name in dict.fromkeys(p.default_model for p in able if p.default_model) or [None]:
         sharing = [profile for profile in able if profile.default_model == name]
+        if refusals and (wrong := _wrong_params(sharing, inward.Model(name or ""), params)):
+            refusals += wrong
+            continue
         resolved = internalize.model_for(kernel, sharing[0], None, progress=progress)
         try:
             return Recipe(_first_taker(kernel, sharing, resolved, params), resolved, params)
@@ -124,6 +127,17 @@ def _with_default_model(
                 raise
             refusals.append(error)
     raise _combined(kernel, refusals) if refusals[1:] else refusals[0]
+
+
+def _wrong_params(
+    profiles: list[inward.Profile], unfetched: inward.Model, params: Mapping[str, Any]
+) -> list[inward.InwardError]:
+    """Their refusals, if all refuse the parameters. A typo must not fetch a second model."""
+    with suppress(inward.InwardError):
+        refusals = [_refusal_of(Recipe(profile, unfetched, params)) for profile in profiles]
+        wrong: list[inward.InwardError] = [r for r in refusals if isinstance(r, inward.UsageError)]
+        return wrong if len(wrong) == len(profiles) else []
+    return []
 
 
 def default_profile(kernel: inward.Kernel) -> str | None:

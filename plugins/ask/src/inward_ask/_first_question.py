@@ -23,6 +23,8 @@ def after_offer(call: Invocation, request: Request) -> Request:
     if not (profile := _default_profile(kernel, request)) or not profile.offer:
         return request
     try:
+        if _has_a_recipe(kernel, request, profile):
+            return request
         with output.progress() as progress:
             model, cost = profile.offer(kernel.context(), progress)
     except inward.InwardError:  # the question itself will say what is wrong
@@ -59,6 +61,16 @@ def _default_profile(kernel: inward.Kernel, request: Request) -> inward.Profile 
     from inward_ask._choosing import candidates
 
     return next(iter(candidates(kernel, None)), None)
+
+
+def _has_a_recipe(kernel: inward.Kernel, request: Request, usual: inward.Profile) -> bool:
+    """Whether the question is about a collection that another model or profile answers."""
+    from inward_ask.collections._catalog import find, having
+
+    found = (
+        find(kernel, request.collection) if request.collection else having(kernel, request.sources)
+    )
+    return bool(found and (found.model or found.profile or found.preferred_profile != usual.name))
 
 
 def _mark(kernel: inward.Kernel, name: str) -> Path:

@@ -167,6 +167,7 @@ def register(kernel: inward.Kernel, entry: Entry) -> Entry:
             if other.automatic and other.name != entry.name and other.place == entry.place
         ]
         hidden = any(other.hidden for other in (former, *superseded) if other)
+        registry.settle_default(kernel)
         entry = registry.save(kernel, evolve(entry, hidden=hidden))
         for other in superseded:
             registry.delete(kernel, other)

@@ -7,8 +7,17 @@ import inward
 
 QUICK, GOOD = "ibm-granite/granite-4.0-350m", "HuggingFaceTB/SmolLM3-3B"
 _ADVICE = {
-    QUICK: inward.Advice(name="quick", params={"quantization": "Q4_0", "lead": ""}),
-    GOOD: inward.Advice(name="good", params={"quantization": "Q4_0", "lead": ""}, whole_passages=3),
+    QUICK: inward.Advice(
+        name="quick",
+        params={"quantization": "Q8_0", "lead": "", "flash_attention": True},
+        wording="{passages}\n\nQuestion: {question}\nAnswer briefly.",
+    ),
+    GOOD: inward.Advice(
+        name="good",
+        params={"quantization": "Q4_0", "lead": ""},
+        whole_passages=3,
+        wording="{passages}\n\nQuestion: {question}\nAnswer briefly, and only from the text above.",
+    ),
 }
 NAMES = {str(advice.name): hub_id for hub_id, advice in _ADVICE.items()}
 
@@ -16,9 +25,13 @@ NAMES = {str(advice.name): hub_id for hub_id, advice in _ADVICE.items()}
 def advice_for(name: str, root: Path) -> inward.Advice | None:
     """It goes with the files, under whichever name they were adopted."""
     for hub_id, advice in _ADVICE.items():
-        if name == hub_id or f"models--{hub_id.replace('/', '--')}" in root.parts:
+        if name == hub_id or lies_in_cache(hub_id, root):
             return advice
     return None
+
+
+def lies_in_cache(hub_id: str, root: Path) -> bool:
+    return f"models--{hub_id.replace('/', '--')}" in root.parts
 
 
 def resolve(name: str, context: inward.Context, progress: inward.Progress) -> inward.Model | None:
@@ -28,12 +41,12 @@ def resolve(name: str, context: inward.Context, progress: inward.Progress) -> in
 
 
 def home_default(kernel: inward.Kernel) -> str:
-    """`quick`, by its full name; but a home that used `DEFAULT_MODEL` before that keeps it."""
+    """`quick`, by its full name; but a home that used `DEFAULT_MODEL` before 0.1.2 keeps it."""
     from inward_models import DEFAULT_MODEL
 
     if (kernel.home / "models").exists():  # or there is no need to import the registry
-        from inward_models._registry import first_adopted
+        from inward_models._registry import keeps_first_default
 
         with suppress(inward.InwardError):
-            return first_adopted(kernel, (QUICK, DEFAULT_MODEL)) or QUICK
+            return DEFAULT_MODEL if keeps_first_default(kernel) else QUICK
     return QUICK

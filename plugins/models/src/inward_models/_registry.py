@@ -1,7 +1,7 @@
 """The registry: one file for each adopted name, so that a damaged one hides no other."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,10 +20,12 @@ from inward.storage import (
     locked,
     read_record,
     refuse_link,
+    write_file,
     write_record,
 )
+from inward_models import DEFAULT_MODEL
 from inward_models._manifest import MARKER, Export
-from inward_models._names import NAMES
+from inward_models._names import NAMES, lies_in_cache
 
 MAX_NAME_CHARACTERS = 4096
 MIN_ID_DIGITS = 8
@@ -101,14 +103,23 @@ def entry_named(kernel: inward.Kernel, name: str) -> Entry | None:
     return _read(_path(kernel, name))
 
 
-def first_adopted(kernel: inward.Kernel, names: Iterable[str]) -> str | None:
-    """Of these names. An entry is read only if several are there."""
-    there = [name for name in names if os.path.exists(_path(kernel, name))]
-    if there[1:]:
-        with suppress(inward.InwardError):
-            entries = filter(None, (entry_named(kernel, name) for name in there))
-            return min(entries, key=lambda entry: entry.adopted_at).name
-    return next(iter(there), None)
+def keeps_first_default(kernel: inward.Kernel) -> bool:
+    """Whether the home has had `DEFAULT_MODEL` since before there was a `quick`."""
+    if os.path.exists(_quick_mark(kernel)):
+        return False
+    if os.path.exists(_path(kernel, DEFAULT_MODEL)):
+        return True
+    return any(lies_in_cache(DEFAULT_MODEL, entry.root) for entry in good_entries(kernel))
+
+
+def settle_default(kernel: inward.Kernel) -> None:
+    """Call it before an entry is added, so that this one cannot change the home's default."""
+    if not (mark := _quick_mark(kernel)).exists() and not keeps_first_default(kernel):
+        write_file(mark, b"")
+
+
+def _quick_mark(kernel: inward.Kernel) -> Path:
+    return kernel.home / "models" / "default-is-quick"
 
 
 def lookup(kernel: inward.Kernel, name: str) -> Entry | None:

@@ -8,12 +8,20 @@ import inward
 ENDPOINT = "endpoint"
 
 
+def _check_is_no_secret(_parameters: object, _field: object, url: str) -> None:
+    if "@" in url or "?" in url:
+        raise ValueError("a login or a query in the URL would be stored; put the key in a variable")
+
+
 @frozen(kw_only=True)
 class Parameters:
     """The address is no part of an artifact, so that a shared one cannot choose where text goes."""
 
     url: str = inward.parameter(
-        "", help="such as http://localhost:11434/v1, for Ollama", for_answering=True
+        "",
+        help="such as http://localhost:11434/v1, for Ollama",
+        for_answering=True,
+        validator=_check_is_no_secret,
     )
     timeout: float = inward.parameter(
         300.0,

@@ -49,11 +49,6 @@ class Client:
             is_plain = False
         if not is_plain or not url.isascii():
             raise inward.UsageError("The profile endpoint needs a URL.", recovery=_EXAMPLE)
-        if "@" in parts.netloc or parts.query:
-            raise inward.UsageError(
-                "The URL has a login or a query, which would be stored and shown.",
-                recovery=f"Leave that out, and put the key in {key_variable}.",
-            )
         self.origin = f"{parts.scheme}://{parts.netloc}"
         self.is_local = _is_loopback(parts.hostname or "")
         self._path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"

@@ -54,7 +54,7 @@ class EndpointRuntime:
 
     def __init__(self, model: str, key_variable: str) -> None:
         self._model, self._key_variable = model, key_variable
-        self._is_ollama: dict[str, bool] = {}  # for each server that has had text
+        self._is_ollama: dict[str, bool] = {}
 
     def count_tokens(self, text: str) -> int:
         return -(-len(text.encode(errors="replace")) // _BYTES_PER_TOKEN)
@@ -80,13 +80,15 @@ class EndpointRuntime:
                 if options.should_stop():
                     finish = finish or "stop"
                     break
-        if not finish:
+        if finish in (None, "abort", "error"):
             raise client.broken_off("its stream was cut off" if pieces else "it sent no answer")
         _check_was_read(client, turns, read := usage.get("prompt_tokens") or 0)
         reused = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
         warnings = [f"The model is unverified: {client.origin} says that it is {self._model}."]
         if not usage:
             warnings.append("The server did not count its tokens.")
+        if finish == "length" and not pieces:
+            warnings.append("The model used all its tokens to reason. Raise --max-tokens.")
         if finish == "content_filter":
             warnings.append("The server's filter has cut the answer.")
         yield Completion(
@@ -99,10 +101,10 @@ class EndpointRuntime:
 
     def _client(self, options: Options) -> Client:
         client = Client(options.params["url"], self._key_variable, options.params["timeout"])
+        if not client.is_local:
+            how = ", unencrypted" if client.origin.startswith("http:") else ""
+            options.announce(f"Questions and documents' text go to {client.origin}{how}.")
         if client.origin not in self._is_ollama:
-            if not client.is_local:
-                how = ", unencrypted" if client.origin.startswith("http:") else ""
-                options.announce(f"Questions and documents' text go to {client.origin}{how}.")
             self._is_ollama[client.origin] = client.is_ollama()
         return client
 

@@ -29,17 +29,17 @@ def briefed(request: Request, evidence: Evidence, recipe: Recipe) -> list[Messag
 def _told(evidence: Evidence, recipe: Recipe) -> list[str]:
     first, whole = evidence.passages[0], recipe.advice.whole_passages
     # Of the wordings that were tried on XQuAD, the smallest models answered best to this one.
-    told = [f'{_place(evidence, p)} says: "{spelled_out(p)}"' for p in evidence.passages]
+    told = [f'{place_of(evidence, p)} says: "{spelled_out(p)}"' for p in evidence.passages]
     for number, passage in enumerate(evidence.passages[1:whole], start=1):
         told[number] = f"Another document, {evidence.name_of(passage)}:\n{passage.text.strip()}"
     if whole > 1:  # a model that can take so much needs nothing twice
-        return [*told[1:], f"(That was from {_place(evidence, first)}.)"]
+        return [*told[1:], f"(That was from {place_of(evidence, first)}.)"]
     # Repeating helps a small model, and misleads a runtime that only matches words.
     if not (recipe.profile.accepts or recipe.profile.bind):
         has_heading = (first.heading or "") in first.text
-        told[0] = f"[{evidence.name_of(first) if has_heading else _place(evidence, first)}]"
+        told[0] = f"[{evidence.name_of(first) if has_heading else place_of(evidence, first)}]"
     return told
 
 
-def _place(evidence: Evidence, passage: Passage) -> str:
+def place_of(evidence: Evidence, passage: Passage) -> str:
     return ", ".join(filter(None, (evidence.name_of(passage), passage.heading)))

@@ -11,9 +11,9 @@ _OPENINGS = [
     for thing in ("document", "text", "passage")
     for mark in ",:"
 ]
-_LONGEST_PLACE = 120
+_SAYS = " says: "
 # Any other may be a command or a name, whose letters must stay as they are.
-_PLAIN_WORDS = {"the", "a", "an", "it", "there", "you", "in", "on", "to", "this", "they", "we"}
+_PLAIN_WORDS = {"the", "an", "it", "there", "you", "in", "on", "to", "this", "they", "we"}
 
 
 def without_echo(events: Events, places: Iterable[str]) -> Events:
@@ -30,11 +30,11 @@ def without_echo(events: Events, places: Iterable[str]) -> Events:
 class EchoFilter:
     """Drops `According to the document, `, and a `PLACE says: ` before a quotation.
 
-    Only a text that starts like the first, or with one of the `places`, is held back at all.
+    `PLACE` is one of the `places`, or the start of one. Any other text is not held back at all.
     """
 
     def __init__(self, places: Iterable[str]) -> None:
-        self._starts = [place.casefold()[:8] for place in places if place]
+        self._places = [place.casefold() for place in places]
         self._held, self._has_dropped, self._is_past = "", False, False
 
     def feed(self, piece: str) -> str:
@@ -47,12 +47,11 @@ class EchoFilter:
             return self._go_on_with(self._held.lstrip()[len(opening) :])
         if any(opening.startswith(text) for opening in _OPENINGS):
             return ""
-        if any(start.startswith(text[: len(start)]) for start in self._starts):
-            place, says, rest = self._held.partition(" says: ")
-            if says and len(place) <= _LONGEST_PLACE:
-                return self._go_on_with(rest)
-            if len(text) <= _LONGEST_PLACE and "\n" not in text:
-                return ""
+        place, says, rest = self._held.lstrip().partition(_SAYS)
+        if says and self._is_a_place(place.casefold()):
+            return self._go_on_with(rest)
+        if any(self._is_a_place(text.removesuffix(_SAYS[:n])) for n in range(len(_SAYS))):
+            return ""
         is_word_open = self._has_dropped and " " not in text
         return "" if is_word_open else self.flush()
 
@@ -62,6 +61,9 @@ class EchoFilter:
         if self._has_dropped and text.partition(" ")[0] in _PLAIN_WORDS:
             return text[0].upper() + text[1:]
         return text
+
+    def _is_a_place(self, text: str) -> bool:
+        return any(place.startswith(text) for place in self._places)
 
     def _go_on_with(self, rest: str) -> str:
         self._held, self._has_dropped = "", True

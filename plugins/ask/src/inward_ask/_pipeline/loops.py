@@ -1,12 +1,14 @@
 """Ends an answer where it starts to go round in circles."""
 
 import re
+from collections import Counter
 
 LOOPED = "The answer was stopped where it began to repeat itself."
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |[\u3002\uff01\uff1f]")
 _MARKER = re.compile(r"^\d{1,3}([.)]\s*|$)")  # of a list's items, which go on counting
 _LEAST = 12  # characters; shorter lines, as in code, repeat with good reason
+_LONG, _SHORT_REPEATS = 40, 5  # "Not mentioned." may well answer several questions in a row
 _STUTTERS, _STUTTER_CHARACTERS, _LONGEST_STUTTER = 5, 120, 80
 
 
@@ -16,7 +18,7 @@ class LoopFilter:
     def __init__(self) -> None:
         self.has_stopped = False
         self._said: set[str] = set()
-        self._repeated: set[str] = set()
+        self._repeated = Counter[str]()
         self._sentence = self._held = self._tail = ""
 
     def feed(self, piece: str) -> str:
@@ -48,8 +50,8 @@ class LoopFilter:
         if gist not in self._said:
             self._said.add(gist)
             return self._release()
-        self.has_stopped = gist in self._repeated
-        self._repeated.add(gist)
+        self._repeated[gist] += 1
+        self.has_stopped = self._repeated[gist] > (1 if len(gist) >= _LONG else _SHORT_REPEATS)
         return ""
 
     def _release(self) -> str:

@@ -9,7 +9,7 @@ import inward
 from inward.internalize import Artifact, ContextLengthError, Message
 from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text, broken_off
 from inward_ask._loaded.runtimes import Runtimes
-from inward_ask._pipeline.briefing import briefed
+from inward_ask._pipeline.briefing import briefed, place_of
 from inward_ask._pipeline.echoes import without_echo
 from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
 from inward_ask._pipeline.generate import Claim, generate
@@ -64,7 +64,7 @@ class ModelResponder:
             given = evolve(evidence, passages=found[: max(quoted, 1)])
             messages = briefed(request, given, recipe) if quoted else request.messages
             places = [
-                x for p in given.passages[:quoted] for x in (given.name_of(p), p.heading or "")
+                x for p in given.passages[:quoted] for x in (place_of(given, p), p.heading or "")
             ]
             try:
                 with closing(without_echo(self._generate(claim, messages), places)) as events:

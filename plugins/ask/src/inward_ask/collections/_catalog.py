@@ -13,9 +13,10 @@ from attrs import asdict, evolve
 
 import inward
 from inward.documents import check_encoding
-from inward.internalize import find_profile
+from inward.internalize import find_profile, split_params
 from inward.storage import DamagedRecordError, explaining_os_errors, locked
 from inward_ask._choosing import Recipe, choose, default_profile, lasting_model_name
+from inward_ask._endpoint import ENDPOINT
 from inward_ask._request import Paths, as_paths
 from inward_ask.collections._definition import (
     Collection,
@@ -57,8 +58,8 @@ def add(
     """
     if name.startswith(("int_", ".")):
         raise inward.UsageError(f"The name {name} is reserved.", recovery="Start it otherwise.")
-    if profile:
-        find_profile(kernel, profile)
+    if profile and (named := find_profile(kernel, profile)).name == ENDPOINT:
+        split_params(named, params or {})  # before a URL with a secret is stored
     given = {
         "model": lasting_model_name(kernel, model) if model else None,
         "profile": profile,

@@ -71,7 +71,9 @@ def pack(kernel: inward.Kernel, collection: Collection, scratch: Path) -> dict[s
         for root in roots.values()
         if any(f"{n}/".startswith(f"{root}/") for n in moves.values())
     ]
-    portable = evolve(collection, paths=tuple(map(Path, used)), model=None, too_long_for=())
+    portable = evolve(
+        collection, paths=tuple(map(Path, used)), model=None, params={}, too_long_for=()
+    )
     write_record(scratch / _DEFINITION, portable)
     kept = retrievers_folder(kernel, collection)
     return {

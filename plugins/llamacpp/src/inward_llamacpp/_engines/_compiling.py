@@ -22,7 +22,7 @@ Target = Literal["cpu", "cuda", "vulkan"]
 # They would need Go, Rust and a download, for HTTPS and a second kind of grammar.
 _LEFT_OUT = "-DLLAMA_BUILD_BORINGSSL=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_LLGUIDANCE=OFF"
 _GPU_TOOLS = {"cuda": ("nvcc", "the CUDA toolkit"), "vulkan": ("glslc", "the Vulkan SDK")}
-_COMPILED, _FILES = b"Building C", 290  # about; a GPU has more
+_COMPILED, _FILES = b"Building C", 230  # about; a GPU has more
 _MAX_JOBS = 8  # each takes up to a gigabyte
 _GAIN = 1.05  # less is noise
 

@@ -1,0 +1,69 @@
+"""Right answers and their times, in whole processes through the resident server.
+
+`ANSWER_FILES` names sets of documents and questions, and `QUESTIONS` how many of each are asked.
+`MODELS` names the contenders, of which the first is the peer. `BENCH_HOME` keeps the home.
+"""
+
+import os
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from answer_sets import is_right, spread, write_set
+from measuring import report
+
+from inward_models import DEFAULT_MODEL
+from support import HANDBOOK, Cli
+
+FILES = [Path(name) for name in os.environ.get("ANSWER_FILES", "").split(os.pathsep) if name]
+MODELS = os.environ.get("MODELS", f"{DEFAULT_MODEL} quick").split()
+COUNT = int(os.environ.get("QUESTIONS", "12"))
+
+
+def timed(cli, model, source, question):
+    started = time.perf_counter()
+    answer = cli("ask", "--format=json", "--model", model, "--source", source, "--", question).json
+    return answer, time.perf_counter() - started
+
+
+def run(cli, folders):
+    seconds, repeated = defaultdict(list), defaultdict(list)
+    for model in MODELS:
+        timed(cli, model, HANDBOOK, "When do backups run?")  # converts and loads it
+    for file in FILES:
+        right = dict.fromkeys(MODELS, 0)
+        # The wordings were chosen on the odd questions.
+        questions = spread(write_set(file, folder := folders / file.stem)[::2], COUNT)
+        for number, question in enumerate(questions):
+            source = folder / (question.document or "")
+            if not question.document:  # so that the first model does not pay for the search
+                cli("search", "--source", source, "--", question.text)
+            for model in MODELS:
+                answer, took = timed(cli, model, source, question.text)
+                right[model] += answer["found"] and is_right(answer["answer"], question.answer)
+                if answer["artifact_id"] and not question.document:
+                    seconds[model].append(took)
+                    if not number:
+                        repeated[model].append(timed(cli, model, source, question.text)[1])
+        for model, count in right.items():
+            least = right[MODELS[0]] if model != MODELS[0] else None
+            report(f"{file.stem}: {model[-20:]}", count, f"of {len(questions)}", at_least=least)
+    for model, times in seconds.items():
+        detail = f"{median(times):.1f} s; repeated {median(repeated[model] or [0]):.1f} s"
+        report(f"{model[-20:]}: times sooner", median(seconds[MODELS[0]]) / median(times), detail)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(os.environ.get("BENCH_HOME") or temporary)
+        cli = Cli(scratch / "home", scratch)
+        cli.home.mkdir(exist_ok=True)
+        if not (config := cli.home / "config.toml").exists():
+            config.write_text('[ask]\nresident = "always"')
+        try:
+            if FILES:
+                run(cli, scratch / "sets")
+        finally:
+            cli("serve", "--stop")
