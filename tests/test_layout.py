@@ -46,7 +46,7 @@ STEPS = {"find", "respond", "check"}
 
 
 def ask_layer_of(parts):
-    if parts[0] in ("_options", "_first_question") or parts[-1].endswith(("_command", "_commands")):
+    if parts[0] == "_options" or parts[-1].endswith(("_command", "_commands")):
         parts = ["commands"]
     return next(n for n, names in enumerate(ASK_LAYERS) if parts[0] in names.split())
 

@@ -15,6 +15,7 @@ FOLDERS = {"inward-core": ROOT / "core"} | {f"inward-{p.name}": p for p in ROOT.
 OPTIONAL = {
     "inward-core": {"pytest"},  # for inward.testing
     "inward-assistant": {"inward_backlog", "inward_serve", "starlette"},  # for optional hooks
+    "inward-mcp": {"inward_serve"},  # to offer what a running server serves
 }
 
 

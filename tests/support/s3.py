@@ -25,7 +25,8 @@ def s3_server(folder, *flags):
     need(shutil.which("rclone"), "rclone")
     (folder / "team").mkdir(parents=True, exist_ok=True)
     port = free_port()
-    own = f"--addr=127.0.0.1:{port}", "--auth-key=key,secret", "--config=", "--dir-cache-time=0"
+    # With a cache time of 0, a busy rclone now and then hangs in an upload.
+    own = f"--addr=127.0.0.1:{port}", "--auth-key=key,secret", "--config=", "--dir-cache-time=1ms"
 
     def is_up():
         with socket.socket() as probe:

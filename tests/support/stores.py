@@ -34,6 +34,10 @@ def running_ollama(folder, **settings):
     """Gives the options with which its command line reaches it."""
     need(shutil.which("ollama"), "ollama")
     own = {"HOME": folder, "OLLAMA_MODELS": folder / "store", "OLLAMA_NO_CLOUD": 1} | settings
+    # In one conda prefix with llama.cpp, Ollama would load that one's ggml, and crash.
+    prefix = Path(shutil.which("ollama")).parents[1]
+    if (library := prefix / "lib" / "ollama" / "libggml-base.so").exists():
+        own["LD_PRELOAD"] = library
     own["OLLAMA_HOST"] = f"127.0.0.1:{free_port()}"
     options = {"env": os.environ | {k: str(v) for k, v in own.items()}, "cwd": folder}
     options |= {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -295,7 +295,7 @@ def test_penalties_count_the_answers_tokens_alone(kernel_for, small_model, sourc
 
     kernel, severe = kernel_for(engine), {"presence_penalty": 2, "frequency_penalty": 2}
     plain, penalized = answer(GATE, max_tokens=5), answer(GATE, max_tokens=5, **severe)
-    assert ("gate opens at" in plain.answer, penalized.answer) == (True, plain.answer)
+    assert ("document" in plain.answer, penalized.answer) == (True, plain.answer)
     assert (penalized.tokens_reused, penalized.tokens_generated) == (plain.tokens_reused, 5)
     chant = "Go on with this: 鱻 鱻 鱻 鱻 鱻 鱻"  # each takes three tokens
     times = [

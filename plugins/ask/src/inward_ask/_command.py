@@ -15,7 +15,7 @@ import inward
 from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, answer_once
-from inward_ask._first_question import after_offer, tell_of_default
+from inward_ask._offer_command import after_offer, tell_of_default
 from inward_ask._options import add_recipe_options, add_subject_options, sources_and_words
 from inward_ask._passages import Source
 from inward_ask._request import Request

@@ -45,7 +45,7 @@ def check_profile(
 ) -> Iterator[Finding]:
     """A profile that needs a model is skipped if it has no default, and none is named."""
     name = model_name or profile.default_model
-    if not name and (profile.accepts or profile.bind):
+    if not name and (profile.accepts or profile.bind or profile.advice):
         yield Finding(_LIFECYCLE, profile.name, "skipped", "it needs a --model")
         return
     model = internalize.model_for(kernel, profile, name or "none", progress=progress)

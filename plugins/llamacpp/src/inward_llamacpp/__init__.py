@@ -15,8 +15,8 @@ _RELEASE_0_1_0 = (  # it hashed its code, which has either kind of line end
     "7e8c7d48b12ff502cb3a73abe5d6872611816075836eb3db1a1b1b15ba5e0578",
 )
 _KEPT = (
-    f"This home keeps its default model, {DEFAULT_MODEL}, and what that has read. New homes get a "
-    "quicker and better one: `inward models default quick`."
+    f"This home keeps its default model, {DEFAULT_MODEL}, and what that has read. New homes get "
+    "`quick`; to change over, run `inward models default quick`."
 )
 
 

@@ -68,6 +68,6 @@ def _stutters(tail: str) -> bool:
     """Whether it ends in some words, over and over."""
     for size in range(2, _LONGEST_STUTTER + 1):
         unit, times = tail[-size:], max(_STUTTERS, _STUTTER_CHARACTERS // size)
-        if tail.endswith(unit * times) and any(map(str.isalpha, unit)):
+        if tail.endswith(unit * times) and " " in unit and any(map(str.isalpha, unit)):
             return True
     return False

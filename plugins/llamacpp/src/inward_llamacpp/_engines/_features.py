@@ -12,6 +12,7 @@ from inward_llamacpp._programs import BUNDLED, Program, bundled_script, usable
 
 # By what llama.cpp says of itself.
 _FEATURES = {
+    "only SSE3": r"\bSSE3 = 1(?!.*AVX2 = 1)",
     "AVX2": "AVX2 = 1",
     "AVX-512": "AVX512 = 1",
     "VNNI": "VNNI = 1",

@@ -1,7 +1,6 @@
 """What `good` would cost on this machine."""
 
 import inward
-from inward.cli import draw
 from inward_llamacpp._engines._measuring import measure, sample_model
 from inward_llamacpp._programs import find_program
 
@@ -14,5 +13,5 @@ def offer(context: inward.Context, progress: inward.Progress) -> tuple[str, str]
     return "good", (
         "The default model is small, and often wrong. The model `good` is right more often. It is "
         "a download of 6.2 GB, takes 2.4 GB of memory, and would need about "
-        f"{draw.duration(round(seconds))} for a new question on this machine."
+        f"{max(seconds, 1):.0f} s for a new question on this machine."
     )
