@@ -150,7 +150,7 @@ def test_each_failure_gets_a_clear_error_without_the_key(asked, faulty, home, re
 def test_the_document_leads_and_the_key_comes_from_the_named_variable(
     asked, faulty, source, configure, monkeypatch
 ):
-    configure('[endpoint]\nkey_variable = "MINE"')
+    configure('[ask]\nkey_variable = "MINE"')
     monkeypatch.setenv("MINE", "other\n")
     faulty.replies.append((400, '{"error": {"message": "No.", "param": "max_tokens"}}', {}))
     assert asked(faulty.url).answer == "At nine."

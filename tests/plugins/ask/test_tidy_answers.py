@@ -72,7 +72,7 @@ def test_what_is_shown_is_the_start_of_the_text_and_all_of_it_unless_it_looped(p
     [
         ('According to the document, Nvidia CORPORATION says: "Up."', '"Up."'),
         ("According to the document: the gate is shut.", "The gate is shut."),
-        ("Based on the text, git mv does it.", "git mv does it."),
+        ("According to the document, git mv does it.", "git mv does it."),
         ("According to the manual, it is shut.", "According to the manual, it is shut."),
         ("Nvidia corporation grew.", "Nvidia corporation grew."),
         ('Huang says: "Up."', 'Huang says: "Up."'),

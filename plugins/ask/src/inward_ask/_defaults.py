@@ -15,7 +15,8 @@ class Settings:
     """Defaults for `--model` and `--profile`. `params` go with that model.
 
     `further_bytes` bounds the passages that an answer draws on besides the best part. `resident`
-    says when `ask` and `search` start a server in the background.
+    says when `ask` and `search` start a server in the background. `key_variable` names the
+    variable with the key for the profile `endpoint`.
     """
 
     model: str | None = None
@@ -23,6 +24,7 @@ class Settings:
     params: dict[str, Any] = field(factory=dict)
     further_bytes: int = field(default=1000, validator=ge(0))
     resident: Literal["terminal", "always", "never"] = "terminal"
+    key_variable: str = "OPENAI_API_KEY"
 
 
 def save_settings(kernel: inward.Kernel, changes: Mapping[str, object]) -> None:

@@ -16,17 +16,11 @@ from inward.internalize import (
     Options,
 )
 from inward.prompting import frame
+from inward_ask._defaults import Settings
 from inward_ask._endpoint._client import SMALLER, Client, EndpointError
 
 _BYTES_PER_TOKEN = 3  # only the server has the tokenizer, so this errs on the safe side
 _ANSWER_ROOM = 256
-
-
-@frozen
-class Settings:
-    """The `[endpoint]` table."""
-
-    key_variable: str = "OPENAI_API_KEY"
 
 
 def build(request: BuildRequest) -> None:
@@ -44,7 +38,7 @@ def load(model: inward.Model, context: inward.Context) -> AbstractContextManager
         raise inward.UsageError(
             "The profile endpoint needs a model.", recovery="Give the server's name as --model."
         )
-    settings = context.kernel.settings("endpoint", Settings)
+    settings = context.kernel.settings("ask", Settings)
     return nullcontext(EndpointRuntime(model.name, settings.key_variable))
 
 

@@ -5,12 +5,7 @@ from contextlib import closing
 
 from inward_ask._events import Events, Text
 
-_OPENINGS = [
-    f"{words} {thing}{mark} "
-    for words in ("according to the", "based on the", "according to the provided")
-    for thing in ("document", "text", "passage")
-    for mark in ",:"
-]
+_OPENINGS = ("according to the document, ", "according to the document: ")
 _SAYS = " says: "
 # Any other may be a command or a name, whose letters must stay as they are.
 _PLAIN_WORDS = {"the", "an", "it", "there", "you", "in", "on", "to", "this", "they", "we"}

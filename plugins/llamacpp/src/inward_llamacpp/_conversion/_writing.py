@@ -78,7 +78,7 @@ def add_settings(writer: gguf.GGUFWriter, config: Config) -> None:
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_feed_forward_length(config.inner_size)
     writer.add_head_count(config.num_attention_heads)
     writer.add_head_count_kv(config.groups)
     writer.add_key_length(config.head_size)

@@ -12,6 +12,6 @@ def offer(context: inward.Context, progress: inward.Progress) -> tuple[str, str]
         seconds = measure(context.kernel, program, sample).seconds_for()
     return "good", (
         "The default model is small, and often wrong. The model `good` is right more often. It is "
-        "a download of 6.2 GB, takes 2.4 GB of memory, and would need about "
+        "a download of 6.2 GB, takes 2.2 GB of memory, and would need about "
         f"{max(seconds, 1):.0f} s for a new question on this machine."
     )
