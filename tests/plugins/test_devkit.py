@@ -58,7 +58,8 @@ def test_a_name_that_cannot_work_is_refused_and_nothing_is_written(
 
 @pytest.mark.parametrize("name", sorted(set(FIRST_PARTY) - {"transformers", "llamacpp"}))
 def test_a_first_party_plugin_passes(cli, home, search_on, name):
-    assert not failures(cli("plugins", "check", name))
+    skipped = {"survives the lifecycle": "it needs a --model"} if name == "ask" else {}  # endpoint
+    assert failures(cli("plugins", "check", name)) == skipped
     assert not home.exists()
 
 

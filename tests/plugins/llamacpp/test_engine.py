@@ -297,9 +297,6 @@ def test_penalties_count_the_answers_tokens_alone(kernel_for, small_model, sourc
     plain, penalized = answer(GATE, max_tokens=5), answer(GATE, max_tokens=5, **severe)
     assert ("document" in plain.answer, penalized.answer) == (True, plain.answer)
     assert (penalized.tokens_reused, penalized.tokens_generated) == (plain.tokens_reused, 5)
-    chant = "Go on with this: 鱻 鱻 鱻 鱻 鱻 鱻"  # each takes three tokens
-    times = [
-        answer(chant, max_tokens=40, **penalties).answer.count("鱻")
-        for penalties in ({"presence_penalty": -2}, severe)
-    ]
-    assert times[0] > times[1]
+    drawn, driven = (answer(GATE, max_tokens=30, frequency_penalty=n).answer for n in (-2, 2))
+    repeats = [len(text.split()) - len(set(text.split())) for text in (drawn, driven)]
+    assert repeats[0] > repeats[1]
