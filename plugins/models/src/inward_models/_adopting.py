@@ -16,9 +16,9 @@ from inward_models._folders import Location, locate_path
 from inward_models._hashing import Digest, hash_files
 from inward_models._headers import check_weights
 from inward_models._manifest import Export, Manifest, ModelFile
-from inward_models._names import NAMES
+from inward_models._names import NAMES, lies_in_cache
 from inward_models._registry import Drive, Entry
-from inward_models._stores import OLLAMA, locate, locate_cached, repository_folder
+from inward_models._stores import OLLAMA, locate, locate_cached
 from inward_models._trust import is_authentic, sign
 
 _LFS_POINTER = b"version https://git-lfs"
@@ -183,9 +183,7 @@ def _former(kernel: inward.Kernel, name: str) -> Entry | None:
 
 def _is_twin(former: Entry, entry: Entry) -> bool:
     is_same_folder = former.root == entry.root and entry.signed.manifest.format != "gguf"
-    is_store_name = (
-        entry.name.startswith(OLLAMA) or repository_folder(entry.name) in entry.root.parts
-    )
+    is_store_name = entry.name.startswith(OLLAMA) or lies_in_cache(entry.name, entry.root)
     is_same_model = former.signed.manifest == entry.signed.manifest
     return is_same_model or is_same_folder or is_store_name or former.place == entry.place
 

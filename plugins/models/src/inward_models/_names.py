@@ -30,8 +30,13 @@ def advice_for(name: str, root: Path) -> inward.Advice | None:
     return None
 
 
+def repository_folder(hub_id: str) -> str:
+    """The name of an id's folder in the cache."""
+    return f"models--{hub_id.partition(':')[0].replace('/', '--')}"
+
+
 def lies_in_cache(hub_id: str, root: Path) -> bool:
-    return f"models--{hub_id.replace('/', '--')}" in root.parts
+    return repository_folder(hub_id) in root.parts
 
 
 def resolve(name: str, context: inward.Context, progress: inward.Progress) -> inward.Model | None:

@@ -25,6 +25,7 @@ from inward_models._folders import (
     weights_among,
 )
 from inward_models._manifest import HASH, Role
+from inward_models._names import repository_folder
 from inward_models._registry import good_entries
 
 OLLAMA = "ollama:"
@@ -115,11 +116,6 @@ def locate_cached(hub_id: str) -> Location | None:
             return None
         path /= files[0]
     return locate_path(path)._replace(name=hub_id)
-
-
-def repository_folder(hub_id: str) -> str:
-    """The name of an id's folder in the cache."""
-    return f"models--{hub_id.partition(':')[0].replace('/', '--')}"
 
 
 def _hub_cache() -> Path:
