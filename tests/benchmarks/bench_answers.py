@@ -1,9 +1,11 @@
 """Right answers and their times, in whole processes through the resident server.
 
 `ANSWER_FILES` names sets of documents and questions, and `QUESTIONS` how many of each are asked.
-`MODELS` names the contenders, of which the first is the peer. `BENCH_HOME` keeps the home.
+`MODELS` names the contenders, such as `good,quantization=Q8_0`, of which the first is the peer.
+`BENCH_HOME` keeps the home, and there `answers.jsonl` has every answer.
 """
 
+import json
 import os
 import tempfile
 import time
@@ -22,10 +24,15 @@ MODELS = os.environ.get("MODELS", f"{DEFAULT_MODEL} quick").split()
 COUNT = int(os.environ.get("QUESTIONS", "12"))
 
 
-def timed(cli, model, source, question):
+def timed(cli, contender, source, question):
+    model, *params = contender.split(",")
+    flags = "--format=json", f"--model={model}", *(f"--param={param}" for param in params)
     started = time.perf_counter()
-    answer = cli("ask", "--format=json", "--model", model, "--source", source, "--", question).json
-    return answer, time.perf_counter() - started
+    answer = cli("ask", *flags, "--source", source, "--", question).json
+    took = time.perf_counter() - started
+    with (cli.home.parent / "answers.jsonl").open("a") as log:
+        print(json.dumps([contender, str(source), question, took, answer]), file=log)
+    return answer, took
 
 
 def run(cli, folders):
@@ -45,7 +52,7 @@ def run(cli, folders):
                 right[model] += answer["found"] and is_right(answer["answer"], question.answer)
                 if answer["artifact_id"] and not question.document:
                     seconds[model].append(took)
-                    if not number:
+                    if not number % 5:
                         repeated[model].append(timed(cli, model, source, question.text)[1])
         for model, count in right.items():
             least = right[MODELS[0]] if model != MODELS[0] else None
