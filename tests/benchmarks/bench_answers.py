@@ -22,6 +22,7 @@ from support import HANDBOOK, Cli
 FILES = [Path(name) for name in os.environ.get("ANSWER_FILES", "").split(os.pathsep) if name]
 MODELS = os.environ.get("MODELS", f"{DEFAULT_MODEL} quick").split()
 COUNT = int(os.environ.get("QUESTIONS", "12"))
+TURN = 10
 
 
 def timed(cli, contender, source, question):
@@ -35,25 +36,31 @@ def timed(cli, contender, source, question):
     return answer, took
 
 
+def turns(questions):
+    """Each contender takes a few in a row, since two forms of one model unload each other."""
+    for start in range(0, len(questions), TURN):
+        for model in MODELS:
+            yield model, questions[start : start + TURN]
+
+
 def run(cli, folders):
     seconds, repeated = defaultdict(list), defaultdict(list)
-    for model in MODELS:
-        timed(cli, model, HANDBOOK, "When do backups run?")  # converts and loads it
     for file in FILES:
         right = dict.fromkeys(MODELS, 0)
         # The wordings were chosen on the odd questions.
         questions = spread(write_set(file, folder := folders / file.stem)[::2], COUNT)
-        for number, question in enumerate(questions):
-            source = folder / (question.document or "")
-            if not question.document:  # so that the first model does not pay for the search
-                cli("search", "--source", source, "--", question.text)
-            for model in MODELS:
+        for question in (question for question in questions if not question.document):
+            cli("search", "--source", folder, "--", question.text)  # or the first model pays for it
+        for model, some in turns(questions):
+            timed(cli, model, HANDBOOK, "When do backups run?")  # converts and loads it
+            for question in some:
+                source = folder / (question.document or "")
                 answer, took = timed(cli, model, source, question.text)
                 right[model] += answer["found"] and is_right(answer["answer"], question.answer)
                 if answer["artifact_id"] and not question.document:
                     seconds[model].append(took)
-                    if not number % 5:
-                        repeated[model].append(timed(cli, model, source, question.text)[1])
+            if answer["artifact_id"] and not question.document:
+                repeated[model].append(timed(cli, model, source, question.text)[1])
         for model, count in right.items():
             least = right[MODELS[0]] if model != MODELS[0] else None
             report(f"{file.stem}: {model[-20:]}", count, f"of {len(questions)}", at_least=least)

@@ -256,3 +256,9 @@ def test_one_that_hangs_is_passed_over(asked, home):
     finally:
         frozen.resume()
     wait_until(lambda: frozen not in residents(home))
+
+
+def test_an_address_as_the_source_gets_the_same_refusal_as_in_place(cli, asked):
+    asked()
+    refusal = cli("ask", "--source=https://example.org/a.md", "--profile=quotes", GATE, code=1)
+    assert "https://example.org/a.md is not a local file" in refusal.stderr + refusal.stdout
