@@ -267,6 +267,10 @@ class DocumentReader(Declaration):
     a `DocumentText` with warnings. `looks_like` is a regular expression for the start of a file
     that has no suffix. Its text is cached, and a file is read again when the reader's `version` or
     its plugin's changes.
+
+    With `takes_reading`, `read` also gets a `reading`: see `inward.documents.Reading`. An
+    `isolated` reader runs in a child process, under limits of memory and time. Its `read` must be
+    a `"module:attribute"` string.
     """
 
     kind = "reader"
@@ -281,6 +285,12 @@ class DocumentReader(Declaration):
     )
     takes_encoding: bool = field(default=False, kw_only=True)
     version: str = field(default="", validator=instance_of(str), kw_only=True)
+    takes_reading: bool = field(default=False, kw_only=True)
+    isolated: bool = field(default=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.isolated and not isinstance(self.read, Deferred):
+            raise TypeError('an isolated reader\'s read must be a "module:attribute" string')
 
 
 @frozen

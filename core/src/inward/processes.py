@@ -21,6 +21,7 @@ def contained(
     stdout: IO[bytes],
     stderr: IO[bytes],
     env: Mapping[str, str] | None = None,
+    stdin: IO[bytes] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running program, which is killed with its children when the context ends.
 
@@ -30,7 +31,7 @@ def contained(
     with _doomed_group() as group:
         process = subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin or subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             env=env,

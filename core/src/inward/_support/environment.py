@@ -25,9 +25,10 @@ def install_command(*arguments: str) -> str:
 
 def extra_command(extra: str) -> str:
     """The command that adds one of inward's extras, from where inward came. No index has them."""
-    if place := place_of(extra):
-        return install_command(extra if UV_RECEIPT.exists() else place)
-    return f"{install_command(f'./plugins/{extra}')} (in a clone of inward)"
+    plugins = own_plugins().get(extra, [extra])
+    if places := [place for plugin in plugins if (place := place_of(plugin))]:
+        return install_command(*[extra] if UV_RECEIPT.exists() else places)
+    return f"{install_command(*(f'./plugins/{p}' for p in plugins))} (in a clone of inward)"
 
 
 def installer(action: str) -> list[str]:
@@ -41,7 +42,13 @@ def installer(action: str) -> list[str]:
 
 
 def place_of(plugin: str) -> str | None:
-    """Where one of inward's own plugins can be installed from, if inward's origin is known."""
+    """Where one of inward's own plugins can be installed from, if inward's origin is known.
+
+    The plugin's name may end in an extra of its own, in brackets.
+    """
+    if "[" in plugin:
+        place = place_of(plugin.partition("[")[0])
+        return place and f"inward-{plugin} @ {place}"
     with suppress(metadata.PackageNotFoundError):
         origin = json.loads(metadata.distribution("inward").read_text("direct_url.json") or "{}")
         if vcs := origin.get("vcs_info"):
@@ -56,8 +63,10 @@ def own_plugins() -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     with suppress(metadata.PackageNotFoundError):
         for requirement in metadata.requires("inward") or ():
-            if (name := re.match(r"inward-([a-z-]+)", requirement)) and name[1] != "core":
-                found[name[1]] = found[name[0]] = [name[1]]
+            if (name := re.match(r"inward-(([a-z-]+)(\[\w+\])?)", requirement)) and name[
+                2
+            ] != "core":
+                found[name[2]] = found[f"inward-{name[2]}"] = [name[2]]
                 extra = re.search(r"extra == .([a-z-]+)", requirement)
                 if extra and extra[1] != name[1]:
                     found.setdefault(extra[1], []).append(name[1])

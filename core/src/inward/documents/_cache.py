@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
+from attrs import asdict, evolve, frozen
 from blake3 import blake3
 
 from inward._errors import InwardError
-from inward.documents._text import DocumentText
+from inward.documents._text import DocumentText, Section
 from inward.storage import NewerFormatError, parse_record, refuse_link, sha256_file, write_file
 
 
@@ -19,7 +19,9 @@ class _Head:
 
     schema_version: int = 1
     warnings: tuple[str, ...]
-    blake3: str
+    title: str | None = None
+    sections: tuple[Section, ...] = ()
+    blake3: str = ""
 
 
 class CachedText:
@@ -37,21 +39,24 @@ class CachedText:
         except (OSError, InwardError) as error:
             self._is_newer = isinstance(error, NewerFormatError)
             return None
-        if head.blake3 != self._checksum(head.warnings, body):
+        if head.blake3 != self._checksum(head, body):
             return None
-        return DocumentText(body.decode(errors="surrogatepass"), warnings=head.warnings)
+        text = body.decode(errors="surrogatepass")
+        return DocumentText(text, warnings=head.warnings, title=head.title, sections=head.sections)
 
     def store(self, content: DocumentText) -> None:
         """In a home that is full or read-only, the reader just runs again."""
-        body, warnings = content.text.encode(errors="surrogatepass"), content.warnings
-        head = {"schema_version": 1, "warnings": warnings, "blake3": self._checksum(warnings, body)}
+        body = content.text.encode(errors="surrogatepass")
+        facts = _Head(warnings=content.warnings, title=content.title, sections=content.sections)
+        head = asdict(evolve(facts, blake3=self._checksum(facts, body)))
         with suppress(OSError, InwardError):
             if not self._is_newer:
                 refuse_link(self._path.parent)
                 write_file(self._path, json.dumps(head).encode() + b"\n" + body)
 
-    def _checksum(self, warnings: tuple[str, ...], body: bytes) -> str:
-        return blake3(ascii((self._path.name, warnings)).encode() + body).hexdigest()
+    def _checksum(self, head: _Head, body: bytes) -> str:
+        facts = self._path.name, head.warnings, head.title, head.sections
+        return blake3(ascii(facts).encode() + body).hexdigest()
 
 
 def texts_of_other_files(home: Path, files: Iterable[Path]) -> Iterator[Path]:

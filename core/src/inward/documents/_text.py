@@ -2,11 +2,13 @@
 
 import codecs
 import logging
+import re
+from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import field, frozen
-from attrs.validators import deep_iterable, instance_of
+from attrs import evolve, field, frozen
+from attrs.validators import deep_iterable, ge, instance_of, optional
 
 from inward._errors import InwardError, UsageError
 
@@ -25,12 +27,45 @@ def _sentences(value: str | tuple[str, ...] | list[str]) -> tuple[str, ...]:
 
 
 @frozen
+class Section:
+    """The text from `start` up to the next section. A collection's part lies in one section.
+
+    `inside` names the attachment that it is from, the outermost first. `page` is the page on which
+    it starts, if it has pages.
+    """
+
+    start: int = field(validator=ge(0))
+    inside: tuple[str, ...] = field(default=(), converter=_sentences, kw_only=True)
+    page: int | None = field(default=None, kw_only=True)
+    is_ocr: bool = field(default=False, kw_only=True)
+
+
+def _in_order(sections: tuple[Section, ...] | list[Section]) -> tuple[Section, ...]:
+    return tuple(sorted(sections, key=lambda section: section.start))
+
+
+@frozen
 class DocumentText:
-    """A file's text. Each of its `warnings` is a sentence on what was guessed or left unread."""
+    """A file's text. Each of its `warnings` is a sentence on what was guessed or left unread.
+
+    It needs `sections` only if some of it is from an attachment or from OCR.
+    """
 
     text: str = field(validator=instance_of(str))
     warnings: tuple[str, ...] = field(
         default=(), converter=_sentences, validator=deep_iterable(instance_of(str)), kw_only=True
+    )
+    title: str | None = field(default=None, validator=optional(instance_of(str)), kw_only=True)
+    sections: tuple[Section, ...] = field(default=(), converter=_in_order, kw_only=True)
+
+
+def with_line_feeds(content: DocumentText) -> DocumentText:
+    """With `\\n` for every line end."""
+    pairs = [end.start() for end in re.finditer("\r\n", content.text)] if content.sections else []
+    return evolve(
+        content,
+        text=content.text.replace("\r\n", "\n").replace("\r", "\n"),
+        sections=[evolve(s, start=s.start - bisect_left(pairs, s.start)) for s in content.sections],
     )
 
 
@@ -65,7 +100,10 @@ def decode(data: bytes, path: Path, *, encoding: str | None = None) -> DocumentT
         )
     warnings = []
     if not encoding and not is_marked:
-        warnings.append(f"Its encoding was guessed to be {name}. To name it, give --encoding.")
+        advice = "To name it, give --encoding."
+        if _is_mostly_utf8(data):
+            advice = "It may be UTF-8 with stray bytes; then give --encoding utf-8."
+        warnings.append(f"Its encoding was guessed to be {name}. {advice}")
     if lost := text.count("\ufffd"):
         warnings.append(f"Bytes that are not {name} were replaced by \ufffd: {lost:,}.")
     return DocumentText(text, warnings=tuple(warnings))
@@ -84,6 +122,11 @@ def decode_text(data: bytes, path: Path, *, declared: str | None = None) -> str:
     for warning in decoded.warnings:
         _log.warning("%r: %s", str(path), warning)
     return decoded.text
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    text = data.decode(errors="replace")
+    return 0 < 3 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _detect(data: bytes) -> str | None:

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from blake3 import blake3
@@ -33,18 +34,22 @@ def with_lasting_paths(kernel: inward.Kernel, sources: Paths) -> list[str | os.P
 
 
 def with_lasting_path(
-    kernel: inward.Kernel, source: str | os.PathLike[str], encoding: str | None
+    kernel: inward.Kernel,
+    source: str | os.PathLike[str],
+    encoding: str | None,
+    progress: inward.Progress = inward.no_progress,
 ) -> Document:
     """The source as a document. Standard input, or a file whose path is not UTF-8, is copied."""
+    opened = partial(Document, kernel, progress=progress)
     if source == STANDARD_INPUT:
-        return Document(kernel, _keep(kernel, "stdin", read_standard_input()), encoding=encoding)
+        return opened(_keep(kernel, "stdin", read_standard_input()), encoding=encoding)
     if not isinstance(source, Document):
-        source = Document(kernel, source, encoding=encoding)
+        source = opened(source, encoding=encoding)
     if (legible := Path(os.fsencode(source.path).decode(errors="replace"))) == source.path:
         return source
     with explaining_os_errors(f"read {legible}"), source.path.open("rb") as file:
         content = _within_limit(file.read(MAX_COPY_BYTES + 1), str(legible))
-    return Document(kernel, _keep(kernel, legible.name, content), encoding=source.encoding)
+    return opened(_keep(kernel, legible.name, content), encoding=source.encoding)
 
 
 def _within_limit(content: bytes, name: str) -> bytes:

@@ -13,6 +13,9 @@ class Source:
 
     In an answer it has the `quote` that bears on the question, word for word from the file, and
     the heading is the one above that. A quoted row has its `table_header`.
+
+    `inside` names the attachment that it is from, the outermost first. `ocr` is true for a text
+    that was recognized in a picture.
     """
 
     path: str
@@ -21,17 +24,18 @@ class Source:
     heading: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     quote: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
     table_header: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
+    inside: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True)
+    ocr: bool | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True)
 
     def __str__(self) -> str:
+        place = " \u203a ".join((self.path, *(self.inside or ())))
         unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
-        if not span:
-            return f"{self.path}, under {self.heading}" if self.heading else self.path
-        first, last = span
-        return (
-            f"{self.path}, {unit} {first}"
-            if first == last
-            else f"{self.path}, {unit}s {first}-{last}"
-        )
+        if span:
+            first, last = span
+            place += f", {unit} {first}" if first == last else f", {unit}s {first}-{last}"
+        elif self.heading:
+            place += f", under {self.heading}"
+        return f"{place} (read by OCR)" if self.ocr else place
 
 
 @frozen(kw_only=True)
@@ -40,7 +44,7 @@ class Passage:
 
     `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
     them. A quoted row has its `table_header`. A `score` compares only with the others of the same
-    search.
+    search. `inside` and `ocr` are as in a `Source`.
     """
 
     path: str
@@ -51,12 +55,20 @@ class Passage:
     quote: str
     table_header: str | None = field(metadata=OMIT_IF_EMPTY)
     text: str
+    inside: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    ocr: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
     @property
     def source(self) -> Source:
         """Where it stands."""
         place = self.path, self.lines, self.pages, self.heading
-        return Source(*place, quote=self.quote, table_header=self.table_header)
+        return Source(
+            *place,
+            quote=self.quote,
+            table_header=self.table_header,
+            inside=self.inside,
+            ocr=self.ocr,
+        )
 
 
 @frozen(kw_only=True)

@@ -20,11 +20,15 @@ def run(call: Invocation) -> None:
         path = Path(folder, "stdin") if name == STANDARD_INPUT else Path(name)
         if name == STANDARD_INPUT:
             path.write_bytes(read_standard_input())
-        document = Document(call.kernel, path, encoding=call.args.encoding, cache=False)
-        text, warnings = document.text, document.warnings
+        with output.progress() as progress:
+            document = Document(
+                call.kernel, path, encoding=call.args.encoding, cache=False, progress=progress
+            )
+            text, warnings = document.text, document.warnings
     if output.format == "json":
         reader = document.reader.name if document.reader else None
-        output.show({"path": name, "reader": reader, "text": text, "warnings": warnings})
+        facts = {"title": document.title, "sections": document.sections}
+        output.show({"path": name, "reader": reader, "text": text, "warnings": warnings, **facts})
     else:
         output.write(text.replace("\f", "\n").removesuffix("\n") + "\n")
     for warning in warnings:

@@ -97,7 +97,7 @@ def subject_of(
         if found.automatic:  # its settings are for `--collection`, which names it
             return Subject(found, choose(kernel, **choices))
     else:
-        document = with_lasting_path(kernel, opened or sources[0], encoding)
+        document = with_lasting_path(kernel, opened or sources[0], encoding, progress)
         if not (known := having(kernel, [document.path])) or not known.too_long_for:
             _ = document.text
         recipe = choose(kernel, **choices)

@@ -16,7 +16,7 @@ from attrs import evolve
 
 import inward
 from inward import internalize
-from inward.documents import DocumentText
+from inward.documents import DocumentText, Reading
 from inward.runs import Run
 from inward_devkit._findings import Finding, require, trying
 from inward_devkit._profiles import DOCUMENT
@@ -66,8 +66,11 @@ def _reader(reader: inward.DocumentReader, _kernel: inward.Kernel, folder: Path)
     """Only its author has a good file. A reader may raise for a bad one, but not by mistake."""
     sample = folder / f"sample{''.join(reader.suffixes[:1])}"
     sample.write_bytes((reader.signature or b"") + DOCUMENT.encode())
+    options: dict[str, object] = {"encoding": None} if reader.takes_encoding else {}
+    if reader.takes_reading:
+        options["reading"] = Reading()
     try:
-        found = reader.read(sample, **{"encoding": None} if reader.takes_encoding else {})
+        found = reader.read(sample, **options)
     except Exception as error:  # each library has its own way to refuse a file
         if type(error) in _MISTAKES:
             raise

@@ -1,14 +1,14 @@
-"""Readers for PDF, HTML, office documents, books, e-mail and notebooks."""
+"""Readers for PDF, HTML, office documents, books, e-mail, notebooks and pictures."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import inward
 
 __all__: list[str] = []
 
 # A new number makes collections read their files again. So does a new version of a library.
-_RECIPE = 2
+_RECIPE = 3
 _AFTER_THIRD_PARTIES = 2000  # whose readers for these formats may be older than ours
 _OFFICE = {
     "slides": ".pptx .pptm .ppsx .ppsm .ppt .pps .odp",
@@ -17,30 +17,46 @@ _OFFICE = {
     "epub": ".epub",
 }
 _ARCHIVE = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+_MAIL = rb"(?ms)(From \S+ .*?\n)?([\w-]+: .*?)?^(MIME-Version|Message-I[Dd]|Received): "
+_PICTURES = ".png .jpg .jpeg .tif .tiff .webp .bmp"
+
+# Each calls native code.
+_reader = partial(inward.DocumentReader, isolated=True, order=_AFTER_THIRD_PARTIES)
 
 
 @cache
-def _version(library: str) -> str:
-    from importlib.metadata import version
+def _version(*libraries: str) -> str:
+    return "+".join([str(_RECIPE), *map(_version_of, libraries)])
 
-    return f"{_RECIPE}+{version(library)}"
+
+@cache
+def _version_of(library: str) -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return ""
 
 
 @inward.hookimpl
 def inward_document_readers() -> Iterator[inward.DocumentReader]:
-    office, anydoc = f"{__name__}._office:read", _version("firecrawl-anydoc")
-    yield inward.DocumentReader(
+    office = partial(
+        _reader,
+        read=f"{__name__}._office.reading:read",
+        version=_version("firecrawl-anydoc", "turbohtml"),
+    )
+    yield _reader(
         "pdf",
         f"{__name__}._pdf.reading:read",
         suffixes=[".pdf"],
         signature=b"%PDF-",
-        version=_version("pypdfium2"),
+        takes_reading=True,
+        version=_version("pypdfium2", "rapidocr"),
         order=10,
     )
-    yield inward.DocumentReader(
-        "word", office, suffixes=[".docx"], looks_like=_ARCHIVE, version=anydoc, order=11
-    )
-    yield inward.DocumentReader(
+    yield office("word", suffixes=[".docx"], looks_like=_ARCHIVE, order=11)
+    yield _reader(
         "html",
         f"{__name__}._html:read",
         suffixes=[".html", ".htm", ".xhtml"],
@@ -50,31 +66,29 @@ def inward_document_readers() -> Iterator[inward.DocumentReader]:
         order=12,
     )
     for name, suffixes in _OFFICE.items():
-        yield inward.DocumentReader(
-            name, office, suffixes=suffixes.split(), version=anydoc, order=_AFTER_THIRD_PARTIES
-        )
-    yield inward.DocumentReader(
-        "rtf",
-        office,
-        suffixes=[".rtf"],
-        looks_like=rb"\{\\rtf",
-        version=anydoc,
-        order=_AFTER_THIRD_PARTIES,
-    )
-    yield inward.DocumentReader(
+        yield office(name, suffixes=suffixes.split())
+    yield office("rtf", suffixes=[".rtf"], looks_like=rb"\{\\rtf")
+    yield _reader(
         "mail",
-        f"{__name__}._mail:read",
-        suffixes=[".eml", ".mbox", ".mht", ".mhtml"],
-        looks_like=rb"(?ms)(From \S+ .*?\n)?([\w-]+: .*?)?^(MIME-Version|Message-I[Dd]|Received): ",
+        f"{__name__}._mail.reading:read",
+        suffixes=[".eml", ".mbox", ".mht", ".mhtml", ".msg"],
+        looks_like=_MAIL,
         takes_encoding=True,
-        version=_version("turbohtml"),
-        order=_AFTER_THIRD_PARTIES,
+        takes_reading=True,
+        version=_version("turbohtml", "python-oxmsg"),
     )
-    yield inward.DocumentReader(
+    yield _reader(
         "notebook",
         f"{__name__}._notebook:read",
         suffixes=[".ipynb"],
         looks_like=rb'\{\s*"cells"\s*:',
         version=_version("turbohtml"),
-        order=_AFTER_THIRD_PARTIES,
+    )
+    yield _reader(
+        "picture",
+        f"{__name__}._pictures:read",
+        suffixes=_PICTURES.split(),
+        looks_like=rb"\x89PNG\r\n|\xff\xd8\xff",
+        takes_reading=True,
+        version=_version("rapidocr"),
     )

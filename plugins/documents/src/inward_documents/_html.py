@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 
 import turbohtml
+from attrs import evolve
 from turbohtml import Element, Markdown, Text
 
 from inward.documents import DocumentText, decode
 from inward_documents._limits import MAX_MARKUP_BYTES, content_of
 from inward_documents._tables import markdown_table
+from inward_documents._titles import real_title
 
 _INVISIBLE = (
     "script, style, template, noscript, svg, [hidden], "
@@ -18,6 +20,8 @@ _FOR_LAYOUT = "table, h1, h2, h3, h4, h5, h6, pre"
 _BREAKS = "br, p, div, li, dt, dd, blockquote"
 _SCRIPTS = {"sup": "^", "sub": "~"}  # or 10 to the third would read 103
 _TABLE = "inward-table"
+_PREFORMATTED = ".literallayout, [style*='white-space:pre;' i], [style*='white-space: pre;' i]"
+_CLOSED_AT_ONCE = re.compile(rb"<(title|script|style|textarea|a|span|div|pre|sup|sub)\b([^<>]*)/>")
 _STYLE = Markdown(
     inline=Markdown.Inline(strong="", emphasis="", sup=_SCRIPTS["sup"], sub=_SCRIPTS["sub"]),
     links=Markdown.Links(ignore=True),  # addresses would only cost tokens
@@ -32,16 +36,26 @@ def read(path: Path, *, encoding: str | None = None) -> DocumentText:
     page = turbohtml.parse(content, positions=False)
     is_misdeclared = page.encoding == "windows-1252" and _is_utf8(content)
     if page.encoding_confidence == "certain" and not is_misdeclared and not encoding:
-        text = _markdown_of(page)
+        found = _read_page(page)
         lost = (f"Some bytes are not {page.encoding}, which it declares. Try --encoding.",)
-        return DocumentText(text, warnings=lost if "\ufffd" in text else ())
+        return evolve(found, warnings=lost if "\ufffd" in found.text else ())
     del page
     decoded = decode(content, path, encoding=encoding)
-    return DocumentText(to_text(decoded.text), warnings=decoded.warnings)
+    found = _read_page(turbohtml.parse(decoded.text, positions=False))
+    return evolve(found, warnings=decoded.warnings)
 
 
 def to_text(html: str) -> str:
-    return _markdown_of(turbohtml.parse(html, positions=False))
+    return _read_page(turbohtml.parse(html, positions=False)).text
+
+
+def chapter_text(xhtml: bytes) -> str:
+    """Books are seldom strict XML, but HTML would not see that `<title/>` is closed."""
+    content = _CLOSED_AT_ONCE.sub(rb"<\1\2></\1>", xhtml)
+    page = turbohtml.parse(
+        content.decode("utf-8-sig") if _is_utf8(content) else content, positions=False
+    )
+    return _markdown_of(page)
 
 
 def _is_utf8(content: bytes) -> bool:
@@ -49,17 +63,47 @@ def _is_utf8(content: bytes) -> bool:
     return content.decode(errors="ignore").encode() == content
 
 
+def _read_page(page: turbohtml.Document) -> DocumentText:
+    head = page.select_one("head > title")
+    title = " ".join(head.text.split()) if head else ""
+    return DocumentText(f"{title}\n\n{_markdown_of(page)}".strip(), title=real_title(title))
+
+
 def _markdown_of(page: turbohtml.Document) -> str:
     page.remove(_INVISIBLE)
     _write_out_controls(page)
+    for listing in page.select(_PREFORMATTED):
+        if not listing.closest("pre") and not listing.select_one("pre, br"):
+            listing.wrap(Element("pre"))
     for table in [table for table in page.select("table") if _holds_data(table)]:
         table.replace_with(Element(_TABLE, {"markdown": _table_text(table)}))
     for cell in page.select("td, th, caption, option"):
         cell.wrap_children(Element("div"))
     page.strip_tags("table, thead, tbody, tfoot, tr, td, th, caption")
-    title = page.select_one("head > title")
-    text = f"{title.text.strip() if title else ''}\n\n{page.to_markdown(_STYLE)}"
-    return re.sub(r"\n{3,}", "\n\n", text.replace("\xa0", " ").replace("  \n", "\n")).strip()
+    _join_definitions(page)
+    text = page.to_markdown(_STYLE).replace("\xa0", " ").replace("  \n", "\n")
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+
+def _join_definitions(page: turbohtml.Document) -> None:
+    """Terms open the first paragraph of their definition, so that nothing is cut between them."""
+    for listing in page.select("dl"):
+        terms: list[Element] = []
+        for entry in listing.select(":scope > dt, :scope > dd, :scope > div > :is(dt, dd)"):
+            if entry.tag == "dt":
+                terms.append(entry)
+            elif terms and entry.text.strip():
+                names = (" ".join(term.to_markdown(_STYLE).split()).rstrip(":") for term in terms)
+                _opening_of(entry).insert(0, Text(f"{', '.join(filter(None, names))}: "))
+                for term in terms:
+                    term.extract()
+                terms = []
+
+
+def _opening_of(block: Element) -> Element:
+    """The paragraph that it opens with, or else itself."""
+    first = next((node for node in block.children if node.text.strip()), None)
+    return _opening_of(first) if isinstance(first, Element) and first.tag in ("p", "div") else block
 
 
 def _write_out_controls(page: turbohtml.Document) -> None:

@@ -37,8 +37,8 @@ def configure_create(parser: ArgumentParser) -> None:
 
 def run_create(call: Invocation) -> None:
     args = call.args
-    document = Document(call.kernel, args.source, encoding=args.encoding)
     with call.output.progress() as progress:
+        document = Document(call.kernel, args.source, encoding=args.encoding, progress=progress)
         result = internalize.create(
             call.kernel,
             document,

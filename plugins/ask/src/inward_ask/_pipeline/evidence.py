@@ -45,7 +45,7 @@ class Evidence:
         if self.document and path == str(self.document.path):
             return self.document
         encoding = self.collection.encoding if self.collection else None
-        return Document(self.context.kernel, path, encoding=encoding)
+        return Document(self.context.kernel, path, encoding=encoding, progress=self.progress)
 
     def whole(self, path: str) -> Self:
         """The evidence with which the model reads all of one file, and nothing else."""

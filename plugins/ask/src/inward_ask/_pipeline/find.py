@@ -81,6 +81,13 @@ def _behind(evidence: Evidence, artifact: Artifact) -> Evidence:
         passage = all_of(document)
         if part := part_in_file(kernel, Path(manifest.source_path)):
             place = part.source
-            passage = evolve(passage, path=place.path, lines=place.lines, pages=place.pages)
+            passage = evolve(
+                passage,
+                path=place.path,
+                lines=place.lines,
+                pages=place.pages,
+                inside=place.inside,
+                ocr=place.ocr,
+            )
         return evolve(evidence, passages=[passage], document=document)
     return evidence

@@ -16,6 +16,8 @@ class Editions:
         claims = [(r.name, r.suffixes, r.signature, r.looks_like) for r, _ in readers]
         common = ascii([_RECIPE, collection.encoding, claims, len(collection.paths) > 1])
         versions = {r.name: f"{r.version} {plugin.version}" for r, plugin in readers} | {"": ""}
+        # Any reader may be asked for its attachments.
+        versions |= {r.name: ascii(versions) for r, _ in readers if r.takes_reading}
         self._by_reader = {
             name: hash_of(f"{common} {name} {version}")[:12] for name, version in versions.items()
         }

@@ -6,6 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from attrs import field, frozen
 
@@ -13,6 +14,8 @@ from inward.storage import OMIT, DamagedRecordError
 from inward_ask._passages import Source
 from inward_ask.collections import _terms_index
 from inward_ask.collections._splitting import Earlier, hash_of
+
+T = TypeVar("T")
 
 VERSION = 2
 """Raise it when `searchable` or `chunks_of` changes. An older index keeps only its parts."""
@@ -123,7 +126,8 @@ class Index:
             old[tuple(same)].append(part_id)
         for position, part in enumerate(parts):
             source, digest = part.source, hash_of(part.text)
-            place = json.dumps([source.lines, source.pages, source.heading])
+            origin = [source.inside, source.ocr] if source.inside or source.ocr else []
+            place = json.dumps([source.lines, source.pages, source.heading, *origin])
             if twins := old[digest, part.context, part.lead]:
                 self._run(
                     "UPDATE parts SET position = ?, place = ? WHERE id = ?",
@@ -148,8 +152,16 @@ class Index:
         query = "SELECT path, place, text, context, hash, lead FROM parts WHERE id = ?"
         try:
             path, place, text, context, digest, lead = self._run(query, (part_id,)).fetchone()
-            lines, pages, heading = json.loads(place)
-            source = Source(os.fsdecode(path), _span(lines), _span(pages), heading)
+            lines, pages, heading, *origin = json.loads(place)
+            inside, ocr = origin or (None, None)
+            source = Source(
+                os.fsdecode(path),
+                _tuple(lines),
+                _tuple(pages),
+                heading,
+                inside=_tuple(inside),
+                ocr=ocr,
+            )
             is_intact = hash_of(text) == digest
         except (TypeError, ValueError, AttributeError) as error:
             raise _damaged(f"a part cannot be read: {error}") from error
@@ -189,7 +201,7 @@ class Index:
         return found
 
 
-def _span(stored: list[int] | None) -> tuple[int, ...] | None:
+def _tuple(stored: list[T] | None) -> tuple[T, ...] | None:
     return tuple(stored) if stored else None
 
 

@@ -92,7 +92,7 @@ def update(
                 progress(f"Indexing {collection.name}", done, total, unit="bytes")
                 file = due.pop()
                 done += file.size
-                dropped += _read(kernel, collection, index, file, editions, cache=cache)
+                dropped += _read(kernel, collection, index, file, editions, progress, cache=cache)
             while gone and not due:  # last, so that the parts of a renamed file are kept
                 dropped += index.set_parts(path := gone.pop(), ())
                 index.forget_file(path)
@@ -143,6 +143,7 @@ def _read(
     index: Index,
     file: Found,
     editions: Editions,
+    progress: inward.Progress,
     *,
     cache: bool,
 ) -> list[str]:
@@ -151,17 +152,20 @@ def _read(
         return index.set_parts(file.path, ())
     reader = None
     try:
-        document = Document(kernel, file.path, encoding=collection.encoding, cache=cache)
+        document = Document(
+            kernel, file.path, encoding=collection.encoding, cache=cache, progress=progress
+        )
         reader = document.reader
         name, earlier = collection.name_of(file.path), index.earlier(file.path)
-        parts = parts_of(document, name, collection.part_bytes, earlier)
+        parts = list(parts_of(document, name, collection.part_bytes, earlier))
     except inward.InwardError as error:
-        lacks_reader = error.code == "E_NO_READER"
+        lacks_reader = error.code in ("E_NO_READER", "E_SCANNED_PDF")
         reason = f"{error.message} {error.recovery}" if lacks_reader else error.message
         may_pass = isinstance(error.__cause__, OSError)
         stamp = "" if may_pass else editions.stamp(file, reader)
-        # A picture or a program is no loss that an answer need mention, but a document is.
-        warnings = [f"It was skipped. {reason}"] if reader or lacks_reader or may_pass else []
+        # A landscape or a program is no loss that an answer need mention, but a document is.
+        is_loss = (reader or lacks_reader or may_pass) and error.code != "E_NO_TEXT"
+        warnings = [f"It was skipped. {reason}"] if is_loss else []
         index.note_file(file.path, stamp, reason, warnings)
         return index.set_parts(file.path, ())
     index.note_file(file.path, editions.stamp(file, reader), None, document.warnings)

@@ -3,7 +3,9 @@
 from bisect import bisect
 from collections.abc import Iterator
 
-from inward.documents import Document
+from attrs import evolve
+
+from inward.documents import Document, Section
 from inward_ask._passages import Source
 from inward_ask.collections._index import Part
 from inward_ask.collections._splitting import Earlier, Span, headings_in, split
@@ -14,22 +16,33 @@ def parts_of(document: Document, name: str, size: int, earlier: list[Earlier]) -
     """`name` is the file's path inside its collection."""
     # A reader may leave what SQLite cannot hold.
     text = document.text.replace("\0", " ").encode(errors="replace").decode()
-    tables = Tables(text, document.path.name)
-    return _placed(document, name, text, split(text, size, earlier, tables), tables)
+    # Lines mean something only in a text file, and pages only where the reader marks them.
+    reader = document.reader
+    has_pages = reader and (reader.name == "pdf" or "\f" in text)
+    sections = document.sections or (Section(0, page=1 if has_pages else None),)
+    sections = (Section(0), *sections) if sections[0].start else sections
+    ends = [*(section.start for section in sections[1:]), len(text)]
+    for section, end in zip(sections, ends, strict=True):
+        own = text[section.start : end]
+        tables = Tables(own, section.inside[-1] if section.inside else document.path.name)
+        yield from _placed(document, name, section, own, split(own, size, earlier, tables), tables)
 
 
 def _placed(
-    document: Document, name: str, text: str, spans: list[Span], tables: Tables
+    document: Document, name: str, section: Section, text: str, spans: list[Span], tables: Tables
 ) -> Iterator[Part]:
-    """Lines mean something only in a text file, and pages only where the reader marks them."""
-    reader, headings = document.reader, headings_in(text, name)
-    mark = "\n" if not reader else "\f" if reader.name == "pdf" or "\f" in text else None
-    number, passed = 1, 0
+    mark = "\n" if not document.reader else "\f" if section.page else None
+    name = "/".join((name, *section.inside))
+    headings, number, passed = headings_in(text, name), section.page or 1, 0
+    origin = Source(str(document.path), inside=section.inside or None, ocr=section.is_ocr or None)
     for start, end in spans:
         first = number + text.count(mark or "\n", passed, start)
         number, passed = first + text.count(mark or "\n", start, end), end
         above = bisect(headings, start, key=lambda heading: heading.start)
         heading = headings[above - 1].title if above else None
         lines, pages = ((first, number) if mark == own else None for own in "\n\f")
-        source, header = Source(str(document.path), lines, pages, heading), tables.header_for(start)
+        source, header = (
+            evolve(origin, lines=lines, pages=pages, heading=heading),
+            tables.header_for(start),
+        )
         yield Part(source, header + text[start:end], f"{name}\n{heading or ''}", lead=len(header))

@@ -44,6 +44,8 @@ class Quote:
             quote=self.part.text[self.sentences[0].start : self.sentences[-1].end],
             table_header=chunk.header.partition("\n")[0] or None,
             text=self.part.text,
+            inside=place.inside,
+            ocr=place.ocr,
         )
 
 

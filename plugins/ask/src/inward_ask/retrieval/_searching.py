@@ -1,6 +1,7 @@
 """A search by itself, with no model to answer."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import inward
@@ -82,9 +83,13 @@ def about_files(
     collection: Collection, unread: Mapping[str, Sequence[str]], cited: str | None
 ) -> Iterator[str]:
     """The answer may stand in what was not read, so the other files count too."""
-    paths = sorted(unread, key=lambda path: path != cited)
-    for path in paths[:_MAX_FILES_WARNED_OF]:
-        yield from (f"{os.path.basename(path)}: {warning}" for warning in unread[path])
-    if more := len(paths[_MAX_FILES_WARNED_OF:]):
+    alike = defaultdict[tuple[str, ...], list[str]](list)
+    for path in sorted(unread, key=lambda path: path != cited):
+        alike[tuple(warning.replace(path, "") for warning in unread[path])].append(path)
+    groups = list(alike.values())
+    for path, *others in groups[:_MAX_FILES_WARNED_OF]:
+        name = os.path.basename(path) + (f", and {len(others):,} like it" if others else "")
+        yield from (f"{name}: {warning}" for warning in unread[path])
+    if more := sum(map(len, groups[_MAX_FILES_WARNED_OF:])):
         command = f"inward collections show {collection.name}"
         yield f"Further files with warnings: {more:,}. See `{command}`."

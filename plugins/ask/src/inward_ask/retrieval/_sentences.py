@@ -47,7 +47,10 @@ def on_one_line(text: str, header: str) -> str:
         names, values = (_cells(row, separator) for row in (header, text))
         if len(names) == len(values):
             pairs = zip(names, values, strict=True)
-            return ", ".join(f"{name}: {value}" for name, value in pairs if value) + "."
+            return (
+                ", ".join(f"{name}: {value}" if name else value for name, value in pairs if value)
+                + "."
+            )
     return " ".join(text.split())
 
 

@@ -4,14 +4,17 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from ctypes import c_double
+from ctypes import c_double, c_int, create_string_buffer
+from itertools import groupby
 
 import pypdfium2
 from pypdfium2 import raw
 
 from inward_documents._pdf.fields import filled_in
-from inward_documents._pdf.lines import Line, Page, Piece
+from inward_documents._pdf.lines import Line, Page, Piece, Word
 from inward_documents._pdf.right_to_left import LETTER, in_logical_order
+from inward_documents._pdf.rules import rules_on
+from inward_documents._scripts import script
 
 _BROKEN_WORD = "\x02\ufffe"  # PDFium's marks for a hyphen that ends a line
 _LINE = re.compile(f"[^\r\n{_BROKEN_WORD}]+[{_BROKEN_WORD}]?")
@@ -20,16 +23,21 @@ _LIGATURES = dict(enumerate(["ff", "fi", "fl", "ffi", "ffl", "st", "st"], start=
 _AS_READ = _LIGATURES | dict.fromkeys(map(ord, _BROKEN_WORD), "-") | {0: None}
 _WIDE_GAP = 0.9  # of the type's size
 _WATERMARK_CHARACTERS = 120
+_BOLD = re.compile(rb"(?i)bold|black|heavy|demi|medi\b|[a-z]{2}bx")
+_FIXED_WIDTH = re.compile(rb"(?i)mono(?!type)|monl|courier|consol|menlo|typewriter|(cm|sf|x|ec)tt")
 
 
-def extract(page: pypdfium2.PdfPage) -> tuple[Page, list[Piece]]:
+def extract(page: pypdfium2.PdfPage) -> Page:
     """The page's lines in the order in which they are drawn, and what was filled in on it."""
     with closing(page.get_textpage()) as layer:
         text = _Text(layer, page)
-        lines = list(text.lines())
+        lines = text.lines()
         fields = [Piece(value, *text.upright(box), size=0) for value, box in filled_in(page)]
         is_scanned = not fields and _is_scanned(page, layer, lines)
-        return Page(lines, text.height, is_scanned, text.is_garbled()), fields
+        rules = (
+            rules_on(page, text.upright) if sum(len(line.pieces) > 2 for line in lines) > 1 else []
+        )
+        return Page(lines, text.height, is_scanned, text.is_garbled(), fields=fields, rules=rules)
 
 
 class _Text:
@@ -46,8 +54,8 @@ class _Text:
         angles = (raw.FPDFText_GetCharAngle(self._layer, index) for index in self._samples)
         turns = [round(angle / (math.pi / 2)) % 4 for angle in angles]
         self._turns = max(range(4), key=turns.count)
-        self._top = 0.0
-        _, _, self._top, bottom = self.upright(page.get_bbox())
+        self._top, self._font = 0.0, create_string_buffer(200)
+        self._left, self._right, self._top, bottom = self.upright(page.get_bbox())
         self.height = bottom - self._top
 
     def upright(self, box: tuple[float, ...]) -> tuple[float, float, float, float]:
@@ -62,50 +70,106 @@ class _Text:
         unknown = sum(raw.FPDFText_HasUnicodeMapError(self._layer, n) == 1 for n in self._samples)
         return unknown > len(self._samples) / 2
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> list[Line]:
+        lines: list[Line] = []
         for found in _LINE.finditer(self._text):
             is_right_to_left = not found[0].isascii() and LETTER.search(found[0])
-            split = self._by_letters if is_right_to_left else self._by_words
-            line = None
-            for piece in split(*found.span()):
-                piece.text = _readable(piece.text)
-                if line and piece.is_level_with(line.pieces[-1]):
-                    line.pieces.append(piece)
-                    continue
-                if line:
-                    yield line
-                line = Line([piece])
-            if line:
-                yield line
+            last = lines[-1].pieces[-1] if lines else None
+            start, end = found.span()
+            pieces = (
+                self._by_letters(start, end)
+                if is_right_to_left
+                else self._by_words(start, end, last)
+            )
+            for number, piece in enumerate(pieces):
+                goes_on = last and (number or piece.left > last.right) and piece.is_level_with(last)
+                if not goes_on:
+                    lines.append(Line([]))
+                lines[-1].pieces.append(last := piece)
+        return lines
 
-    def _by_words(self, start: int, end: int) -> Iterator[Piece]:
-        piece = None
-        for word in _WORD.finditer(self._text, start, end):
-            left, right = self._place(word.start())[0], self._place(word.end() - 1)[1]
-            if piece and piece.left < left < piece.right + _WIDE_GAP * piece.size:
-                piece.text, piece.right = f"{piece.text} {word[0]}", right
-                last = word.start()
+    def _by_words(self, start: int, end: int, piece: Piece | None) -> Iterator[Piece]:
+        """The first words may join the last `piece`, since PDFium breaks lines at raised type."""
+        usual_height, is_first = 0.0, True
+        for found in _WORD.finditer(self._text, start, end):
+            first, last, text = found.start(), found.end() - 1, _readable(found[0])
+            (left, _, top, bottom), (_, right, *ending) = self._place(first), self._place(last)
+            if not self._is_on_page(left, right, top, bottom):
                 continue
-            if piece:
-                piece.size = min(piece.size, self._size(last))
-                yield piece
-            last = word.start()
-            piece = self._piece(word[0], left, right, last)
-        if piece:
+            is_near = (
+                piece and piece.words and piece.left < left < piece.right + _WIDE_GAP * piece.size
+            )
+            if piece and is_first:
+                is_near = (
+                    is_near
+                    and left > piece.right - 1
+                    and piece.top
+                    < (top + bottom) / 2 + piece.size / 3
+                    < piece.bottom + piece.size / 3
+                )
+            if not (piece and is_near):
+                yield (piece := self._piece("", left, right, first))
+                usual_height = bottom - top
+            elif (
+                abs(bottom - top - usual_height) > 0.1
+                or abs(ending[1] - ending[0] - usual_height) > 0.1
+            ):
+                usual_height = 0.0
+            if abs(ending[1] - ending[0] - usual_height) > 0.1:
+                text, usual_height = self._in_other_type(piece, first, last), bottom - top
+            is_joined = is_first and piece.words and left - piece.right < 0.1 * piece.size
+            _append(piece, Word(text, left, right), is_joined=bool(is_joined))
+            is_first = False
+
+    def _in_other_type(self, piece: Piece, first: int, last: int) -> str:
+        """A word whose type changes, with what is raised or lowered in it marked."""
+        baseline, text = piece.baseline, ""
+        is_bullet = len(piece.text) == 1 and not piece.text.isalnum()
+
+        def shift(index: int) -> int:
+            rise = (baseline - self._baseline(index)) / piece.size
+            is_script = (
+                abs(rise) > 0.08 and 0.45 < self._size(index) / piece.size < 0.9 and not is_bullet
+            )
+            return (1 if rise > 0 else -1) if is_script else 0
+
+        for direction, indexes in groupby(range(first, last + 1), key=shift):
+            run = _readable("".join(self._text[index] for index in indexes))
+            text += script(text or piece.text, run, is_raised=direction > 0) if direction else run
+        if not shift(last):  # a large initial must not make a heading of its line
             piece.size = min(piece.size, self._size(last))
-            yield piece
+        return text
 
     def _by_letters(self, start: int, end: int) -> Iterator[Piece]:
         """PDFium's own order is wrong for ligatures, and where two directions meet."""
         letters = [self._piece(self._text[n], *self._place(n)[:2], n) for n in range(start, end)]
-        yield from in_logical_order(letters, gap=_WIDE_GAP * max(p.size for p in letters))
+        for piece in in_logical_order(letters, gap=_WIDE_GAP * max(p.size for p in letters)):
+            if self._is_on_page(piece.left, piece.right, piece.top, piece.bottom):
+                piece.text, piece.is_code = _readable(piece.text), False
+                yield piece
+
+    def _is_on_page(self, left: float, right: float, top: float, bottom: float) -> bool:
+        return left <= self._right and right >= self._left and top <= self.height and bottom >= 0
 
     def _piece(self, text: str, left: float, right: float, index: int) -> Piece:
         """Its height follows from its baseline, since fonts differ in the room that they claim."""
-        x, y, size = c_double(), c_double(), self._size(index)
-        raw.FPDFText_GetCharOrigin(self._layer, index, x, y)
-        baseline = self.upright((x.value, y.value, x.value, y.value))[2]
-        return Piece(text, left, right, baseline - 0.85 * size, baseline + 0.25 * size, size)
+        size, baseline, flags = self._size(index), self._baseline(index), c_int()
+        has_name = raw.FPDFText_GetFontInfo(self._layer, index, self._font, len(self._font), flags)
+        font = self._font.value if has_name else b""
+        return Piece(
+            text,
+            left,
+            right,
+            baseline - 0.85 * size,
+            baseline + 0.25 * size,
+            size,
+            is_bold=bool(_BOLD.search(font)),
+            is_code=bool(_FIXED_WIDTH.search(font)),
+        )
+
+    def _baseline(self, index: int) -> float:
+        raw.FPDFText_GetCharOrigin(self._layer, index, x := c_double(), y := c_double())
+        return self.upright((x.value, y.value, x.value, y.value))[2]
 
     def _place(self, index: int) -> tuple[float, float, float, float]:
         raw.FPDFText_GetLooseCharBox(self._layer, index, box := self._box)
@@ -115,6 +179,19 @@ class _Text:
         raw.FPDFText_GetMatrix(self._layer, index, matrix := self._matrix)
         size: float = raw.FPDFText_GetFontSize(self._layer, index)
         return max(1.0, round(abs(size) * math.hypot(matrix.c, matrix.d), 1))
+
+
+def _append(piece: Piece, word: Word, *, is_joined: bool) -> None:
+    if piece.is_code and piece.words:  # prose may open with a word of code
+        first = piece.words[0]
+        pitches = [(w.right - w.left) / max(1, len(w.text)) for w in (first, word)]
+        piece.is_code = math.isclose(*pitches, rel_tol=0.04)
+    piece.text += word.text if is_joined or not piece.words else f" {word.text}"
+    piece.right = word.right
+    if is_joined:
+        head = piece.words.pop()
+        word = Word(head.text + word.text, head.left, word.right)
+    piece.words.append(word)
 
 
 def _readable(text: str) -> str:

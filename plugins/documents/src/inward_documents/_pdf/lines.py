@@ -1,11 +1,25 @@
 """What stands on a page, in points from its top left corner."""
 
-from attrs import define
+from typing import NamedTuple
+
+from attrs import define, field
+
+
+class Rule(NamedTuple):
+    height: float
+    left: float
+    right: float
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    right: float
 
 
 @define(eq=False)
 class Piece:
-    """Words with no wide gap between them."""
+    """Words with no wide gap between them. Only a page's own text has the places of its `words`."""
 
     text: str
     left: float
@@ -13,6 +27,20 @@ class Piece:
     top: float
     bottom: float
     size: float
+    words: list[Word] = field(factory=list)
+    is_bold: bool = False
+    is_code: bool = False
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def baseline(self) -> float:
+        return self.bottom - (self.bottom - self.top) * 0.25 / 1.1
+
+    def overlaps(self, other: "Piece") -> bool:
+        return self.left < other.right and other.left < self.right
 
     def is_level_with(self, other: "Piece | Line") -> bool:
         overlap = min(self.bottom, other.bottom) - max(self.top, other.top)
@@ -21,10 +49,11 @@ class Piece:
 
 @define(eq=False)
 class Line:
-    """Pieces side by side. A heading has a `level`."""
+    """Pieces side by side. A heading has a `level`. A table or a listing stands as one `block`."""
 
     pieces: list[Piece]
     level: int = 0
+    block: str = ""
 
     @property
     def text(self) -> str:
@@ -53,9 +82,16 @@ class Line:
 
 @define
 class Page:
-    """`is_scanned` says that it is a picture, with at most a stamp or watermark as text."""
+    """`is_scanned` says that it is a picture, with at most a stamp or watermark as text.
+
+    `fields` have what was filled in on it. Its `rules` are taken only if it may have a table.
+    """
 
     lines: list[Line]
     height: float
     is_scanned: bool = False
     is_garbled: bool = False
+    is_damaged: bool = False
+    is_ocr: bool = False
+    fields: list[Piece] = field(factory=list)
+    rules: list[Rule] = field(factory=list)

@@ -49,6 +49,21 @@ def drop_running_lines(pages: list[Page], outline: Sequence[Entry], body_size: f
         for page, line, _ in own:
             if (is_reserved or line in repeated) and len(page.lines) > 1:
                 page.lines.remove(line)
+    _drop_floating_footers(pages)
+
+
+def _drop_floating_footers(pages: list[Page]) -> None:
+    """A page that was printed from the web has its footer wherever its text ends."""
+    lowest: list[_Candidate] = []
+    for number, page in enumerate(pages):
+        *_, above, last = [None, None, *sorted(page.lines, key=lambda line: line.top)]
+        if above and last and last.top - above.top > 1.5 * last.size:
+            counted = {form for form in _forms(last, number) if not isinstance(form, str)}
+            lowest.append(_Candidate(page, last, counted))
+    counts = Counter(form for candidate in lowest for form in candidate.forms)
+    for page, line, forms in lowest:
+        if any(counts[form] >= max(3, len(pages) / 4) for form in forms):
+            page.lines.remove(line)
 
 
 def _in_margins(page: Page) -> Iterator[Line]:
@@ -75,4 +90,7 @@ def _forms(line: Line, page_number: int) -> set[Hashable]:
         for number in _NUMBER.finditer(text, 0, 300)
         if abs(int(number[0]) - page_number) < 100 or not text[: number.start()].strip("- ")
     )
-    return {text, *counted}
+    # Beside a page number that stands apart, each chapter may have its own words.
+    ends = (line.pieces[n].text for n in (0, -1) if line.pieces[1:])
+    apart = (int(end) - page_number for end in ends if _NUMBER.fullmatch(end))
+    return {text, *counted, *(offset for offset in apart if abs(offset) < 100)}

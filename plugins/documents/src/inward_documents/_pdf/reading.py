@@ -1,57 +1,51 @@
 """The text of a PDF. A form feed parts the pages."""
 
 import re
-import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import pypdfium2
 from pypdfium2 import raw
 
-from inward.documents import DocumentError, DocumentText
-from inward_documents._limits import check_size, protected
+from inward.documents import DocumentError, DocumentText, Reading, Section
+from inward_documents import _ocr
+from inward_documents._limits import MAX_FILE_BYTES, check_size, protected
+from inward_documents._pdf.damage import damaged_streams, pages_with
 from inward_documents._pdf.extraction import extract
-from inward_documents._pdf.headings import Entry, mark_headings
-from inward_documents._pdf.hyphens import join_broken_words
-from inward_documents._pdf.lines import Line, Page, Piece
-from inward_documents._pdf.margins import drop_running_lines
-from inward_documents._pdf.order import in_reading_order, place_field
+from inward_documents._pdf.headings import Entry
+from inward_documents._pdf.layout import texts_of, title_on
+from inward_documents._pdf.lines import Page
+from inward_documents._titles import real_title
 
 MAX_PAGES = 20_000
-_LIKE_MARKDOWN = re.compile(r"#+ |```|[=~-]{3,}$")
-_BROKEN_WORD = re.compile(r"\w[-\u2010\xad]$")
-_pdfium = threading.Lock()  # it is not thread-safe
 
 
-def read(path: Path) -> DocumentText:
-    with _pdfium, closing(_open(path)) as pdf:
+def read(path: Path, *, reading: Reading) -> DocumentText:
+    with closing(_open(path)) as pdf:
         check_size(path, len(pdf), MAX_PAGES, "pages")
-        is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
-        if not is_xfa:
+        check_size(path, path.stat().st_size, 2 * MAX_FILE_BYTES, "bytes")
+        warnings = list(_about_file(pdf))
+        if pdf.get_formtype() != raw.FORMTYPE_XFA_FULL:
             pdf.init_forms()
-        extracted = [_extract(pdf, index) for index in range(len(pdf))]
-        outline, attachments = list(_outline(pdf)), pdf.count_attachments()
-    pages = [page for page, _ in extracted]
+        pages = []
+        for index in range(len(pdf)):
+            reading.progress(f"Reading {path.name}", index, len(pdf), unit="pages")
+            pages.append(_extract(pdf, index))
+        warnings += _about_damage(path, pdf, pages)
+        if _ocr.is_installed():
+            _recognize(path, pdf, pages, reading)
+        outline, stated = list(_outline(pdf)), real_title(pdf.get_metadata_value("Title"))
     _refuse_if_scanned(path, pages)
-
-    body_size = _body_size(pages)
-    drop_running_lines(pages, outline, body_size)
-    for page, fields in extracted:
-        page.lines = in_reading_order(page.lines)
-        for field in fields:
-            place_field(page.lines, field)
-    mark_headings(pages, outline, body_size)
-    text = "\n\f".join(_page_text(page, number) for number, page in enumerate(pages, start=1))
-
-    warnings = list(_about_pages(pages))
-    if is_xfa:
-        warnings.append("It is an XFA form, whose content was not read. Print it to a new PDF.")
-    if attachments:
-        warnings.append(f"Files that are attached to it were not read: {attachments:,}.")
-    return DocumentText(join_broken_words(text), warnings=tuple(warnings))
+    title = stated or (title_on(pages[0]) if pages else None)
+    texts = texts_of(pages, outline)
+    return DocumentText(
+        "\n\f".join(texts),
+        warnings=(*_about_pages(pages), *warnings),
+        title=title,
+        sections=tuple(_sections(pages, texts)),
+    )
 
 
 def _open(path: Path) -> pypdfium2.PdfDocument:
@@ -63,12 +57,24 @@ def _open(path: Path) -> pypdfium2.PdfDocument:
         raise protected(path) from None
 
 
-def _extract(pdf: pypdfium2.PdfDocument, index: int) -> tuple[Page, list[Piece]]:
+def _extract(pdf: pypdfium2.PdfDocument, index: int) -> Page:
     try:
         with closing(pdf[index]) as page:
             return extract(page)
     except pypdfium2.PdfiumError:
-        return Page([], 0, is_garbled=True), []
+        return Page([], 0, is_damaged=True)
+
+
+def _recognize(path: Path, pdf: pypdfium2.PdfDocument, pages: list[Page], reading: Reading) -> None:
+    """Letters that have no names can still be seen."""
+    due = [index for index, page in enumerate(pages) if page.is_scanned or page.is_garbled]
+    for done, index in enumerate(due):
+        reading.progress(f"Recognizing the text of {path.name}", done, len(due), unit="pages")
+        with closing(pdf[index]) as page:
+            scale = min(_ocr.DOTS_PER_INCH / 72, _ocr.LONGEST_SIDE / max(page.get_size()))
+            seen = _ocr.page_of(lambda: page.render(scale).to_pil(), index, reading)  # noqa: B023
+        if seen.lines:
+            seen.is_damaged, pages[index] = pages[index].is_damaged, seen
 
 
 def _outline(pdf: pypdfium2.PdfDocument) -> Iterator[Entry]:
@@ -78,6 +84,15 @@ def _outline(pdf: pypdfium2.PdfDocument) -> Iterator[Entry]:
             yield Entry(bookmark.get_title(), bookmark.level + 1, index)
 
 
+def _sections(pages: list[Page], texts: list[str]) -> Iterator[Section]:
+    starts = accumulate((len(text) + 2 for text in texts), initial=0)
+    was_ocr = None
+    for number, (page, start) in enumerate(zip(pages, starts, strict=False), start=1):
+        if page.is_ocr != was_ocr and (was_ocr is not None or any(p.is_ocr for p in pages)):
+            yield Section(start, page=number, is_ocr=page.is_ocr)
+        was_ocr = page.is_ocr
+
+
 def _refuse_if_scanned(path: Path, pages: list[Page]) -> None:
     """Pictures whose captions differ are no scan."""
     texts = {re.sub(r"\d", "", " ".join(line.text for line in page.lines)) for page in pages}
@@ -85,55 +100,37 @@ def _refuse_if_scanned(path: Path, pages: list[Page]) -> None:
     if is_all_pictures and len(texts - {""}) <= 1 and any(page.is_scanned for page in pages):
         raise DocumentError(
             f"{path} has no text: it seems to be a scanned document.",
-            recovery="Add a text layer with an OCR program, such as ocrmypdf.",
+            recovery="OCR found none either." if _ocr.is_installed() else _ocr.how_to_install(),
             code="E_SCANNED_PDF",
         )
 
 
-def _body_size(pages: list[Page]) -> float:
-    characters = Counter[float]()
-    for piece in (piece for page in pages for line in page.lines for piece in line.pieces):
-        characters[piece.size] += len(piece.text)
-    return max(characters, key=characters.__getitem__, default=0)
+def _about_file(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
+    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        yield "It is an XFA form, whose content was not read. Print it to a new PDF."
+    if attachments := pdf.count_attachments():
+        yield f"Files that are attached to it were not read: {attachments:,}."
 
 
-def _page_text(page: Page, number: int) -> str:
-    pieces = [f"[Page {number} is an image with no text.]\n"] if page.is_scanned else []
-    steps = [b.top - a.top for a, b in pairwise(page.lines) if b.top - a.top > a.size / 2]
-    usual_step = sorted(steps)[len(steps) // 4] if steps else 0
-    for before, line in zip([None, *page.lines], page.lines, strict=False):
-        text = line.text
-        if before and line.level and line.level == before.level and _is_close(before, line):
-            pieces.append(f"\n{text}" if _BROKEN_WORD.search(before.text) else f" {text}")
-            continue
-        if before:
-            pieces.append("\n\n" if _starts_paragraph(before, line, usual_step) else "\n")
-        if line.level:  # after a form feed, it would not start a line
-            pieces.append(f"{'' if before or number == 1 else chr(10)}{'#' * line.level} {text}")
-        else:
-            pieces.append(f" {text}" if _LIKE_MARKDOWN.match(text) else text)
-    return "".join(pieces).rstrip("\n")
-
-
-def _is_close(before: Line, line: Line) -> bool:
-    return -line.size < line.top - before.top < 1.6 * line.size
-
-
-def _starts_paragraph(before: Line, line: Line, usual_step: float) -> bool:
-    if line.level or before.level:
-        return True
-    if _BROKEN_WORD.search(before.text):
-        return False
-    if line.top < before.top:  # the next column
-        return before.text.endswith((".", "!", "?"))
-    return line.top - before.top > max(1.25 * usual_step, 1.4 * line.size)
+def _about_damage(path: Path, pdf: pypdfium2.PdfDocument, pages: list[Page]) -> Iterator[str]:
+    is_encrypted = raw.FPDF_GetSecurityHandlerRevision(pdf) >= 0
+    streams = [] if is_encrypted else damaged_streams(path)
+    for index in pages_with(pdf, streams):
+        pages[index].is_damaged = True
+    if damaged := [n for n, page in enumerate(pages, start=1) if page.is_damaged]:
+        yield f"It is damaged, and text may be missing or wrong on these pages: {_ranges(damaged)}."
+    elif streams:
+        yield "It is damaged, and some of its text may be missing."
 
 
 def _about_pages(pages: list[Page]) -> Iterator[str]:
     if scanned := [n for n, page in enumerate(pages, start=1) if page.is_scanned]:
-        yield f"Scanned pages were not read: {_ranges(scanned)}. An OCR program can add their text."
+        if _ocr.is_installed():
+            yield f"Pages that are pictures, in which OCR found no text: {_ranges(scanned)}."
+        else:
+            yield f"Scanned pages were not read: {_ranges(scanned)}. {_ocr.how_to_install()}"
     if garbled := [n for n, page in enumerate(pages, start=1) if page.is_garbled]:
-        yield f"Pages with damage or unnamed letters may be read wrongly: {_ranges(garbled)}."
+        yield f"Pages with unnamed letters may be read wrongly: {_ranges(garbled)}."
 
 
 def _ranges(numbers: list[int]) -> str:

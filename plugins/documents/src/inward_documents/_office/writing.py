@@ -1,69 +1,27 @@
-"""Word, PowerPoint, Excel, OpenDocument, EPUB and RTF, from anydoc's model of a document.
+"""anydoc's model of a document as Markdown.
 
 anydoc's own Markdown leaves merged cells empty, and spends tokens on emphasis and addresses.
 """
 
-import io
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from zipfile import ZipFile
 
 import anydoc
 
-from inward.documents import DocumentError, DocumentText
-from inward_documents._limits import MAX_FILE_BYTES, check_size, content_of, protected
-from inward_documents._tables import markdown_table
+from inward_documents._tables import markdown_table, repeated
 
-MAX_XML_BYTES = 256 << 20
-_MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
-_OLDER_FORMAT = "In this older format, equations are not read and lists may be numbered wrongly."
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
-def read(path: Path) -> DocumentText:
-    content = content_of(path)
-    if content.startswith(b"PK"):
-        _check_archive(path, content)
-    kind = anydoc.format_from_bytes(content) or anydoc.format_from_path(path)
-    try:
-        document = anydoc.to_document(content, kind)
-    except anydoc.EncryptedError:
-        raise protected(path) from None
-    except anydoc.ResourceLimitError as error:
-        if kind == "xlsx" and error.limit == "max_xml_nodes":
-            from inward_documents import _long_sheets
+class Writer:
+    """Once it has written, it knows the first heading, and how many pictures are `unread`."""
 
-            return _long_sheets.read(path)
-        raise DocumentError(
-            f"{path} is too large to read: {error}.", recovery="Split it into smaller files."
-        ) from None
-    writer = _Writer(document)
-    text = writer.whole()
-    warnings = [_OLDER_FORMAT] if kind in ("doc", "ppt") else []
-    if writer.unread:
-        warnings.append(
-            f"Pictures or objects with no description were not read: {writer.unread:,}."
-        )
-    return DocumentText(text, warnings=warnings)
-
-
-def _check_archive(path: Path, content: bytes) -> None:
-    with ZipFile(io.BytesIO(content)) as archive:
-        members = archive.infolist()
-    if any(member.flag_bits & 1 for member in members):
-        raise protected(path)
-    check_size(path, sum(m.file_size for m in members), 2 * MAX_FILE_BYTES, "bytes when unpacked")
-    markup = sum(m.file_size for m in members if m.filename.lower().endswith(_MARKUP))
-    check_size(path, markup, MAX_XML_BYTES, "bytes of markup")
-
-
-class _Writer:
     def __init__(self, document: anydoc.Document) -> None:
         self._document = document
         self._note_numbers = {note.id: n for n, note in enumerate(document.notes, start=1)}
         self.unread = 0
+        self.title: str | None = None
 
     def whole(self) -> str:
         notes = (
@@ -81,6 +39,7 @@ class _Writer:
                 return re.sub(r"(?m)^(?=#+ )", " ", self._inlines(block.content).strip())
             case "heading":
                 title = " ".join(self._inlines(block.content).split())
+                self.title = self.title or title
                 return title and f"{'#' * (block.level or 1)} {title}"
             case "list" if listing := block.list:
                 return "\n".join(self._items(listing))
@@ -132,7 +91,7 @@ class _Writer:
                 if cell := slot.cell:
                     row.append(self._blocks(cell.blocks, " "))
                 else:  # a merged cell speaks for each place that it covers
-                    row.append(rows[slot.origin_row or 0][slot.origin_col or 0])
+                    row.append(repeated(rows[slot.origin_row or 0][slot.origin_col or 0]))
         return markdown_table(rows)
 
 

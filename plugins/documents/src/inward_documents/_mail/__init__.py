@@ -1,0 +1,1 @@
+"""E-mail: single messages, mailboxes, saved web pages and Outlook's files."""
