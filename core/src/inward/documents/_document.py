@@ -225,7 +225,7 @@ class Document:
             try:
                 return run_reader(reader, path, options)
             except InwardError as error:
-                error.message = error.message.replace(str(path), str(self.path))
+                _rename(error, path, str(self.path))
                 raise
 
     def _report(
@@ -257,7 +257,7 @@ class Document:
             try:
                 return _Attachment(self, path)._content
             except InwardError as error:
-                error.message = error.message.replace(str(path), name)
+                _rename(error, path, name)
                 raise
 
     def _read_plain(self) -> DocumentText:
@@ -292,3 +292,8 @@ class _Attachment(Document):
 
     def _recall(self, key: str) -> str | None:
         return self._outer._recall(f"{self.hash} {key}")
+
+
+def _rename(error: InwardError, copy: Path, name: str) -> None:
+    error.message = error.message.replace(str(copy), name)
+    error.args = (error.message,)

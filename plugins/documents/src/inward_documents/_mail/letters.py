@@ -53,7 +53,7 @@ def from_outlook(path: Path) -> Letter:
     message = Message.load(str(path))
     stated = {name.title(): str(value) for name, value in message.message_headers.items()}
     recipients = ", ".join(f"{r.name} <{r.email_address}>" for r in message.recipients)
-    date = message.sent_date and format_datetime(message.sent_date)
+    date = format_datetime(message.sent_date) if message.sent_date else None
     headers = [message.sender, stated.get("To") or recipients, stated.get("Cc"), date]
     letter = Letter(message.subject, {n: v or "" for n, v in zip(_HEADERS, headers, strict=True)})
     letter.is_encrypted = message.message_class.upper().endswith(".SMIME")

@@ -48,7 +48,9 @@ def recognize(picture: Image.Image) -> tuple[float, list[list[Seen]]]:
         size = round(_TYPE_SHARE * (usual if height < 1.4 * usual else height), 1)
         (left, _), (right, _), middle = box.min(0), box.max(0), float(box[:, 1].mean())
         top, bottom = middle - 0.55 * size, middle + 0.55 * size
-        pieces.append(Seen(text.strip(), left + size / 5, right - size / 5, top, bottom, size))
+        # A dollar sign that stands alone is easily mistaken.
+        said = "$" if text.strip() in ("S", "§") and "$" in found.txts else text.strip()
+        pieces.append(Seen(said, left + size / 5, right - size / 5, top, bottom, size))
     return upright.height * _POINTS, _lines_of(pieces)
 
 
@@ -61,6 +63,7 @@ def _engine() -> Callable[..., Any]:
             "Global.log_level": "critical",
             "Global.max_side_len": LONGEST_SIDE,
             "Det.limit_type": "max",
+            "Det.use_dilation": False,  # it runs close lines together
             "Rec.rec_batch_num": 1,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(cores or 1, _MOST_THREADS),
         }

@@ -9,7 +9,7 @@ from operator import attrgetter
 from attrs import define, field
 
 from inward_documents._pdf.lines import Piece
-from inward_documents._pdf.tables.rows import Row
+from inward_documents._pdf.tables.rows import Row, is_currency
 
 
 @define(eq=False)
@@ -47,7 +47,7 @@ def columns_of(body: Sequence[Row], header: Sequence[Row]) -> tuple[list[Column]
     columns: list[Column] = []
     spanning = []
     for row in sorted(body, key=lambda row: -len(row.cells)):
-        for cell in row.cells:
+        for cell in (cell for cell in row.cells if not is_currency(cell.text)):
             touched = [column for column in columns if column.distance(cell) < 0]
             if touched[1:]:
                 spanning.append(cell)

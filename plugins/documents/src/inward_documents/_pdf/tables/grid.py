@@ -13,7 +13,7 @@ from inward_documents._pdf.tables.columns import (
 )
 from inward_documents._pdf.tables.names import names_of
 from inward_documents._pdf.tables.records import Layout, Record, is_bold
-from inward_documents._pdf.tables.rows import Row, is_value
+from inward_documents._pdf.tables.rows import Row, is_currency, is_value
 
 _MOST_COLUMNS = 60
 
@@ -111,6 +111,8 @@ def _is_enough(header: Sequence[Record], body: Sequence[Record], layout: Layout)
         return False
     if all(cell.is_code for row in rows for cell in row.cells):
         return False
+    if not header and all(row.cells[0].text.endswith(":") for row in rows):
+        return False
     widest = max(len(row.cells) for row in (*_flat(header), *rows))
     if 2 * sum(any(map(layout.has_label, record)) for record in full) <= len(full):
         return False  # the figures of a chart
@@ -157,7 +159,9 @@ def _cells_of(record: Record, columns: Sequence[Column]) -> list[str]:
 
 
 def _index_of(cell: Piece, columns: Sequence[Column]) -> int:
-    """The first column that it touches, or else the nearest."""
+    """The first column that it touches, or else the nearest. A sign is for the figure after it."""
+    if is_currency(cell.text):
+        return next((n for n, column in enumerate(columns) if column.right > cell.left), -1)
     return min(range(len(columns)), key=lambda n: max(0, columns[n].distance(cell)))
 
 

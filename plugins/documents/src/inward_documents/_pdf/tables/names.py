@@ -8,6 +8,7 @@ from inward_documents._pdf.lines import Piece, Rule
 from inward_documents._pdf.tables.columns import Column, joined, lacks_label, stacks_of
 from inward_documents._pdf.tables.rows import Row, is_date
 
+_ENDED = re.compile(r"(?i)\b(ended|ending)\b")
 _PERIOD = re.compile(r"(?i)\b(ended|ending|as of|as at)\b|^[^\W\d]+\.? \d\d?,$")
 
 
@@ -51,7 +52,15 @@ def names_of(
                 spans |= {home: span} if span != home else {}
             for index in homes[number]:
                 stacks[index][row.top] = cell.text
-    return names()
+    return None if _is_muddled(names()) else names()
+
+
+def _is_muddled(names: Sequence[str]) -> bool:
+    """A column has two periods, or none although its year is told apart from another by one."""
+    dated = [name for name in names if _ENDED.search(name)]
+    bare = [name for name in names if is_date(name) and name.isdecimal()]
+    is_doubled = any(len(_ENDED.findall(name)) > 1 for name in dated)
+    return is_doubled or any(name.endswith(year) for year in bare for name in dated)
 
 
 def _one_over_each(header: Sequence[Row], columns: Sequence[Column]) -> dict[Piece, range]:

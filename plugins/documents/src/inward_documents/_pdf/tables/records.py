@@ -114,7 +114,8 @@ class Layout:
         is_interleaved = min(below) < max(drawn) and not self.is_drawn_by_columns
         if not is_interleaved and self._returns(drawn[max(drawn)], below[min(below)]):
             return self._label_goes_on(record, row) and step < 1.7 * row.size
-        if step < min(self._least_step - 0.5, 1.4 * row.size) and stacked < 2:
+        is_tight = step < min(self._least_step - 0.5, 1.4 * row.size)
+        if is_tight and stacked < 2 and not (last.text.endswith(":") and row.has_values):
             return True
         if stacked or step > 1.7 * row.size:
             return False

@@ -38,6 +38,10 @@ def is_figure(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text))
 
 
+def is_currency(text: str) -> bool:
+    return bool(_CURRENCY.fullmatch(text))
+
+
 def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
@@ -126,12 +130,12 @@ def with_signs_joined(pieces: list[Piece]) -> list[Piece]:
     if len(pieces) == 1:
         return pieces
     apart = [part for piece in pieces for part in parted(piece, _around_figures(piece))]
-    signs_lead = not _CURRENCY.fullmatch(apart[-1].text)
+    signs_lead = not is_currency(apart[-1].text)
     cells: list[Piece] = []
     sign = ""
     for piece, following in zip(apart, [*apart[1:], None], strict=True):
-        text, is_sign = _LEADER.sub("", piece.text), _CURRENCY.fullmatch(piece.text)
-        if is_sign and signs_lead and following and _takes_sign(following.text):
+        text, is_sign = _LEADER.sub("", piece.text), is_currency(piece.text)
+        if is_sign and signs_lead and following and is_figure(following.text):
             sign = text
             if following.left - piece.right < 0.45 * piece.size:
                 following.left = piece.left
@@ -149,16 +153,12 @@ def with_signs_joined(pieces: list[Piece]) -> list[Piece]:
     return cells or pieces
 
 
-def _takes_sign(text: str) -> bool:
-    return is_figure(text) or bool(_CURRENCY.fullmatch(text))
-
-
 def _around_figures(piece: Piece) -> Iterator[int]:
     """In a piece of nothing but figures and their signs, where a word stands for itself."""
     words = piece.words
 
     def is_sign(word: Word) -> bool:
-        return bool(_CURRENCY.fullmatch(word.text) or _SUFFIX.fullmatch(word.text))
+        return is_currency(word.text) or bool(_SUFFIX.fullmatch(word.text))
 
     if all(is_sign(word) or is_figure(word.text) for word in words):
         for number, (before, word) in enumerate(pairwise(words), start=1):
