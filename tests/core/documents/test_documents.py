@@ -139,3 +139,10 @@ def test_a_mark_or_control_bytes_alone_are_no_text(kernel, source, content):
     source.write_bytes(content)
     with pytest.raises(DocumentError, match="is empty"):
         _ = Document(kernel, source).text
+
+
+def test_utf8_with_a_stray_byte_is_named_as_a_possibility():
+    [warning] = decode(
+        "Die Bäckerei öffnet früh, außer im März.".encode() + b"\xa0", Path()
+    ).warnings[:1]
+    assert "--encoding utf-8" in warning

@@ -68,3 +68,37 @@ def test_an_undeclared_charset_is_guessed_aloud_or_given(document, tmp_path):
 def test_tags_that_are_never_closed_lose_no_line(text_of, tmp_path):
     (tmp_path / "a.html").write_text("<font>x<br>" * 5000)
     assert text_of(tmp_path / "a.html").split("\n") == ["x"] * 5000
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (
+            "<dl><dt>-m<dt>--move<dd><p>Moves it.<p>Or not.<dt>-M<dd>Forces.</dl>",
+            "-m, --move: Moves it.\n\nOr not.\n\n-M: Forces.",
+        ),
+        (
+            "<dl><div><dt><code>ls</code>:</dt><dd><div><p>Lists.</div></dd></div></dl>",
+            "`ls`: Lists.",
+        ),
+        ("<pre>if a:\n    b</pre>", "```\nif a:\n    b\n```"),
+        ("<div class=literallayout>if a:\n    b</div>", "```\nif a:\n    b\n```"),
+    ],
+)
+def test_a_term_stays_with_its_definition_and_code_keeps_its_lines(text_of, tmp_path, page, text):
+    (tmp_path / "a.html").write_text(page)
+    assert text_of(tmp_path / "a.html") == text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "title"),
+    [
+        ("a.html", "<title>Tide\ntables</title><h1>May</h1>", "Tide tables"),
+        ("a.html", "<h1>May</h1>", "May"),
+        ("a.md", "---\nalias: b\n---\n# May\n", "May"),
+        ("a.sh", "# a comment", None),
+    ],
+)
+def test_a_title_is_stated_or_opens_the_text(document, tmp_path, name, content, title):
+    (tmp_path / name).write_text(content)
+    assert document(tmp_path / name).title == title

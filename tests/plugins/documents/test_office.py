@@ -1,6 +1,7 @@
 """Each file here is written by a real library for its format."""
 
 import gzip
+import random
 import zipfile
 from datetime import date
 
@@ -10,11 +11,15 @@ import pptx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from odf import opendocument
+from odf import dc, office, opendocument, style
 from odf import text as odf_text
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.comments import Comment
 from PIL import Image
 
 from inward.documents import DocumentError
+from support import flip_byte
 
 IMAGE = Image.new("RGB", (40, 40), "white")
 
@@ -141,20 +146,194 @@ def test_each_format_is_read_also_gzipped_or_without_its_suffix(text_of, tmp_pat
     assert [text_of(path), text_of(packed), text_of(bare)] == [expected] * 3
 
 
+def edited(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {each: archive.read(each) for each in archive.namelist()}
+    members[name] = change(members[name].decode()).encode()
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, content in members.items():
+            archive.writestr(each, content)
+    return path
+
+
 @pytest.mark.slow
-def test_a_sheet_of_two_million_cells_is_read_with_a_warning(document, tmp_path):
-    write_sheets(short := tmp_path / "short.xlsx")
+def test_a_sheet_of_two_million_cells_keeps_its_formats(document, tmp_path):
+    expected = write_sheets(path := tmp_path / "a.xlsx")
     blanks = "".join(f'<row r="{n}">{"<c/>" * 1000}</row>' for n in range(9, 2100))
-    with zipfile.ZipFile(short) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as long:
-        for name in source.namelist():
-            rows = blanks if name.endswith("sheet1.xml") else ""
-            long.writestr(name, source.read(name).decode().replace("</sheetD", f"{rows}</sheetD"))
-    read = document(tmp_path / "a.xlsx")
-    assert read.text == document(short).text.replace("25%", "0.25")
-    assert "without their formats" in read.warnings[0]
+    edited(
+        path, "xl/worksheets/sheet1.xml", lambda xml: xml.replace("</sheetD", f"{blanks}</sheetD")
+    )
+    assert (document(path).text, document(path).warnings) == (expected, ())
 
 
-@pytest.mark.parametrize("suffix", [*WRITERS, "pdf", "docx", "html", "ipynb", "eml", "pdf.gz"])
+def test_a_workbook_hides_nothing(document, tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["Pier", "Fee", "Twice"], ["East", 0.1 + 0.2, "=B2*2"], [None, True]):
+        sheet.append(row)
+    sheet.merge_cells("A2:A3")
+    sheet.row_dimensions[2].hidden = sheet.column_dimensions["B"].hidden = True
+    sheet["B2"].comment = Comment("From May", "Jo")
+    book.create_sheet("Old").append(
+        [CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "5")), 1]
+    )
+    book["Old"].sheet_state = "hidden"
+    book.save(path := tmp_path / "a.xlsx")
+    assert document(path).text.split("\n\n") == [
+        "## Sheet",
+        "| Pier | Fee | Twice |\n| --- | --- | --- |\n| East | 0.3 | =B2*2 |\n| East | TRUE |  |",
+        "Cell B2: [Comment by Jo: From May]",
+        *("## Old (hidden)", "| 10^5^ | 1 |\n| --- | --- |"),
+    ]
+    assert (
+        document(path)
+        .warnings[0]
+        .startswith("Formulas without a saved value are given as formulas: 1.")
+    )
+
+
+def test_an_essay_in_a_huge_merged_cell_is_given_once(text_of, tmp_path):
+    (book := openpyxl.Workbook()).active["A1"] = "tide " * 2000
+    book.save(path := tmp_path / "a.xlsx")
+    merge = '</sheetData><mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells>'
+    edited(path, "xl/worksheets/sheet1.xml", lambda xml: xml.replace("</sheetData>", merge))
+    assert text_of(path).count("tide") == 2000
+
+
+def test_word_keeps_raised_type_comments_margins_and_its_title(document, tmp_path):
+    word = docx.Document()
+    word.core_properties.title = "Lease of the hall"
+    paragraph = word.add_paragraph("At most 10")
+    for digit in "12":
+        paragraph.add_run(digit).font.superscript = True
+    word.add_comment(paragraph.add_run(" cells."), "Now <more> & worse", author="Jo")
+    word.sections[0].header.paragraphs[0].text = "Contract LK-5"
+    page = f"<w:fldSimple {nsdecls('w')} w:instr='PAGE'><w:r><w:t>1</w:t></w:r></w:fldSimple>"
+    word.sections[0].footer.add_paragraph("Page ")._p.append(parse_xml(page))
+    word.sections[0].footer.add_paragraph("Valid until June")
+    word.add_section().header.is_linked_to_previous = False
+    word.sections[1].header.paragraphs[0].text = "Contract LK-5"
+    word.save(path := tmp_path / "a.docx")
+    assert document(path).text.split("\n\n") == [
+        "[Header: Contract LK-5]",
+        "At most 10^12^ cells. [Comment by Jo: Now <more> & worse]",
+        "[Footer: Valid until June]",
+    ]
+    assert document(path).title == "Lease of the hall"
+
+
+def test_words_numbers_are_those_that_word_shows(text_of, tmp_path):
+    word, w = docx.Document(), nsdecls("w")
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:start w:val="1"/><w:numFmt w:val="decimal"/>'
+        f'<w:lvlText w:val="{text}"/></w:lvl>'
+        for n, text in enumerate(["%1", "%1.%2"])
+    )
+    numbering = word.part.numbering_part.element
+    numbering.insert(
+        0, parse_xml(f'<w:abstractNum {w} w:abstractNumId="90">{levels}</w:abstractNum>')
+    )
+    numbering.append(parse_xml(f'<w:num {w} w:numId="90"><w:abstractNumId w:val="90"/></w:num>'))
+    for n in (0, 1):
+        link = f'<w:numPr {w}><w:ilvl w:val="{n}"/><w:numId w:val="90"/></w:numPr>'
+        word.styles[f"Heading {n + 1}"].element.pPr.append(parse_xml(link))
+    for level in (1, 2, 2, 1):
+        word.add_heading("Rent", level)
+    _, deleted, _ = (word.add_paragraph(text, "List Number") for text in ("First.", "", "Last."))
+    deleted._p.pPr.append(parse_xml(f'<w:rPr {w}><w:del w:id="1" w:author="Jo"/></w:rPr>'))
+    word.save(tmp_path / "a.docx")
+    headings = ["# 1 Rent", "## 1.1 Rent", "## 1.2 Rent", "# 2 Rent"]
+    assert text_of(tmp_path / "a.docx").split("\n\n") == [*headings, "1. First.\n2. Last."]
+
+
+def test_an_open_document_keeps_its_comments_and_margins(text_of, tmp_path):
+    writer = opendocument.OpenDocumentText()
+    writer.masterstyles.addElement(master := style.MasterPage(name="S", pagelayoutname="L"))
+    master.addElement(footer := style.Footer())
+    footer.addElement(odf_text.P(text="Valid until June"))
+    writer.text.addElement(paragraph := odf_text.P(text="Done in May."))
+    paragraph.addElement(note := office.Annotation())
+    note.addElement(dc.Creator(text="Jo")), note.addElement(odf_text.P(text="Now July."))
+    writer.save(str(path := tmp_path / "a.odt"))
+    assert text_of(path) == "Done in May. [Comment by Jo: Now July.]\n\n[Footer: Valid until June]"
+
+
+def test_headings_that_are_items_of_a_list_are_numbered_as_they_show(text_of, tmp_path):
+    writer, numbered = opendocument.OpenDocumentText(), odf_text.ListStyle(name="N")
+    numbered.addElement(odf_text.ListLevelStyleNumber(level=1, numformat="1"))
+    writer.styles.addElement(numbered)
+    for depth in (1, 2, 2, 1):
+        parent = writer.text
+        for _ in range(depth):
+            parent.addElement(listing := odf_text.List(stylename="N", continuenumbering=True))
+            listing.addElement(parent := odf_text.ListItem())
+        parent.addElement(odf_text.H(outlinelevel=depth, text="Rent"))
+    writer.save(str(path := tmp_path / "a.odt"))
+    assert text_of(path).split("\n\n") == ["# 1 Rent", "## 1.1 Rent", "## 1.2 Rent", "# 2 Rent"]
+
+
+def raised_in_slides(path):
+    write_slides(path)
+    raised = '10</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>5'
+    edited(path, "ppt/slides/slide1.xml", lambda xml: xml.replace("nine", raised))
+
+
+def raised_in_open_document(path):
+    writer, raised = opendocument.OpenDocumentText(), style.Style(name="T", family="text")
+    raised.addElement(style.TextProperties(textposition="super 58%"))
+    writer.automaticstyles.addElement(raised)
+    writer.text.addElement(paragraph := odf_text.P(text="Café at 10"))
+    paragraph.addElement(odf_text.Span(stylename=raised, text="5"))
+    writer.save(str(path))
+
+
+def raised_in_book(path):
+    write_book(path)
+    edited(
+        path, "a.xhtml", lambda xml: "<head><title/></head>" + xml.replace("nine", "10<sup>5</sup>")
+    )
+
+
+RAISED = {
+    "pptx": raised_in_slides,
+    "odt": raised_in_open_document,
+    "epub": raised_in_book,
+    "rtf": lambda path: path.write_text(r"{\rtf1 Caf\u233? at 10{\super\b0 5}\par}"),
+}
+
+
+@pytest.mark.parametrize("suffix", RAISED)
+def test_raised_type_is_marked_in_each_format(text_of, tmp_path, suffix):
+    RAISED[suffix](path := tmp_path / f"a.{suffix}")
+    assert "Café at 10^5^" in text_of(path)
+
+
+@pytest.mark.parametrize("suffix", ["pptx", "xlsx", "odt", "epub"])
+def test_a_flipped_bit_never_changes_the_text_in_silence(document, tmp_path, suffix):
+    expected = WRITERS[suffix](path := tmp_path / f"a.{suffix}")
+    whole, dice, told = path.read_bytes(), random.Random(0), 0
+    for trial in range(15):
+        (copy := tmp_path / f"{trial}.{suffix}").write_bytes(whole)
+        flip_byte(copy, dice.randrange(len(whole)))
+        try:
+            read = document(copy, cache=False)
+            assert read.text == expected or "damaged" in read.warnings[0]
+            told += bool(read.warnings)
+        except DocumentError:
+            told += 1
+    assert told > 5
+
+
+def test_a_part_that_breaks_off_is_named(document, tmp_path):
+    word = docx.Document()
+    word.add_paragraph("First."), word.add_paragraph("Second.")
+    word.save(path := tmp_path / "a.docx")
+    read = document(edited(path, "word/document.xml", lambda xml: xml.partition("Second")[0]))
+    assert (read.text, read.warnings[0].endswith("word/document.xml.")) == ("First.", True)
+
+
+@pytest.mark.parametrize(
+    "suffix", [*WRITERS, "pdf", "docx", "html", "ipynb", "eml", "msg", "png", "pdf.gz"]
+)
 @pytest.mark.parametrize("content", [b"", b"\0\1torn", b"PK\3\4\0", gzip.compress(b"\0")])
 def test_a_broken_file_is_a_clear_error(text_of, tmp_path, suffix, content):
     (path := tmp_path / f"a.{suffix}").write_bytes(content)

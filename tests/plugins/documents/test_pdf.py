@@ -1,10 +1,11 @@
+import re
+
 import pytest
 from fpdf import FPDF
-from PIL import Image
 
 from inward.documents import DocumentError
-
-IMAGE = Image.new("RGB", (40, 40), "white")
+from support import flip_byte
+from support.pdfs import IMAGE, column, drawn
 
 
 def write_pdf(path, *pages, password=None):
@@ -28,42 +29,10 @@ def test_a_pdf_gives_its_pages(text_of, tmp_path, name):
     assert text_of(path) == "Größe: 5\nsecond line\n\f\n\fthird page"
 
 
-def test_a_scanned_pdf_is_refused_as_such(text_of, tmp_path):
-    with pytest.raises(DocumentError, match="scanned"):
-        text_of(write_pdf(tmp_path / "a.pdf", IMAGE, IMAGE))
-
-
-def test_a_scanned_page_among_others_is_marked(text_of, document, tmp_path):
-    path = write_pdf(tmp_path / "a.pdf", "text", IMAGE)
-    assert text_of(path) == "text\n\f[Page 2 is an image with no text.]"
-    assert document(path).warnings[0].startswith("Scanned pages were not read: 2.")
-
-
 def test_only_a_password_for_opening_stops_the_reader(text_of, tmp_path):
     assert text_of(write_pdf(tmp_path / "a.pdf", "text", password="")) == "text"
     with pytest.raises(DocumentError, match="protected by a password"):
         text_of(write_pdf(tmp_path / "b.pdf", "text", password="secret"))
-
-
-def drawn(path, *pages, outline=()):
-    """Each page is a list of (x, y, text) or (x, y, text, size), or the picture of a scan."""
-    pdf = FPDF(unit="pt")
-    for number, page in enumerate(pages):
-        pdf.add_page()
-        for title in (title for title, place in outline if place == number):
-            pdf.start_section(title)
-        for item in page:
-            if item is IMAGE:
-                pdf.image(IMAGE, 0, 0, pdf.w, pdf.h)
-            else:
-                pdf.set_font("helvetica", size=item[3] if item[3:] else 10)
-                pdf.text(*item[:3])
-    pdf.output(str(path))
-    return path
-
-
-def column(x, *lines, top=200):
-    return [(x, top + 12 * number, line) for number, line in enumerate(lines)]
 
 
 def by_hand(path, content, *, widgets=(), letters="", page=""):
@@ -119,6 +88,7 @@ def test_a_flattened_forms_values_find_their_labels(text_of, tmp_path):
     [
         (("Order AB-", "1200 now"), "Order AB-1200 now"),
         (("They re-", "cover sofas"), "They re-cover sofas"),
+        (("The village co-", "op"), "The village co-op"),
         (("They recover, and re-", "cover fast"), "They recover, and recover fast"),
         (("An air-", "tight, oil-", "fired oven"), "An airtight, oil-fired oven"),
         (("The main-", "tenance of pre-", "and post-war"), "The maintenance of pre- and post-war"),
@@ -186,8 +156,76 @@ def test_headings_come_from_the_outline_or_the_type_and_never_from_a_shell(text_
     assert text == "## Manual\n\n# 2.1 Setup\n\nRun this as the root user:\n # make"
 
 
-def test_a_watermark_does_not_hide_a_scan(text_of, tmp_path):
-    scan = [IMAGE, (200, 400, "Scanned with a phone")]
-    with pytest.raises(DocumentError, match="scanned"):
-        text_of(drawn(tmp_path / "a.pdf", scan, scan))
-    assert "[Page 2 is an image" in text_of(drawn(tmp_path / "b.pdf", LEFT, scan))
+def test_a_footer_with_the_pages_number_goes_wherever_it_stands(text_of, tmp_path):
+    pages = [
+        [
+            (50, 200, f"Rule {word}."),
+            (50, 300 + 90 * n, f"Tern Inc. | Q3 2031 Form 10-Q | {n + 16}"),
+        ]
+        for n, word in enumerate(["one", "two", "three"])
+    ]
+    assert text_of(drawn(tmp_path / "a.pdf", *pages)) == "Rule one.\n\fRule two.\n\fRule three."
+
+
+def test_text_outside_the_page_is_left_out(text_of, tmp_path):
+    page = [(50, 200, "The pool opens."), (700, 200, "The sauna closes."), (50, -40, "Draft")]
+    assert text_of(drawn(tmp_path / "a.pdf", page)) == "The pool opens."
+
+
+@pytest.mark.parametrize(
+    ("base", "rise", "small", "text"),
+    [
+        ("It is 10", 4, "5", "It is 10^5^ a day"),
+        ("On the 1", 4, "st", "On the 1st a day"),
+        ("Less CO", -2, "2", "Less CO2 a day"),
+        ("It is 101", -2, "2", "It is 101~2~ a day"),
+    ],
+)
+def test_small_type_never_joins_a_number(text_of, tmp_path, base, rise, small, text):
+    content = f"50 700 Td ({base})Tj /F 6 Tf {rise} Ts ({small})Tj /F 10 Tf 0 Ts ( a day)Tj"
+    assert text_of(by_hand(tmp_path / "a.pdf", content)) == text
+
+
+def test_code_keeps_its_lines_and_an_option_its_definition(text_of, tmp_path):
+    page = [
+        (50, 150, "To build all of the parts at once, use this:"),
+        (60, 180, "for part in a b; do   # both", 10, "code"),
+        (72, 192, "make well-", 10, "code"),
+        (60, 204, "done", 10, "code"),
+        (50, 240, "--quiet", 10, "code"),
+        (70, 258, "Prints nothing."),
+        (50, 270, "--force", 10, "code"),
+        (70, 288, "Asks nothing."),
+    ]
+    assert text_of(drawn(tmp_path / "a.pdf", page)).split("\n\n")[1:] == [
+        "```\nfor part in a b; do   # both\n  make well-\ndone\n```",
+        "--quiet\nPrints nothing.",
+        "--force\nAsks nothing.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stated", "title"),
+    [("Rules of 2031", "Rules of 2031"), ("Microsoft Word - a.doc", "Harbour"), (None, "Harbour")],
+)
+def test_the_title_is_the_stated_one_or_else_the_first_pages(document, tmp_path, stated, title):
+    path = drawn(tmp_path / "a.pdf", [(50, 100, "Harbour", 20), *LEFT], title=stated)
+    assert document(path).title == title
+
+
+def test_a_flipped_bit_in_a_pages_content_is_told_with_that_page(document, tmp_path):
+    whole = drawn(tmp_path / "a.pdf", LEFT, RIGHT, LEFT[:1]).read_bytes()
+    assert document(tmp_path / "a.pdf").warnings == ()
+    start = [found.end() for found in re.finditer(rb">>\nstream\n", whole)][1]
+    for offset in range(start, whole.index(b"\nendstream", start), 9):
+        (path := tmp_path / f"{offset}.pdf").write_bytes(whole)
+        flip_byte(path, offset)
+        assert document(path).warnings[-1].endswith("on these pages: 2.")
+
+
+@pytest.mark.parametrize("word", [b"/Contents", b"/FlateDecode", b">>\nstream"])
+def test_a_page_that_has_lost_its_content_is_told_from_a_blank_one(document, tmp_path, word):
+    path = drawn(tmp_path / "a.pdf", LEFT, [], RIGHT)
+    assert document(path).warnings == ()
+    flip_byte(path, path.read_bytes().index(word) + 5)
+    assert "on these pages: 1" in document(path).warnings[-1]

@@ -55,7 +55,8 @@ def from_outlook(path: Path) -> Letter:
     recipients = ", ".join(f"{r.name} <{r.email_address}>" for r in message.recipients)
     date = format_datetime(message.sent_date) if message.sent_date else None
     headers = [message.sender, stated.get("To") or recipients, stated.get("Cc"), date]
-    letter = Letter(message.subject, {n: v or "" for n, v in zip(_HEADERS, headers, strict=True)})
+    pairs = ((name, value or "") for name, value in zip(_HEADERS, headers, strict=True))
+    letter = Letter(message.subject, {n: str(_POLICY.header_fetch_parse(n, v)) for n, v in pairs})
     letter.is_encrypted = message.message_class.upper().endswith(".SMIME")
     if text := to_text(message.html_body or "") or message.body:
         letter.texts.append(text.replace("\r\n", "\n").strip("\0"))

@@ -1,6 +1,7 @@
 """Optical character recognition, which the extra `ocr` brings."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -42,6 +43,7 @@ def page_of(picture: Callable[[], "Image"], index: int, reading: "Reading") -> P
     """The picture is made only if an earlier reading has not kept this page."""
     key = f"ocr {version()} page {index}"
     if (kept := reading.recall(key)) is None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it as it loads
         from inward_documents._ocr.recognizing import recognize
 
         reading.keep(key, kept := json.dumps(recognize(picture())))

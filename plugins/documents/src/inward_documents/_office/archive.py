@@ -135,7 +135,7 @@ def find(root: Element | None, path: str) -> list[Element]:
 
 def named(root: Element | None, name: str) -> list[Element]:
     """The elements below it with that name, whatever their prefix."""
-    return find(root, f".//*[local-name()='{name}']")
+    return find(root, f".//*[name()='{name}' or substring-after(name(), ':')='{name}']")
 
 
 def element(markup: str, *, prefix: str) -> Element:

@@ -9,7 +9,7 @@ from inward_documents._office.archive import Archive, element, find, named
 
 _CONTENT = "content.xml"
 _NEEDS_AMENDING = re.compile(
-    rb"text-position=|:annotation\b|:visibility=|:display=\"false|:formula="
+    rb"text-position=|:annotation\b|:visibility=|:display=\"false|:formula=|</text:h></text:list-item"
 )
 
 
@@ -23,11 +23,12 @@ def amend(archive: Archive, *, has_margins: bool) -> Amendments:
         _carry_scripts(root, styles)
         _insert_comments(root, done)
         _show_all(root)
+        _number_headings(root, styles)
         done.changed[_CONTENT] = root
     for number in find(styles, ".//text:page-number | .//text:page-count"):
         number.extract()
     for label, lines in (("Header", done.before), ("Footer", done.after)) if has_margins else ():
-        path = f".//style:master-page/*[starts-with(local-name(), '{label.lower()}')]//text:p"
+        path = f".//style:master-page/*[starts-with(name(), 'style:{label.lower()}')]//text:p"
         lines += margin_lines(label, map(_text_of, find(styles, path)))  # noqa: PLW2901
     return done
 
@@ -55,6 +56,26 @@ def _insert_comments(root: Element, done: Amendments) -> None:
         else:
             done.after.append(said)
             note.extract()
+
+
+def _number_headings(root: Element, styles: Element | None) -> None:
+    """Headings that came from Word are items of lists, which anydoc counts wrongly."""
+    decimal = "text:list-level-style-number[@text:level='1' and @style:num-format='1']"
+    lists = (
+        each for tree in (styles, root) for each in find(tree, f".//text:list-style[{decimal}]")
+    )
+    counters: dict[str | None, list[int]] = {each.attr("style:name"): [] for each in lists}
+    for outer in find(root, ".//text:list[.//text:h and not(.//text:p or ancestor::text:list)]"):
+        if (counter := counters.get(outer.attr("text:style-name"))) is None:
+            continue
+        for heading in find(outer, ".//text:h"):
+            if find(heading, "parent::text:list-item"):
+                depth = len(find(heading, "ancestor::text:list"))
+                counter[:] = [*counter, *[1] * (depth - 1 - len(counter)), 0][:depth]
+                counter[-1] += 1
+                heading.insert(0, Text(f"{'.'.join(map(str, counter))} "))
+            outer.insert_before(heading)
+        outer.extract()
 
 
 def _show_all(root: Element) -> None:

@@ -90,7 +90,7 @@ def _paragraphs(root: Element | None) -> Iterator[str]:
     """Their text, without page numbers."""
     for paragraph in find(root, ".//w:p[not(ancestor::w:p)]"):
         text, is_page_number = "", False
-        for node in find(paragraph, ".//w:r/*[not(ancestor::*[local-name()='Fallback'])]"):
+        for node in find(paragraph, ".//w:r/*[not(ancestor::*[name()='mc:Fallback'])]"):
             if node.tag == "w:instrText":
                 is_page_number = is_page_number or bool(_PAGE_FIELD.match(node.text))
             elif node.tag == "w:fldChar" and node.attr("w:fldCharType") == "end":

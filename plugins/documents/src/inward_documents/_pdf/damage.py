@@ -3,57 +3,92 @@
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pypdfium2
 
-_STREAM = re.compile(rb">>\s*stream\r?\n")
+_START = re.compile(rb"(?<!end)stream\r?\n")
 _OTHER_FILTER = re.compile(
     rb"/(ASCII85|ASCIIHex|LZW|RunLength|DCT|JPX|JBIG2|CCITTFax)Decode|/Crypt"
 )
-_FLATE = re.compile(rb"/Filter\s*\[?\s*/FlateDecode\b")
+_FLATE = re.compile(rb"/Filter\s*\[?\s*/FlateDecode[\s/\]>]")
 _PICTURE = re.compile(rb"/Subtype\s*/Image")
+_SHOWS_TEXT = re.compile(rb"[)>\]]\s*T[jJ]\s")
 _ZLIB_STARTS = (b"x\x01", b"x^", b"x\x9c", b"x\xda", b"H\x89", b"h\xde")
 _BLOCK_BYTES = 1 << 16
 _SAMPLE_BYTES = 64
 
 
-def damaged_streams(path: Path) -> list[bytes]:
-    """A sample of each, by which it can be known again. The file must not be encrypted."""
-    content, found, position = path.read_bytes(), [], 0
-    while stream := _STREAM.search(content, position):
-        head = content[
-            max(position, content.rfind(b"obj", position, stream.start())) : stream.end()
-        ]
-        start = stream.end()
-        position = end if (end := content.find(b"endstream", start)) >= 0 else len(content)
-        data = memoryview(content)[start:position]
-        if _OTHER_FILTER.search(head) or _PICTURE.search(head) or len(data) < 12:
-            continue
-        says_flate = bool(_FLATE.search(head))
-        if (says_flate or data[:2] in _ZLIB_STARTS) and says_flate != _inflates(data):
-            found.append(bytes(data[: min(_SAMPLE_BYTES, len(data) - 2)]))
-    return found
+class Streams:
+    """Those of a file that is not encrypted. Each is known again by a sample of its bytes."""
 
+    def __init__(self, path: Path) -> None:
+        content, position, count = path.read_bytes(), 0, 0
+        self.damaged: list[bytes] = []
+        self._with_text: list[bytes] = []
+        while found := _START.search(content, position):
+            head = content[
+                max(position, content.rfind(b"obj", position, found.start())) : found.end()
+            ]
+            position = (
+                end if (end := content.find(b"endstream", found.end())) >= 0 else len(content)
+            )
+            self._check(head, memoryview(content)[found.end() : position])
+            count += 1
+        self._has_lost_one = count < content.count(b"endstream")
+        self._was_revised = content.count(b"%%EOF") > 1
 
-def pages_with(pdf: pypdfium2.PdfDocument, samples: list[bytes]) -> Iterator[int]:
-    """The indexes of the pages that use those streams. A page's copy has its streams unchanged."""
-    for index in range(len(pdf)) if samples else ():
-        with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument.new()) as copy:
-            copy.import_pages(pdf, [index])
-            copy.save(saved := io.BytesIO())
-            if any(sample in saved.getvalue() for sample in samples):
+    def damaged_pages(self, pdf: pypdfium2.PdfDocument, blank: Sequence[int]) -> Iterator[int]:
+        """The indexes of the pages that use a damaged stream, or seem to have lost theirs."""
+        for index in range(len(pdf)) if self.damaged else ():
+            copy = _copy_of(pdf, [index])
+            if any(sample in copy for sample in self.damaged):
                 yield index
+        if blank and not self.damaged and (self._has_lost_one or self._has_orphan(pdf)):
+            yield from blank
+
+    def _has_orphan(self, pdf: pypdfium2.PdfDocument) -> bool:
+        """Text that is on no page. An earlier revision leaves such text too."""
+        if self._was_revised:
+            return False
+        starts = _START.finditer(copy := _copy_of(pdf, list(range(len(pdf)))))
+        used = {copy[start.end() : start.end() + _SAMPLE_BYTES] for start in starts}
+        return any(
+            len(sample) == _SAMPLE_BYTES and sample not in used for sample in self._with_text
+        )
+
+    def _check(self, head: bytes, data: memoryview) -> None:
+        if _OTHER_FILTER.search(head) or _PICTURE.search(head) or len(data) < 12:
+            return
+        says_flate, sample = (
+            bool(_FLATE.search(head)) and b">>" in head[-40:],
+            bytes(data[:-2][:_SAMPLE_BYTES]),
+        )
+        start = _inflated_start(data) if says_flate or sample[:2] in _ZLIB_STARTS else None
+        if says_flate == (start is None):
+            self.damaged.append(sample)
+        elif start and b"/Subtype" not in head and _SHOWS_TEXT.search(start):
+            self._with_text.append(sample)
 
 
-def _inflates(data: memoryview) -> bool:
-    """In blocks, since it may unpack to a thousand times its size."""
-    inflater = zlib.decompressobj()
+def _copy_of(pdf: pypdfium2.PdfDocument, indexes: list[int]) -> bytes:
+    """Those pages as a file, which has their streams unchanged."""
+    saved = io.BytesIO()
+    with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument.new()) as copy:
+        copy.import_pages(pdf, indexes)
+        copy.save(saved)
+    return saved.getvalue()
+
+
+def _inflated_start(data: memoryview) -> bytes | None:
+    """`None` unless all of it inflates. In blocks, as it may grow a thousand times."""
+    inflater, start = zlib.decompressobj(), b""
     with suppress(zlib.error):
-        for start in range(0, len(data), _BLOCK_BYTES):
-            inflater.decompress(data[start : start + _BLOCK_BYTES])
+        for offset in range(0, len(data), _BLOCK_BYTES):
+            block = inflater.decompress(data[offset : offset + _BLOCK_BYTES])
+            start = start or block[:_BLOCK_BYTES]
             if inflater.eof:
-                return True
-    return False
+                return start
+    return None

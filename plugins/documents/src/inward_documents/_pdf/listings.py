@@ -1,7 +1,7 @@
 """Lines in a typewriter's face, which keep their indents and the gaps between their words."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from inward_documents._pdf.lines import Line, Page, Piece
 from inward_documents._pdf.tables.rows import words_of
@@ -16,18 +16,26 @@ def unmark_typescript(pages: Sequence[Page]) -> None:
 
 
 def mark_listings(page: Page) -> None:
-    """A line of code that runs on from a sentence, or has its definition close below, is none."""
-    runs = [list(run) for _, run in groupby(page.lines, key=_is_code)]
-    page.lines = []
-    for above, run, below in zip([None, *runs], runs, [*runs[1:], None], strict=False):
+    """A line of code that runs on from a sentence is no listing, nor is an option's name."""
+    terms = _options_above_definitions(page.lines)
+    grouped = groupby(page.lines, key=lambda line: _is_code(line) and line not in terms)
+    runs = [(is_code, list(run)) for is_code, run in grouped]
+    neighbours, page.lines = [None, *(run for _, run in runs), None], []
+    for number, (is_code, run) in enumerate(runs):
+        above, below = neighbours[number], neighbours[number + 2]
         is_in_prose = (above and _is_close(above[-1], run[0])) or (
             below and _is_close(run[-1], below[0])
         )
-        is_term = below and run[0].text.startswith("-") and below[0].left > run[0].left + 1
-        if _is_code(run[0]) and not is_term and (len(run) > 2 or not is_in_prose):
-            page.lines.append(_listing(run))
-        else:
-            page.lines += run
+        page.lines += [_listing(run)] if is_code and (len(run) > 2 or not is_in_prose) else run
+
+
+def _options_above_definitions(lines: list[Line]) -> set[Line]:
+    terms = set[Line]()
+    for below, line in pairwise(reversed(lines)):
+        is_defined = below in terms or (not _is_code(below) and below.left > line.left + 1)
+        if is_defined and line.text.startswith("-"):
+            terms.add(line)
+    return terms
 
 
 def _is_code(line: Line) -> bool:

@@ -12,7 +12,7 @@ from pypdfium2 import raw
 from inward.documents import DocumentError, DocumentText, Reading, Section
 from inward_documents import _ocr
 from inward_documents._limits import MAX_FILE_BYTES, check_size, protected
-from inward_documents._pdf.damage import damaged_streams, pages_with
+from inward_documents._pdf.damage import Streams
 from inward_documents._pdf.extraction import extract
 from inward_documents._pdf.headings import Entry
 from inward_documents._pdf.layout import texts_of, title_on
@@ -113,13 +113,13 @@ def _about_file(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
 
 
 def _about_damage(path: Path, pdf: pypdfium2.PdfDocument, pages: list[Page]) -> Iterator[str]:
-    is_encrypted = raw.FPDF_GetSecurityHandlerRevision(pdf) >= 0
-    streams = [] if is_encrypted else damaged_streams(path)
-    for index in pages_with(pdf, streams):
+    streams = None if raw.FPDF_GetSecurityHandlerRevision(pdf) >= 0 else Streams(path)
+    blank = [n for n, page in enumerate(pages) if not (page.lines or page.is_scanned)]
+    for index in streams.damaged_pages(pdf, blank) if streams else ():
         pages[index].is_damaged = True
     if damaged := [n for n, page in enumerate(pages, start=1) if page.is_damaged]:
         yield f"It is damaged, and text may be missing or wrong on these pages: {_ranges(damaged)}."
-    elif streams:
+    elif streams and streams.damaged:
         yield "It is damaged, and some of its text may be missing."
 
 
