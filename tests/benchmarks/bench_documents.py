@@ -22,9 +22,12 @@ WORDS = HANDBOOK.read_text().replace("#", "").split()
 PEER_SECONDS = 60
 # Each reads in a new process. What the first reading imports is left out on both sides.
 MEASURE = """
-import re, sys, time
+import re, sys, time, psutil
 {setup}
-def peak(): return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+def peak():
+    family = psutil.Process(), *psutil.Process().children()
+    facts = "".join(open(f"/proc/{{each.pid}}/status").read() for each in family)
+    return sum(map(int, re.findall(r"VmHWM:\\s+(\\d+)", facts)))
 read(sys.argv[1])
 before, start = peak(), time.perf_counter()
 characters = len(read(sys.argv[2]))
@@ -33,7 +36,7 @@ print(time.perf_counter() - start, (peak() - before) / 1000, characters)
 OURS = """
 import inward, inward.documents
 kernel = inward.Kernel.load()
-read = lambda path: inward.documents.Document(kernel, path).text
+read = lambda path: inward.documents.Document(kernel, path, cache=False).text
 """
 PEER = """
 import markitdown

@@ -13,9 +13,10 @@ from attrs import evolve
 import inward
 import inward_ask
 from inward import internalize
-from inward.storage import NewerFormatError
+from inward.storage import NewerFormatError, is_locked
 from inward_ask import ask, collections
 from inward_ask.collections._definition import index_path
+from inward_ask.retrieval import search
 from support import flip_byte, plugin, snapshot
 from support.folders import write
 
@@ -238,3 +239,14 @@ def test_an_interrupted_indexing_is_sealed_and_goes_on(kernel, docs):
     with pytest.raises(KeyboardInterrupt):
         collections.contents(kernel, collection, progress=interrupt)
     assert health(kernel) == "ok"
+
+
+def test_the_index_is_not_locked_while_a_slow_reader_runs(make_kernel, tmp_path, home):
+    def read(path, reading):
+        locks = (lock for lock in home.rglob("c.*.lock") if "reading" not in lock.name)
+        return f"Locked: {any(map(is_locked, locks))}."
+
+    reader = inward.DocumentReader("odd", read, suffixes=".odd", takes_reading=True)
+    kernel = make_kernel(inward_ask, plugin("p", document_readers=[reader]))
+    collections.add(kernel, "c", write(tmp_path / "f", {"a.odd": "a"}))
+    assert search(kernel, "locked", collection="c").passages[0].text == "Locked: False."

@@ -108,3 +108,19 @@ def test_without_the_extra_a_picture_gets_the_command_that_installs_it(without_o
         _pictures.read(tmp_path / "a.png", reading=Reading())
     assert "install" in refusal.value.recovery
     assert "inward-documents[ocr] @ " in refusal.value.recovery
+
+
+@pytest.mark.slow
+def test_a_scans_typed_stamps_stay_beside_what_is_recognized(text_of, scan, tmp_path):
+    stamps = [(30, 20 + 800 * n, f"Filed {n} " + "with the harbour office " * 4) for n in (0, 1)]
+    text = text_of(drawn(tmp_path / "a.pdf", [scan(), *stamps]))
+    assert (text.count("Filed"), LINES[1] in text) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_long_picture_in_sixteen_bits_is_read(text_of, scan, tmp_path):
+    (long := Image.new("L", (800, 9000), 250)).paste(scan().crop((0, 100, 800, 300)), (0, 8000))
+    long.convert("I").point(lambda shade: 200 * shade + 9000).convert("I;16").save(
+        tmp_path / "a.tif"
+    )
+    assert text_of(tmp_path / "a.tif").split() == " ".join(LINES).split()

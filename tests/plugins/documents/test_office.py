@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 import zipfile
 from datetime import date
 
@@ -289,7 +290,11 @@ def raised_in_open_document(path):
 def raised_in_book(path):
     write_book(path)
     edited(
-        path, "a.xhtml", lambda xml: "<head><title/></head>" + xml.replace("nine", "10<sup>5</sup>")
+        path,
+        "a.xhtml",
+        lambda xml: (
+            "<head><title/></head><iframe/><p hidden=''/>" + xml.replace("nine", "10<sup>5</sup>")
+        ),
     )
 
 
@@ -297,7 +302,7 @@ RAISED = {
     "pptx": raised_in_slides,
     "odt": raised_in_open_document,
     "epub": raised_in_book,
-    "rtf": lambda path: path.write_text(r"{\rtf1 Caf\u233? at 10{\super\b0 5}\par}"),
+    "rtf": lambda path: path.write_text(r"{\rtf1 Caf\u233? at 10{\super\b0\u53?}\par}"),
 }
 
 
@@ -339,3 +344,14 @@ def test_a_broken_file_is_a_clear_error(text_of, tmp_path, suffix, content):
     (path := tmp_path / f"a.{suffix}").write_bytes(content)
     with pytest.raises(DocumentError, match=str(path)):
         text_of(path)
+
+
+def test_a_workbook_whose_elements_have_a_prefix_is_read_alike(text_of, tmp_path):
+    expected = write_sheets(path := tmp_path / "a.xlsx")
+
+    def prefixed(xml):
+        return re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x=")
+
+    for name in ("xl/workbook.xml", "xl/worksheets/sheet1.xml"):
+        edited(path, name, prefixed)
+    assert text_of(path) == expected

@@ -229,3 +229,10 @@ def test_a_page_that_has_lost_its_content_is_told_from_a_blank_one(document, tmp
     assert document(path).warnings == ()
     flip_byte(path, path.read_bytes().index(word) + 5)
     assert "on these pages: 1" in document(path).warnings[-1]
+
+
+def test_a_last_sentence_with_a_running_number_is_no_footer(text_of, tmp_path):
+    pages = [
+        [(50, 200, f"Dear guest {n},"), (50, 260, f"Your room is number {n}.")] for n in range(1, 5)
+    ]
+    assert text_of(drawn(tmp_path / "a.pdf", *pages)).count("Your room") == 4

@@ -94,7 +94,7 @@ def test_a_table_that_goes_on_over_a_page_keeps_its_header(tables):
 def test_a_table_after_prose_does_not_take_the_header_of_the_page_before(tables):
     prose = column(
         50,
-        "What the other club has paid in and out is quite another matter, as this shows.",
+        "The other club",
         top=150,
     )
     _, second = tables(grid(PLACES, HEADER, *ROWS, top=600), prose + grid(PLACES, *ROWS))
@@ -129,3 +129,18 @@ def test_a_second_header_starts_a_second_table(tables):
 )
 def test_what_only_lines_up_is_no_table(tables, page):
     assert tables(page) == []
+
+
+def test_a_sign_that_follows_its_figure_stays_with_it(tables):
+    rows = [
+        ["Item", "Net", "Gross", "Count"],
+        *([name, "12,00 £", "14,28 £", "3"] for name in ("Oar", "Rope")),
+    ]
+    assert tables(grid(PLACES, *rows)) == [rows]
+
+
+def test_only_the_sentence_above_a_table_gives_its_unit(tables):
+    prose = column(
+        50, "Visitors are counted in millions. These are the prices that they pay.", top=170
+    )
+    assert tables(prose + grid(PLACES, HEADER, *ROWS))[0][0] == HEADER

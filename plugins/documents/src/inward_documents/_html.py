@@ -20,8 +20,12 @@ _FOR_LAYOUT = "table, h1, h2, h3, h4, h5, h6, pre"
 _BREAKS = "br, p, div, li, dt, dd, blockquote"
 _SCRIPTS = {"sup": "^", "sub": "~"}  # or 10 to the third would read 103
 _TABLE = "inward-table"
-_PREFORMATTED = ".literallayout, [style*='white-space:pre;' i], [style*='white-space: pre;' i]"
-_CLOSED_AT_ONCE = re.compile(rb"<(title|script|style|textarea|a|span|div|pre|sup|sub)\b([^<>]*)/>")
+_PREFORMATTED = ":is(div, p):is(.literallayout, [style$='white-space:pre' i], [style$=': pre;' i])"
+_VOID = rb"(?:area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr)\b"
+_CLOSED_AT_ONCE = re.compile(rb"<(?!%b)([\w:-]++)([^<>]*)/>" % _VOID)
+_CHARACTER_DATA = re.compile(rb"(?s)<!\[CDATA\[(.*?)(?:\]\]>|\Z)")
+# What stands before, between and after the two parts.
+_FORMULAS = {"mfrac": ("(", ")/(", ")"), "msup": ("", "^", "^"), "msub": ("", "~", "~")}
 _STYLE = Markdown(
     inline=Markdown.Inline(strong="", emphasis="", sup=_SCRIPTS["sup"], sub=_SCRIPTS["sub"]),
     links=Markdown.Links(ignore=True),  # addresses would only cost tokens
@@ -49,13 +53,19 @@ def to_text(html: str) -> str:
     return _read_page(turbohtml.parse(html, positions=False)).text
 
 
-def chapter_text(xhtml: bytes) -> str:
-    """Books are seldom strict XML, but HTML would not see that `<title/>` is closed."""
-    content = _CLOSED_AT_ONCE.sub(rb"<\1\2></\1>", xhtml)
-    page = turbohtml.parse(
-        content.decode("utf-8-sig") if _is_utf8(content) else content, positions=False
+def read_chapter(xhtml: bytes) -> tuple[str, int]:
+    """Its text, and how many of its pictures have no description.
+
+    Books are seldom strict XML, so the two things that HTML would misread are spelled its way.
+    """
+    content = _CHARACTER_DATA.sub(
+        lambda data: data[1].replace(b"&", b"&amp;").replace(b"<", b"&lt;"), xhtml
     )
-    return _markdown_of(page)
+    content = _CLOSED_AT_ONCE.sub(rb"<\1\2></\1>", content)
+    markup = content.decode("utf-8-sig") if _is_utf8(content) else content
+    page = turbohtml.parse(markup, positions=False)
+    unread = len(page.select("img:not([alt]), img[alt='']"))
+    return _markdown_of(page), unread
 
 
 def _is_utf8(content: bytes) -> bool:
@@ -72,6 +82,9 @@ def _read_page(page: turbohtml.Document) -> DocumentText:
 def _markdown_of(page: turbohtml.Document) -> str:
     page.remove(_INVISIBLE)
     _write_out_controls(page)
+    _write_out_formulas(page)
+    for span in page.select("span[style*='white-space' i]"):  # editors set it on any words
+        del span.attrs["style"]
     for listing in page.select(_PREFORMATTED):
         if not listing.closest("pre") and not listing.select_one("pre, br"):
             listing.wrap(Element("pre"))
@@ -81,6 +94,7 @@ def _markdown_of(page: turbohtml.Document) -> str:
         cell.wrap_children(Element("div"))
     page.strip_tags("table, thead, tbody, tfoot, tr, td, th, caption")
     _join_definitions(page)
+    page.remove(":is(h1, h2, h3, h4, h5, h6):empty")
     text = page.to_markdown(_STYLE).replace("\xa0", " ").replace("  \n", "\n")
     return re.sub(r"\n{3,}", "\n\n", text).strip()
 
@@ -92,7 +106,7 @@ def _join_definitions(page: turbohtml.Document) -> None:
         for entry in listing.select(":scope > dt, :scope > dd, :scope > div > :is(dt, dd)"):
             if entry.tag == "dt":
                 terms.append(entry)
-            elif terms and entry.text.strip():
+            elif terms:
                 names = (" ".join(term.to_markdown(_STYLE).split()).rstrip(":") for term in terms)
                 _opening_of(entry).insert(0, Text(f"{', '.join(filter(None, names))}: "))
                 for term in terms:
@@ -113,6 +127,21 @@ def _write_out_controls(page: turbohtml.Document) -> None:
         field.replace_with(Text(f" {field.attr('value')} "))
     for picture in page.select("img[alt]:not([alt=''])"):
         picture.replace_with(Text(f" [Picture: {picture.attr('alt')}] "))
+
+
+def _write_out_formulas(page: turbohtml.Document) -> None:
+    for formula in page.select("math[alttext]"):
+        formula.replace_with(Text(formula.attr("alttext") or ""))
+    page.remove("math annotation, math annotation-xml")
+    for root in page.select("msqrt"):
+        root.insert(0, Text("√("))
+        root.append(Text(")"))
+    for pair in page.select(", ".join(_FORMULAS)):
+        before, between, after = _FORMULAS[pair.tag]
+        for second in pair.select(":scope > :nth-child(2)"):
+            second.insert_before(Text(between))
+        pair.insert(0, Text(before))
+        pair.append(Text(after))
 
 
 def _holds_data(table: Element) -> bool:

@@ -4,10 +4,10 @@ import re
 
 _LEFT_BY_A_PROGRAM = re.compile(
     r"""(?ix)
-    untitled.* | \(? (anonymous|unspecified) \)? |
-    (word \s)? document \s? \d* | (powerpoint \s)? presentation \s? \d* |
-    (slide|book|sheet) \s? \d+ | microsoft \s \w+ \s - .* | .* \. [a-z]{3,4} | [\W\d_]* |
-    \S* \d{6} \S*
+    untitled (\s (document|presentation|spreadsheet|page))? \W* \d* |
+    \(? (anonymous|unspecified) \)? | (word \s)? document \s? \d* |
+    (powerpoint \s)? presentation \s? \d* | (slide|book|sheet) \s? \d+ | microsoft \s \w+ \s - .* |
+    .* \. (docx?|xlsx?|pptx?|od[tsp]|rtf|pdf|dvi|tex|ps|indd|html?|txt|tmp) | \W* | \S* \d{6} \S*
     """
 )
 

@@ -1,10 +1,12 @@
 """A message as people read it, from MIME or from Outlook's format."""
 
+from base64 import b64decode
 from collections.abc import Callable
 from email import message_from_bytes, policy
 from email.headerregistry import HeaderRegistry
 from email.message import Message
 from email.utils import format_datetime
+from mimetypes import guess_extension
 from pathlib import Path
 from typing import cast
 
@@ -81,7 +83,10 @@ def _take(part: Message, letter: Letter, decode: Decode) -> None:
         children = cast("list[Message]", part.get_payload())
         if kind == "message/rfc822":
             name = (name or str(children[0]["Subject"] or "message")).removesuffix(".eml")
-            letter.attachments.append((f"{name}.eml", children[0].as_bytes()))
+            content = children[0].as_bytes()
+            if str(part["Content-Transfer-Encoding"]).lower() == "base64":  # against the standard
+                content = b64decode(content)
+            letter.attachments.append((f"{name}.eml", content))
             return
         if kind == "multipart/alternative":
             children = [_fullest(children, decode)] if children else []
@@ -92,7 +97,9 @@ def _take(part: Message, letter: Letter, decode: Decode) -> None:
     elif not _is_trimming(part, content := cast("bytes", part.get_payload(decode=True) or b"")):
         if name and kind.startswith("text/") and part.get_content_charset():
             content = _decoded(part, letter, decode).encode("utf-8-sig", "replace")
-        letter.attachments.append((name or kind.replace("/", "."), content))
+        name = name or "attachment"
+        suffix = "" if "." in name or kind.endswith("octet-stream") else guess_extension(kind)
+        letter.attachments.append((name + (suffix or ""), content))
 
 
 def _fullest(forms: list[Message], decode: Decode) -> Message:
@@ -122,7 +129,9 @@ def _text_of(part: Message, letter: Letter, decode: Decode) -> str:
         return to_text(text)
     if str(part.get_param("format")).lower() == "flowed":
         text = unflowed(text, deletes_space=str(part.get_param("delsp")).lower() == "yes")
-    letter.is_encrypted |= text.lstrip().startswith("-----BEGIN PGP MESSAGE-----")
+    if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
+        letter.is_encrypted = True
+        return ""
     return text.strip()
 
 

@@ -8,25 +8,34 @@ _INTRODUCTION = re.compile(
 )
 # Outlook quotes without marks, below the earlier message's header.
 _EARLIER = re.compile(
-    r"(?im)^(?:-+ ?(?:Original Message|Ursprüngliche Nachricht|Message d'origine) ?-+[ \t]*$|"
-    r"(?:From|Von|De) ?: .+\n(?:Sent|Date|Gesendet|Envoyé|Enviado(?: el)?) ?: .+\n"
-    r"(?:To|An|À|Para) ?: )"
+    r"""(?imx)
+    ^ -+ [ ]? (?:Original[ ]Message | Ursprüngliche[ ]Nachricht | Message[ ]d'origine) [ ]?
+    -+ [ ]* $ |
+    ^ (?:From|Von|De) [ ]? : .+ \n (?:Sent|Date|Gesendet|Envoyé|Enviado(?:[ ]el)?) [ ]? : .+ \n
+    (?:.+ \n){1,4} (?:Subject|Betreff|Objet|Asunto) [ ]? :
+    """
 )
+# HTML loses the space after the dashes. Without it, they could also underline a title.
 _SIGNATURE = re.compile(
-    r"(?m)^(?:-- ?\n(?P<lines>(?:(?!>).*\n?){1,12}?)(?=^>|\Z)|(?P<device>Sent from my \w.{0,30}$))"
+    r"(?m)(?:^-- |(?<=\n\n)--)\n(?P<lines>(?:(?!>).*+(?:\n|\Z)){1,25}?)(?=^>|\Z)|"
+    r"^(?P<device>Sent from my \w.{0,30}$)"
 )
 _FORWARD = re.compile(r"(?i)\s*(fwd?|wg|tr|rv) ?:")
+_FORWARDED = re.compile(r"(?i)forwarded message|weitergeleitete nachricht")
 
 
 def marked(text: str, subject: str) -> str:
     """Quoted lines open with `> `, as in Markdown. What is forwarded is the point, and stays."""
     text = text.strip()
-    if not _FORWARD.match(subject) and (earlier := _EARLIER.search(text)):
+    earlier = None if _FORWARD.match(subject) else _EARLIER.search(text)
+    if earlier and not _FORWARDED.search(text, 0, earlier.start()):
         text = text[: earlier.start()] + _quoted(text[earlier.start() :])
-    for found in reversed(list(_INTRODUCTION.finditer(text))):
-        if text[found.end() : found.end() + 10].lstrip().startswith(">"):
-            text = text[: found.start()] + _quoted(found[0]) + text[found.end() :]
-    return _SIGNATURE.sub(_bracketed, text).strip()
+
+    def introduction(found: re.Match[str]) -> str:
+        is_above_quote = text[found.end() : found.end() + 10].lstrip().startswith(">")
+        return _quoted(found[0]) if is_above_quote else found[0]
+
+    return _SIGNATURE.sub(_bracketed, _INTRODUCTION.sub(introduction, text)).strip()
 
 
 def unflowed(text: str, *, deletes_space: bool) -> str:

@@ -30,8 +30,10 @@ def read(path: Path, *, reading: Reading, encoding: str | None = None) -> Docume
             letter = from_outlook(path)
         else:
             letter = from_mime(parsed(path.read_bytes().removeprefix(codecs.BOM_UTF8)), decoding)
-        if letter.is_encrypted:
+        if letter.is_encrypted and not any(letter.texts):
             raise DocumentError(f"{path} is encrypted.", recovery="Save a decrypted copy.")
+        if letter.is_encrypted:
+            writer.warn("A part of it is encrypted, and was not read.")
         writer.add(letter)
         return writer.whole(letter.subject)
     done, subjects = 0, []
@@ -98,7 +100,7 @@ class _Writer:
         headers = {**letter.headers, "Attachments": names}
         self._write(letter.subject and f"# {' '.join(letter.subject.split())}")
         self._write("\n".join(f"{name}: {value}" for name, value in headers.items() if value))
-        for text in () if letter.is_encrypted else letter.texts:
+        for text in letter.texts:
             self._write(marked(text, letter.subject))
         for warning in letter.warnings:
             self.warn(warning)

@@ -47,5 +47,6 @@ def page_of(picture: Callable[[], "Image"], index: int, reading: "Reading") -> P
         from inward_documents._ocr.recognizing import recognize
 
         reading.keep(key, kept := json.dumps(recognize(picture())))
-    height, lines = json.loads(kept)
-    return Page([Line([Piece(*piece) for piece in line]) for line in lines], height, is_ocr=True)
+    height, rows, is_illegible = json.loads(kept)
+    lines = [Line([Piece(*piece) for piece in row]) for row in rows]
+    return Page(lines, height, is_garbled=is_illegible, is_ocr=True)

@@ -14,6 +14,7 @@ from inward_documents._ocr import DOTS_PER_INCH, LONGEST_SIDE
 
 _GLANCE_SIDE = 960  # pixels, at which lines can be found but not read
 _SAMPLES = 4
+_SHORT_LINE = 15  # times as long as high
 _MOST_THREADS = 8
 _POINTS = 72 / DOTS_PER_INCH
 _TYPE_SHARE = 0.72  # of a box's height
@@ -32,13 +33,16 @@ class Seen(NamedTuple):
     size: float
 
 
-def recognize(picture: Image.Image) -> tuple[float, list[list[Seen]]]:
-    """The page's height and its lines, from the top, in points."""
-    if not (upright := _upright(picture.convert("RGB"))):
-        return 0, []
+def recognize(picture: Image.Image) -> tuple[float, list[list[Seen]], bool]:
+    """The page's height and its lines in points, and whether much of it could not be made out."""
+    if not len(glanced := _glance(picture := picture.convert("RGB"))):
+        return 0, [], False
+    upright, squares = _upright(picture, glanced), sum(_squares_in(box) for box in glanced)
     found = _engine()(upright, use_det=True, use_cls=False, use_rec=True)
+    letters = sum(map(str.isalnum, "".join(found.txts or ())))
+    is_illegible = squares > _SHORT_LINE and letters < squares / 2
     if found.boxes is None:
-        return 0, []
+        return 0, [], is_illegible
     boxes = np.asarray(found.boxes, dtype=float) * _POINTS
     heights = np.linalg.norm(boxes[:, 3] - boxes[:, 0], axis=1)
     usual = float(np.median(np.repeat(heights, [len(text) for text in found.txts])))
@@ -51,7 +55,7 @@ def recognize(picture: Image.Image) -> tuple[float, list[list[Seen]]]:
         # A dollar sign that stands alone is easily mistaken.
         said = "$" if text.strip() in ("S", "§") and "$" in found.txts else text.strip()
         pieces.append(Seen(said, left + size / 5, right - size / 5, top, bottom, size))
-    return upright.height * _POINTS, _lines_of(pieces)
+    return upright.height * _POINTS, _lines_of(pieces), is_illegible
 
 
 @cache
@@ -70,12 +74,27 @@ def _engine() -> Callable[..., Any]:
     )
 
 
-def _upright(picture: Image.Image) -> Image.Image | None:
-    """Turned so that its lines are level. `None` if it has none."""
+def _glance(picture: Image.Image) -> Boxes:
+    """The corners of each line."""
     (small := picture.copy()).thumbnail((_GLANCE_SIDE, _GLANCE_SIDE))
-    if (found := _engine()(small, use_det=True, use_cls=False, use_rec=False).boxes) is None:
-        return None
-    boxes = np.asarray(found, dtype=float) * picture.width / small.width
+    found = _engine()(small, use_det=True, use_cls=False, use_rec=False).boxes
+    boxes: Boxes = np.asarray([] if found is None else found, dtype=float)
+    return boxes * (picture.width / small.width)
+
+
+def _sides_of(box: Boxes) -> list[float]:
+    """A line's thickness and its length."""
+    return sorted(float(np.linalg.norm(box[n] - box[0])) for n in (1, 3))
+
+
+def _squares_in(box: Boxes) -> float:
+    """No script has fewer letters in a line than that."""
+    thickness, length = _sides_of(box)
+    return length / max(1.0, thickness)
+
+
+def _upright(picture: Image.Image, boxes: Boxes) -> Image.Image:
+    """Turned so that its lines are level."""
     across, down = boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 0]
     widths, heights = np.linalg.norm(across, axis=1), np.linalg.norm(down, axis=1)
     lengths, along = (heights, down) if heights.sum() > widths.sum() else (widths, across)
@@ -91,7 +110,7 @@ def _upright(picture: Image.Image) -> Image.Image | None:
 
 def _cropped(picture: Image.Image, box: Boxes, angle: float) -> Image.Image:
     """The middle of a line, which is enough to tell up from down."""
-    thickness, length = sorted(float(np.linalg.norm(box[n] - box[0])) for n in (1, 3))
+    thickness, length = _sides_of(box)
     (x, y), reach = box.mean(0), min(length, 10 * thickness) / 2
     around = picture.crop((x - reach, y - reach, x + reach, y + reach))
     level = around.rotate(angle, Image.Resampling.BICUBIC, fillcolor="white")

@@ -31,3 +31,7 @@ def margin_lines(label: str, texts: Iterable[str]) -> list[str]:
     lines = dict.fromkeys(" ".join(text.split()) for text in texts)
     telling = (line for line in lines if line.lower().strip(" -/|") not in ("", "page", "page of"))
     return [f"[{label}: {line}]" for line in telling]
+
+
+def about_pictures(unread: int) -> list[str]:
+    return [f"Pictures or objects with no description were not read: {unread:,}."] if unread else []

@@ -21,6 +21,9 @@ from inward_documents._limits import MAX_FILE_BYTES, check_size, protected
 MAX_XML_BYTES = 256 << 20
 _MARKUP = (".xml", ".rels", ".opf", ".html", ".xhtml", ".htm")
 _WELL_FORMED = (".xml", ".rels")
+_HOLDS_TEXT = re.compile(
+    r"officeDocument|worksheet|sharedStrings|slide|notesSlide|header|footer|\w+notes|comments"
+)
 _BLOCK_BYTES = 1 << 20
 _MICROSOFT, _OASIS = "http://schemas.openxmlformats.org", "urn:oasis:names:tc:opendocument:xmlns"
 _PREFIXES = {
@@ -46,10 +49,11 @@ class Archive:
         check_size(path, sum(markup), MAX_XML_BYTES, "bytes of markup")
         self.damaged: dict[str, None] = {}  # in order, and each once
         self.names = dict.fromkeys(filter(self._has_its_checksum, members.namelist()))
+        self._by_lower_case = {name.lower(): name for name in self.names}
         for part in [name for name in self.names if name.endswith(".rels")]:
             owner = part.replace("_rels/", "").removesuffix(".rels")
-            for _, target in self.related(owner).values():
-                if target.endswith(".xml") and target not in self.names:
+            for kind, target in self.related(owner).values():
+                if _HOLDS_TEXT.fullmatch(kind) and target not in self.names:
                     self.damaged[target] = None
 
     def open(self, name: str) -> IO[bytes]:
@@ -87,7 +91,8 @@ class Archive:
     def resolve(self, name: str, address: str) -> str:
         """The member that an address in another member stands for."""
         joined = posixpath.normpath(posixpath.join(posixpath.dirname(name), address)).lstrip("/")
-        return joined if joined in self.names else unquote(joined)
+        spelled = self._by_lower_case.get
+        return spelled(joined.lower()) or spelled(unquote(joined).lower()) or joined
 
     def repacked(self, changed: Mapping[str, Element]) -> bytes:
         if not changed and not self.damaged:

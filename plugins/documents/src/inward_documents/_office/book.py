@@ -1,7 +1,8 @@
 """An EPUB: its chapters in their order, each read as the HTML that it is."""
 
 from inward.documents import DocumentError, DocumentText
-from inward_documents._html import chapter_text
+from inward_documents._html import read_chapter
+from inward_documents._office.amendments import about_pictures
 from inward_documents._office.archive import Archive, named
 from inward_documents._titles import real_title
 
@@ -23,6 +24,7 @@ def read(archive: Archive) -> DocumentText:
             f"{archive.path} is locked by its seller.", recovery="Get a copy without DRM."
         )
     archive.damaged |= dict.fromkeys(c for c in chapters if c not in archive.names or c == name)
-    texts = (chapter_text(archive.read(chapter)) for chapter in chapters if chapter != name)
+    found = [read_chapter(archive.read(chapter)) for chapter in chapters if chapter != name]
     title = next((real_title(title.text) for title in named(package, "title")), None)
-    return DocumentText("\n\n".join(filter(None, texts)), title=title)
+    text = "\n\n".join(filter(None, (title and f"# {title}", *(text for text, _ in found))))
+    return DocumentText(text, warnings=about_pictures(sum(n for _, n in found)), title=title)

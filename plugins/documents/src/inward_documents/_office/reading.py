@@ -12,10 +12,10 @@ from attrs import evolve
 from inward.documents import DocumentError, DocumentText
 from inward_documents._limits import MAX_FILE_BYTES, check_size, protected
 from inward_documents._office import book, open_document, slides, word, workbook
-from inward_documents._office.amendments import Amendments
+from inward_documents._office.amendments import Amendments, about_pictures
 from inward_documents._office.archive import Archive, named
 from inward_documents._office.writing import Writer
-from inward_documents._scripts import END, RAISED, with_scripts_marked
+from inward_documents._scripts import END, LOWERED, RAISED, with_scripts_marked
 from inward_documents._titles import real_title
 
 _AMENDERS: dict[str, Callable[[Archive], Amendments]] = {
@@ -34,8 +34,12 @@ _LOST_IN = {
     "ppt": _OLDER_TEXT,
     "xlsx": "In this format, hidden rows and comments are not read. Save it as .xlsx for those.",
 }
-_RAISED_IN_RTF = re.compile(
-    rb"(\\super\b(?:\s*\\(?!nosupersub|plain|chftn)[a-z]+-?\d*+)*+\s*+)([^\\{}]+)"
+_SHIFTED_IN_RTF = re.compile(
+    rb"""(?x)
+    ( \\ (?P<shift> super | sub | up[1-9]\d* | dn[1-9]\d* ) \b
+      (?: \s* \\ (?! nosupersub | plain | chftn | u-?\d ) [a-z]+ -? \d*+ )*+ [ ]? )
+    (?P<text> (?: [^\\{}] | \\' \w\w | \\u -? \d+ [ ]? )++ )
+    """
 )
 _LOST_IN_RTF = re.compile(rb"\{\\(\*\\annotation|header[lrf]?|footer[lrf]?)\b")
 
@@ -77,13 +81,17 @@ def _read_unpacked(path: Path) -> DocumentText:
     kind = _kind_of(path, content := path.read_bytes())
     if kind != "rtf":
         return _converted(path, content, kind, Amendments())
-    raised, end = (b"{\\\\uc0\\\\u%d }" % (ord(mark) - 0x10000) for mark in (RAISED, END))
-    amended = _RAISED_IN_RTF.sub(rb"\1" + raised + rb"\2" + end, content)
-    found = _converted(path, amended, kind, Amendments())
+    found = _converted(path, _SHIFTED_IN_RTF.sub(_carried_in_rtf, content), kind, Amendments())
     lost = "In this format, comments, headers and footers are not read. Save it as .docx for those."
     return (
         evolve(found, warnings=(*found.warnings, lost)) if _LOST_IN_RTF.search(content) else found
     )
+
+
+def _carried_in_rtf(shifted: re.Match[bytes]) -> bytes:
+    marks = RAISED if shifted["shift"].startswith((b"super", b"up")) else LOWERED, END
+    start, end = (rb"{\uc0\u%d }" % (ord(mark) - 0x10000) for mark in marks)
+    return shifted[1] + start + shifted["text"] + end
 
 
 def _kind_of(path: Path, content: bytes) -> anydoc.Format | None:
@@ -103,10 +111,7 @@ def _converted(
         ) from None
     text = with_scripts_marked("\n\n".join([*done.before, writer.whole(), *done.after]))
     warnings = [_LOST_IN[kind]] if kind in _LOST_IN else []
-    if writer.unread:
-        warnings.append(
-            f"Pictures or objects with no description were not read: {writer.unread:,}."
-        )
+    warnings += about_pictures(writer.unread)
     return DocumentText(
         text, warnings=warnings, title=writer.title and with_scripts_marked(writer.title)
     )

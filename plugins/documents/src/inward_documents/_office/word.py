@@ -10,13 +10,14 @@ from inward_documents._office.amendments import Amendments, carried, comment, ma
 from inward_documents._office.archive import Archive, element, find
 
 _NEEDS_AMENDING = re.compile(rb"<w:(vertAlign|commentReference|del|moveFrom|rStyle)\b")
+_SPECIAL_MARGIN = re.compile(rb'erReference w:type="(first|even)" r:id="(\w+)"')
 _PAGE_FIELD = re.compile(r"\s*(PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 
 def amend(archive: Archive) -> Amendments:
     main = next((n for kind, n in archive.related("").values() if kind == "officeDocument"), "")
-    parts, done = list(archive.related(main).values()), Amendments()
-    by_kind = dict(parts)
+    links, done = archive.related(main), Amendments()
+    by_kind = dict(links.values())
     styles = archive.xml(by_kind.get("styles", ""))
     comments = {
         each.attr("w:id"): comment(" ".join(_paragraphs(each)), each.attr("w:author"))
@@ -31,10 +32,18 @@ def amend(archive: Archive) -> Amendments:
     numbering = archive.xml(name := by_kind.get("numbering", ""))
     if numbering is not None and _link_levels(numbering, styles):
         done.changed[name] = numbering
+    hidden = _unused_margins(archive.read(main), archive.read(by_kind.get("settings", "")))
+    shown = [part for link, part in links.items() if link not in hidden]
     for label, lines in (("Header", done.before), ("Footer", done.after)):
-        roots = (archive.xml(name) for kind, name in parts if kind == label.lower())
+        roots = (archive.xml(name) for kind, name in shown if kind == label.lower())
         lines += margin_lines(label, (text for root in roots for text in _paragraphs(root)))  # noqa: PLW2901
     return done
+
+
+def _unused_margins(body: bytes, settings: bytes) -> set[str]:
+    """Word keeps the header of a first or an even page also when that is switched off."""
+    is_used = {b"first": b"<w:titlePg" in body, b"even": b"<w:evenAndOddHeaders" in settings}
+    return {link.decode() for kind, link in _SPECIAL_MARGIN.findall(body) if not is_used[kind]}
 
 
 def _carry_scripts(root: Element, styles: Element | None) -> None:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from inward.documents import DocumentText
 from inward_documents._limits import check_size
-from inward_documents._office.amendments import comment
+from inward_documents._office.amendments import comment, margin_lines
 from inward_documents._office.archive import Archive, find, named
 from inward_documents._office.number_formats import formatted
 from inward_documents._scripts import script
@@ -19,6 +19,7 @@ from inward_documents._tables import markdown_table, repeated
 MAX_CELLS = 10_000_000
 _DIGITS = "0123456789"
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_MARGIN_CODES = re.compile(r'&("[^"]*"|K\w{6}|\d+|.)')
 _YES = ("1", "true")
 
 Rows = dict[int, list[str]]
@@ -49,6 +50,7 @@ class _Workbook:
         self._strings = [_rich_text(item) for item in shared]
         self._is_uncalculated = self._says("calcPr", "fullCalcOnLoad")
         self._cells = self.unsaved = 0
+        self._margins: list[str] = []  # of the sheet that was read last
 
     def sheets(self) -> Iterator[str]:
         sheets = named(self._root, "sheet")
@@ -60,13 +62,19 @@ class _Workbook:
             if table := markdown_table(row for _, row in sorted(self._rows(name).items())):
                 state = " (hidden)" if sheet.attr("state") not in (None, "visible") else ""
                 yield f"## {sheet.attr('name')}{state}\n\n{table}" if sheets[1:] else table
-            yield from self._comments(name)
+            yield from self._margins
+            yield from self._notes(name)
 
     def _rows(self, name: str) -> Rows:
         rows: Rows = {}
         places = defaultdict[tuple[str, str], list[tuple[list[str], int]]](list)
-        merges, number = [], 0
-        for node in self._elements(name, "row", "mergeCell"):
+        merges, number, self._margins = [], 0, []
+        for node in self._elements(name, "row", "mergeCell", "oddHeader", "oddFooter"):
+            if node.tag.endswith(("Header", "Footer")):
+                self._margins += margin_lines(
+                    node.tag[-6:], _MARGIN_CODES.sub(_uncoded, node.text or "").split("\n")
+                )
+                continue
             if area := node.get("ref"):
                 merges.append(area)
                 continue
@@ -104,7 +112,7 @@ class _Workbook:
         # Libraries save 0 as a formula's value, and ask the next program to calculate.
         if formula and (value == "0" and self._is_uncalculated if value else kind != "str"):
             self.unsaved += 1
-            return f"={formula}"
+            return f"={formula} (saved as 0)" if value else f"={formula}"
         if not value:
             return ""
         if kind == "s":
@@ -128,8 +136,12 @@ class _Workbook:
                     rows[number] += [""] * (end - len(rows[number]))
                     rows[number][left:end] = [text] * (end - left)
 
-    def _comments(self, sheet: str) -> Iterator[str]:
+    def _notes(self, sheet: str) -> Iterator[str]:
+        """Its comments and text boxes."""
         for kind, name in self._archive.related(sheet).values():
+            drawing = self._archive.xml(name) if kind == "drawing" else None
+            boxes = (" ".join(p.text for p in named(box, "p")) for box in named(drawing, "txBody"))
+            yield from margin_lines("Text box", boxes)
             root = self._archive.xml(name) if kind == "comments" else None
             authors = {str(n): author.text for n, author in enumerate(named(root, "author"))}
             for each in named(root, "comment"):
@@ -152,6 +164,11 @@ class _Workbook:
     def _count(self, cells: int) -> None:
         self._cells += cells
         check_size(self._archive.path, self._cells, MAX_CELLS, "cells or more")
+
+
+def _uncoded(code: re.Match[str]) -> str:
+    """The left, centre and right of a header become lines."""
+    return "\n" if code[1] in ("L", "C", "R") else "&" * (code[1] == "&")
 
 
 def _rich_text(item: Element) -> str:

@@ -11,7 +11,7 @@ import pypdfium2
 
 _START = re.compile(rb"(?<!end)stream\r?\n")
 _OTHER_FILTER = re.compile(
-    rb"/(ASCII85|ASCIIHex|LZW|RunLength|DCT|JPX|JBIG2|CCITTFax)Decode|/Crypt"
+    rb"/(ASCII85|ASCIIHex|LZW|RunLength|DCT|JPX|JBIG2|CCITTFax)Decode|/Crypt|/Filter[\s[]*\d"
 )
 _FLATE = re.compile(rb"/Filter\s*\[?\s*/FlateDecode[\s/\]>]")
 _PICTURE = re.compile(rb"/Subtype\s*/Image")
@@ -46,14 +46,14 @@ class Streams:
             copy = _copy_of(pdf, [index])
             if any(sample in copy for sample in self.damaged):
                 yield index
-        if blank and not self.damaged and (self._has_lost_one or self._has_orphan(pdf)):
+        if blank and not self.damaged and (self._has_lost_one or self._has_orphan(pdf, blank)):
             yield from blank
 
-    def _has_orphan(self, pdf: pypdfium2.PdfDocument) -> bool:
-        """Text that is on no page. An earlier revision leaves such text too."""
+    def _has_orphan(self, pdf: pypdfium2.PdfDocument, blank: Sequence[int]) -> bool:
+        """Text that no page shows. An earlier revision leaves such text too."""
         if self._was_revised:
             return False
-        starts = _START.finditer(copy := _copy_of(pdf, list(range(len(pdf)))))
+        starts = _START.finditer(copy := _copy_of(pdf, sorted(set(range(len(pdf))) - set(blank))))
         used = {copy[start.end() : start.end() + _SAMPLE_BYTES] for start in starts}
         return any(
             len(sample) == _SAMPLE_BYTES and sample not in used for sample in self._with_text

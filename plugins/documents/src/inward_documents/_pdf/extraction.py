@@ -23,6 +23,7 @@ _LIGATURES = dict(enumerate(["ff", "fi", "fl", "ffi", "ffl", "st", "st"], start=
 _AS_READ = _LIGATURES | dict.fromkeys(map(ord, _BROKEN_WORD), "-") | {0: None}
 _WIDE_GAP = 0.9  # of the type's size
 _WATERMARK_CHARACTERS = 120
+_INSIDE_STAMPS = 0.4  # of the height, from the middle; an office stamps a scan's margins
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|medi\b|[a-z]{2}bx")
 _FIXED_WIDTH = re.compile(rb"(?i)mono(?!type)|monl|courier|consol|menlo|typewriter|(cm|sf|x|ec)tt")
 
@@ -33,11 +34,19 @@ def extract(page: pypdfium2.PdfPage) -> Page:
         text = _Text(layer, page)
         lines = text.lines()
         fields = [Piece(value, *text.upright(box), size=0) for value, box in filled_in(page)]
-        is_scanned = not fields and _is_scanned(page, layer, lines)
+        is_scanned = not fields and _is_scanned(page, layer, lines, text.height)
         rules = (
             rules_on(page, text.upright) if sum(len(line.pieces) > 2 for line in lines) > 1 else []
         )
-        return Page(lines, text.height, is_scanned, text.is_garbled(), fields=fields, rules=rules)
+        return Page(
+            lines,
+            text.height,
+            is_scanned,
+            text.is_garbled(),
+            is_blank=not raw.FPDFPage_CountObjects(page),
+            fields=fields,
+            rules=rules,
+        )
 
 
 class _Text:
@@ -201,8 +210,11 @@ def _readable(text: str) -> str:
     return paired.translate(_AS_READ)
 
 
-def _is_scanned(page: pypdfium2.PdfPage, layer: pypdfium2.PdfTextPage, lines: list[Line]) -> bool:
-    if sum(map(len, {line.text for line in lines})) > _WATERMARK_CHARACTERS:
+def _is_scanned(
+    page: pypdfium2.PdfPage, layer: pypdfium2.PdfTextPage, lines: list[Line], height: float
+) -> bool:
+    body = {line.text for line in lines if abs(line.top - height / 2) < _INSIDE_STAMPS * height}
+    if sum(map(len, body)) > _WATERMARK_CHARACTERS:
         return False
     if lines:
         first = raw.FPDFText_GetTextObject(layer.raw, 0)

@@ -91,6 +91,7 @@ class Page:
     height: float
     is_scanned: bool = False
     is_garbled: bool = False
+    is_blank: bool = False
     is_damaged: bool = False
     is_ocr: bool = False
     fields: list[Piece] = field(factory=list)

@@ -12,6 +12,7 @@ _MARGIN = 0.15  # of a page's height
 _DEEPEST = 3  # lines of one header
 _TITLE_START = 12  # letters; a header may cut a title short
 _NUMBER = re.compile(r"\d{1,9}")
+_FOOTER = re.compile(r"(?i)(^|[|·•\u2013\u2014-] ?|\b(page|seite) )\d+( ?(of|von|/) ?\d+| -)?$")
 _ROMAN = re.compile(r"(?:^| )[ivxl]{1,7}(?: |$)")
 
 
@@ -57,7 +58,7 @@ def _drop_floating_footers(pages: list[Page]) -> None:
     lowest: list[_Candidate] = []
     for number, page in enumerate(pages):
         *_, above, last = [None, None, *sorted(page.lines, key=lambda line: line.top)]
-        if above and last and last.top - above.top > 1.5 * last.size:
+        if above and last and last.top - above.top > 1.5 * last.size and _FOOTER.search(last.text):
             counted = {form for form in _forms(last, number) if not isinstance(form, str)}
             lowest.append(_Candidate(page, last, counted))
     counts = Counter(form for candidate in lowest for form in candidate.forms)

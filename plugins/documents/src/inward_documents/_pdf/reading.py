@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import accumulate, groupby
 from pathlib import Path
+from typing import Any
 
 import pypdfium2
+from attrs import evolve
 from pypdfium2 import raw
 
 from inward.documents import DocumentError, DocumentText, Reading, Section
@@ -70,11 +73,23 @@ def _recognize(path: Path, pdf: pypdfium2.PdfDocument, pages: list[Page], readin
     due = [index for index, page in enumerate(pages) if page.is_scanned or page.is_garbled]
     for done, index in enumerate(due):
         reading.progress(f"Recognizing the text of {path.name}", done, len(due), unit="pages")
-        with closing(pdf[index]) as page:
-            scale = min(_ocr.DOTS_PER_INCH / 72, _ocr.LONGEST_SIDE / max(page.get_size()))
-            seen = _ocr.page_of(lambda: page.render(scale).to_pil(), index, reading)  # noqa: B023
+        typed = pages[index]
+        seen = _ocr.page_of(partial(_rendered, pdf, index, typed.is_garbled), index, reading)
         if seen.lines:
-            seen.is_damaged, pages[index] = pages[index].is_damaged, seen
+            kept = [] if typed.is_garbled else typed.lines
+            lines = sorted([*kept, *seen.lines], key=lambda line: line.top)
+            pages[index] = evolve(seen, lines=lines, is_damaged=typed.is_damaged)
+        elif seen.is_garbled or typed.lines:
+            typed.is_scanned, typed.is_garbled = False, typed.is_garbled or seen.is_garbled
+
+
+def _rendered(pdf: pypdfium2.PdfDocument, index: int, with_text: bool) -> Any:
+    """Typed text is known already, and better than OCR would know it."""
+    with closing(pdf[index]) as page:
+        for text in () if with_text else page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
+            raw.FPDFPageObj_SetIsActive(text, False)
+        scale = min(_ocr.DOTS_PER_INCH / 72, _ocr.LONGEST_SIDE / max(page.get_size()))
+        return page.render(scale).to_pil()
 
 
 def _outline(pdf: pypdfium2.PdfDocument) -> Iterator[Entry]:
@@ -114,7 +129,7 @@ def _about_file(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
 
 def _about_damage(path: Path, pdf: pypdfium2.PdfDocument, pages: list[Page]) -> Iterator[str]:
     streams = None if raw.FPDF_GetSecurityHandlerRevision(pdf) >= 0 else Streams(path)
-    blank = [n for n, page in enumerate(pages) if not (page.lines or page.is_scanned)]
+    blank = [n for n, page in enumerate(pages) if page.is_blank]
     for index in streams.damaged_pages(pdf, blank) if streams else ():
         pages[index].is_damaged = True
     if damaged := [n for n, page in enumerate(pages, start=1) if page.is_damaged]:
@@ -130,7 +145,7 @@ def _about_pages(pages: list[Page]) -> Iterator[str]:
         else:
             yield f"Scanned pages were not read: {_ranges(scanned)}. {_ocr.how_to_install()}"
     if garbled := [n for n, page in enumerate(pages, start=1) if page.is_garbled]:
-        yield f"Pages with unnamed letters may be read wrongly: {_ranges(garbled)}."
+        yield f"Pages whose letters are unnamed or unknown may be read wrongly: {_ranges(garbled)}."
 
 
 def _ranges(numbers: list[int]) -> str:

@@ -18,15 +18,18 @@ _WIDEST_STEP = 3.6  # from one line of a table to the next, in the type's size
 
 
 def mark_tables(pages: Sequence[Page]) -> None:
-    unfinished = None
+    unfinished: Table | None = None
+    tops = set[str]()
     for page in pages:
         last, unfinished = unfinished, None
+        running, tops = tops, {line.text for line in page.lines[:3]}
         if not any(len(line.pieces) > 1 for line in page.lines):
             continue
         for flow in list(_flows(page.lines)):
             rows, floor = rows_of(flow), 0
             for run in chain.from_iterable(map(_under_each_header, _runs(rows))):
-                table = table_of(run, page.rules, last if _opens_page(run, rows) else None)
+                goes_on = last and _opens_page(run, rows, running)
+                table = table_of(run, page.rules, last if goes_on else None)
                 if table and not any(LETTER.search(row.text) for row in table.rows):
                     start, end = rows.index(table.rows[0]), rows.index(table.rows[-1]) + 1
                     _add_unit(table, rows[max(floor, start - _LINES_ABOVE) : start])
@@ -35,10 +38,11 @@ def mark_tables(pages: Sequence[Page]) -> None:
             last = None
 
 
-def _opens_page(run: list[Row], rows: list[Row]) -> bool:
-    """A few words of a running header may stand above it."""
+def _opens_page(run: list[Row], rows: list[Row], running: set[str]) -> bool:
+    """Only what has opened the page before may stand above it, or the word that it goes on."""
     first = next((row for row in run if row.has_columns), run[-1])
-    return sum(len(row.text.split()) for row in rows[: rows.index(first)]) < 6
+    above = rows[: rows.index(first)]
+    return all(row.text in running or "continued" in row.text.lower() for row in above)
 
 
 def _flows(lines: list[Line]) -> Iterator[list[Line]]:
@@ -103,7 +107,9 @@ def _under_each_header(run: list[Row]) -> Iterator[list[Row]]:
 
 def _add_unit(table: Table, above: Sequence[Row]) -> None:
     """In the header, it goes with each piece into which the table is cut."""
-    units = UNIT.findall(" ".join(row.text for row in above))
+    text = " ".join(row.text for row in above)
+    last_sentence = text.rfind(". ")
+    units = [u[0] for u in UNIT.finditer(text) if u[0][0] == "(" or u.start() > last_sentence]
     if units and not any(map(UNIT.search, table.names)):
         table.names[0] = f"{table.names[0]} ({units[-1].strip('()')})".strip()
 

@@ -130,7 +130,7 @@ def with_signs_joined(pieces: list[Piece]) -> list[Piece]:
     if len(pieces) == 1:
         return pieces
     apart = [part for piece in pieces for part in parted(piece, _around_figures(piece))]
-    signs_lead = not is_currency(apart[-1].text)
+    signs_lead = _do_signs_lead(apart)
     cells: list[Piece] = []
     sign = ""
     for piece, following in zip(apart, [*apart[1:], None], strict=True):
@@ -151,6 +151,15 @@ def with_signs_joined(pieces: list[Piece]) -> list[Piece]:
             cells.append(evolve(piece, text=sign + text, words=piece.words * (text == piece.text)))
             sign = ""
     return cells or pieces
+
+
+def _do_signs_lead(pieces: list[Piece]) -> bool:
+    """A row writes all its signs one way. In `12,00 €` the first one is close behind a figure."""
+    for before, piece in pairwise(pieces):
+        if is_currency(piece.text):
+            is_close = piece.left - before.right < 0.45 * piece.size
+            return is_currency(pieces[0].text) or not (is_close and is_figure(before.text))
+    return True
 
 
 def _around_figures(piece: Piece) -> Iterator[int]:
