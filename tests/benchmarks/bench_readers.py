@@ -1,6 +1,6 @@
 """Whole processes in a new home, beside the `inward` that `EARLIER_INWARD` names.
 
-`PDF_FILES` names PDFs to read. A folder of a thousand small files is made here.
+`PDF_FILES` names PDFs of prose, and `FILINGS` some with many tables. The small files are made here.
 """
 
 import os
@@ -13,7 +13,10 @@ from pathlib import Path
 from bench_documents import WRITERS, mail
 from measuring import report
 
-FILES = [Path(name) for name in os.environ.get("PDF_FILES", "").split(os.pathsep) if name]
+PROSE, FILINGS = (
+    [Path(name) for name in os.environ.get(variable, "").split(os.pathsep) if name]
+    for variable in ("PDF_FILES", "FILINGS")
+)
 SMALL = {"pdf": WRITERS["prose.pdf"], "html": WRITERS["list.html"], "docx": WRITERS["prose.docx"]}
 SMALL |= {"eml": mail, "txt": WRITERS["prose.txt"]}
 
@@ -37,8 +40,8 @@ def compare(name, *arguments, at_most, rounds):
 ENV = os.environ | {"INWARD_DISABLE_PLUGINS": "search"}  # its vectors would hide the readers' time
 
 if __name__ == "__main__" and "EARLIER_INWARD" in os.environ:
-    for file in FILES:
-        compare(file.stem[:20], "read", file, at_most=1.5, rounds=3)
+    for file in (*PROSE, *FILINGS):
+        compare(file.stem[:20], "read", file, at_most=3 if file in FILINGS else 1.5, rounds=3)
     with tempfile.TemporaryDirectory() as folder:
         for number in range(200):
             for suffix, write in SMALL.items():

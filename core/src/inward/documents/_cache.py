@@ -52,7 +52,7 @@ class CachedText:
         with suppress(OSError, InwardError):
             if not self._is_newer:
                 refuse_link(self._path.parent)
-                write_file(self._path, json.dumps(head).encode() + b"\n" + body)
+                write_file(self._path, json.dumps(head).encode() + b"\n" + body, durable=False)
 
     def _checksum(self, head: _Head, body: bytes) -> str:
         facts = self._path.name, head.warnings, head.title, head.sections

@@ -143,14 +143,17 @@ class Document:
     def _provider(self) -> Provider[DocumentReader] | None:
         return self._reader_of(*self._inside)
 
+    @lazy
+    def _providers(self) -> list[Provider[DocumentReader]]:
+        return self._kernel.providers(DocumentReader)
+
     def _reader_of(self, name: str, start: bytes) -> Provider[DocumentReader] | None:
-        providers = self._kernel.providers(DocumentReader)
-        readers = [provider.declaration for provider in providers]
+        readers = [provider.declaration for provider in self._providers]
         fitting = [r for r in readers if r.signature and start.startswith(r.signature)]
         fitting += (r for r in readers if name.lower().endswith(r.suffixes))
         if not Path(name).suffix:
             fitting += (r for r in readers if r.looks_like and re.match(r.looks_like, start))
-        return providers[readers.index(fitting[0])] if fitting else None
+        return self._providers[readers.index(fitting[0])] if fitting else None
 
     @lazy
     def _is_packed(self) -> bool:
@@ -184,7 +187,7 @@ class Document:
             reader.takes_encoding and self.encoding,
         )
         # Any reader may be asked for its attachments.
-        involved = self._kernel.providers(DocumentReader) if reader.takes_reading else []
+        involved = self._providers if reader.takes_reading else []
         versions = [
             (plugin.key, plugin.version, each.name, each.version)
             for each, plugin in filter(None, [self._provider, *involved])

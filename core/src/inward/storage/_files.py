@@ -67,17 +67,19 @@ def open_private(path: Path, mode: str) -> IO[bytes]:
     return open(refuse_link(path), mode, opener=partial(os.open, mode=0o600))
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step. A link in its place is replaced, never followed.
 
-    Its folder is made if need be. Raises `OSError`.
+    Its folder is made if need be. Unless it must be `durable`, a power cut may leave it damaged.
+    Raises `OSError`.
     """
     draft = make_folder(path.parent) / f".{os.urandom(8).hex()}.draft"
     try:
         with open_private(draft, "xb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

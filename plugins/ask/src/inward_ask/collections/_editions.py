@@ -6,7 +6,6 @@ from inward_ask.collections._splitting import hash_of
 from inward_ask.collections._walking import Found
 
 _RECIPE = 2  # of decoding and splitting; a new number reads every file again
-_SMALL_BYTES = 100_000
 
 
 class Editions:
@@ -22,17 +21,10 @@ class Editions:
         self._by_reader = {
             name: hash_of(f"{common} {name} {version}")[:12] for name, version in versions.items()
         }
-        self._reporting = tuple(s for r, _ in readers if r.takes_reading for s in r.suffixes)
-        self._read = tuple(suffix for r, _ in readers for suffix in r.suffixes)
         self._current = set(self._by_reader.values())
 
     def stamp(self, file: Found, reader: inward.DocumentReader | None) -> str:
         return file.stamp and f"{file.stamp} {self._by_reader.get(reader.name if reader else '')}"
-
-    def may_be_slow(self, file: Found) -> bool:
-        """A small file is soon read, unless its reader is one that reports progress."""
-        name = file.path.lower().removesuffix(".gz")
-        return name.endswith(self._read if file.size > _SMALL_BYTES else self._reporting)
 
     def is_current(self, file: Found, stamp: str | None) -> bool:
         if file.skipped or not stamp:

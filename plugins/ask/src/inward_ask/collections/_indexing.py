@@ -3,19 +3,19 @@
 import os
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar, cast
 
 import inward
-from inward.documents import Document, DocumentError
-from inward.storage import DamagedRecordError, explaining_os_errors, locked
+from inward.documents import Document
+from inward.storage import DamagedRecordError, explaining_os_errors
 from inward_ask.collections._definition import Collection, CollectionError, index_path, part_path
 from inward_ask.collections._editions import Editions
 from inward_ask.collections._index import Contents, Index
 from inward_ask.collections._index_file import exclusively, opened, renew
 from inward_ask.collections._placing import parts_of
+from inward_ask.collections._unread import Unread
 from inward_ask.collections._walking import Found, walk, within_limits
 
 T = TypeVar("T")
@@ -47,18 +47,18 @@ def with_index(
     """
     path = index_path(kernel, collection)
 
-    def attempt(*, refresh: bool, may_wait: bool) -> T | _Unread:
+    def attempt(*, refresh: bool, may_wait: bool) -> T | Unread:
         with opened(path) as index:
             if refresh:
                 found = files_of(kernel, collection, known := index.stamps())
-                if may_wait and (unread := _for_readers(kernel, collection, found, known)):
+                if may_wait and (unread := Unread.among(kernel, collection, found, known)):
                     return unread
                 gone = known.keys() - found.keys()
                 for dropped in update(kernel, collection, index, found, gone, progress):
                     supersede(kernel, dropped)
             return use(index)
 
-    def locked_attempt(*, may_wait: bool) -> T | _Unread:
+    def locked_attempt(*, may_wait: bool) -> T | Unread:
         with explaining_os_errors(f"index {collection.name}"), exclusively(path):
             try:  # another may have dropped it
                 return attempt(refresh=refresh or not path.exists(), may_wait=may_wait)
@@ -66,50 +66,10 @@ def with_index(
                 renew(path)
             return attempt(refresh=True, may_wait=may_wait)
 
-    if isinstance(result := locked_attempt(may_wait=True), _Unread):
-        _read_into_cache(kernel, collection, result, progress)
+    if isinstance(result := locked_attempt(may_wait=True), Unread):
+        result.read_into_cache(progress)
         result = locked_attempt(may_wait=False)
     return cast("T", result)
-
-
-class _Unread(list[Found]):
-    """Files whose readers may take long, and so do not run while the index is locked."""
-
-
-def _for_readers(
-    kernel: inward.Kernel,
-    collection: Collection,
-    found: Mapping[str, Found],
-    known: Mapping[str, str],
-) -> _Unread:
-    editions = Editions(kernel, collection)
-    return _Unread(
-        file
-        for path, file in sorted(found.items())
-        if not (file.skipped or editions.is_current(file, known.get(path)))
-        and editions.may_be_slow(file)
-    )
-
-
-def _read_into_cache(
-    kernel: inward.Kernel, collection: Collection, files: _Unread, progress: inward.Progress
-) -> None:
-    """What fails here is told when it is indexed. A second caller waits, and finds all cached."""
-    done, total, label = (
-        0,
-        sum(file.size for file in files),
-        f"Reading the files of {collection.name}",
-    )
-    progress(label, done, total, unit="bytes")
-    lock = index_path(kernel, collection).with_suffix(".reading.lock")
-    with explaining_os_errors(f"index {collection.name}"), locked(lock):
-        for file in files:
-            progress(label, done, total, unit="bytes")
-            with suppress(DocumentError):
-                _ = Document(
-                    kernel, file.path, encoding=collection.encoding, progress=progress
-                ).text
-            done += file.size
 
 
 def supersede(kernel: inward.Kernel, hashes: Iterable[str]) -> None:

@@ -20,7 +20,9 @@ from inward_documents._limits import MAX_FILE_BYTES, check_size, protected
 
 MAX_XML_BYTES = 256 << 20
 _MARKUP = (".xml", ".rels", ".opf", ".html", ".xhtml", ".htm")
-_WELL_FORMED = (".xml", ".rels")
+_WELL_FORMED = re.compile(
+    r"(?!.*(?:styles|theme|Layout|Master)).*\.(xml|rels)"
+)  # those have no text
 _HOLDS_TEXT = re.compile(
     r"officeDocument|worksheet|sharedStrings|slide|notesSlide|header|footer|\w+notes|comments"
 )
@@ -118,7 +120,7 @@ class Archive:
 
     def _has_its_checksum(self, name: str) -> bool:
         """XML that breaks off is noted as damaged too, but what there is of it may be read."""
-        parser = expat.ParserCreate() if name.endswith(_WELL_FORMED) else None
+        parser = expat.ParserCreate() if _WELL_FORMED.fullmatch(name) else None
         try:
             with self._members.open(name) as member:
                 while block := member.read(_BLOCK_BYTES):

@@ -11,6 +11,7 @@ from inward_documents._office.archive import Archive, element, find
 
 _NEEDS_AMENDING = re.compile(rb"<w:(vertAlign|commentReference|del|moveFrom|rStyle)\b")
 _SPECIAL_MARGIN = re.compile(rb'erReference w:type="(first|even)" r:id="(\w+)"')
+_TELLING_STYLE = re.compile(rb'<w:vertAlign w:val="su|<w:ilvl w:val="[1-8]" ?/>\s*<w:numId')
 _PAGE_FIELD = re.compile(r"\s*(PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 
@@ -18,7 +19,8 @@ def amend(archive: Archive) -> Amendments:
     main = next((n for kind, n in archive.related("").values() if kind == "officeDocument"), "")
     links, done = archive.related(main), Amendments()
     by_kind = dict(links.values())
-    styles = archive.xml(by_kind.get("styles", ""))
+    name = by_kind.get("styles", "")  # it is often larger than the text
+    styles = archive.xml(name) if _TELLING_STYLE.search(archive.read(name)) else None
     comments = {
         each.attr("w:id"): comment(" ".join(_paragraphs(each)), each.attr("w:author"))
         for each in find(archive.xml(by_kind.get("comments", "")), "w:comment")
@@ -29,7 +31,7 @@ def amend(archive: Archive) -> Amendments:
             _insert_comments(root, comments)
             _drop_deleted_paragraphs(root)
             done.changed[name] = root
-    numbering = archive.xml(name := by_kind.get("numbering", ""))
+    numbering = None if styles is None else archive.xml(name := by_kind.get("numbering", ""))
     if numbering is not None and _link_levels(numbering, styles):
         done.changed[name] = numbering
     hidden = _unused_margins(archive.read(main), archive.read(by_kind.get("settings", "")))

@@ -22,6 +22,7 @@ _WORD = re.compile(r"\S+")
 _LIGATURES = dict(enumerate(["ff", "fi", "fl", "ffi", "ffl", "st", "st"], start=0xFB00))
 _AS_READ = _LIGATURES | dict.fromkeys(map(ord, _BROKEN_WORD), "-") | {0: None}
 _WIDE_GAP = 0.9  # of the type's size
+_SMALLER = 0.9
 _WATERMARK_CHARACTERS = 120
 _INSIDE_STAMPS = 0.4  # of the height, from the middle; an office stamps a scan's margins
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|medi\b|[a-z]{2}bx")
@@ -38,6 +39,9 @@ def extract(page: pypdfium2.PdfPage) -> Page:
         rules = (
             rules_on(page, text.upright) if sum(len(line.pieces) > 2 for line in lines) > 1 else []
         )
+        if sum(len(line.pieces) > 1 for line in lines) < 2:  # no table will need its words' places
+            for piece in (piece for line in lines for piece in line.pieces if not piece.is_code):
+                piece.words = []
         return Page(
             lines,
             text.height,
@@ -99,35 +103,21 @@ class _Text:
 
     def _by_words(self, start: int, end: int, piece: Piece | None) -> Iterator[Piece]:
         """The first words may join the last `piece`, since PDFium breaks lines at raised type."""
-        usual_height, is_first = 0.0, True
+        usual_height, is_first = math.inf, True
         for found in _WORD.finditer(self._text, start, end):
             first, last, text = found.start(), found.end() - 1, _readable(found[0])
-            (left, _, top, bottom), (_, right, *ending) = self._place(first), self._place(last)
+            left, _, top, bottom = self._place(first)
+            _, right, last_top, last_bottom = self._place(last)
             if not self._is_on_page(left, right, top, bottom):
                 continue
-            is_near = (
-                piece and piece.words and piece.left < left < piece.right + _WIDE_GAP * piece.size
-            )
-            if piece and is_first:
-                is_near = (
-                    is_near
-                    and left > piece.right - 1
-                    and piece.top
-                    < (top + bottom) / 2 + piece.size / 3
-                    < piece.bottom + piece.size / 3
-                )
-            if not (piece and is_near):
+            is_near = piece and piece.left < left < piece.right + _WIDE_GAP * piece.size
+            if not (piece and is_near) or (is_first and not _goes_on(piece, left, top, bottom)):
                 yield (piece := self._piece("", left, right, first))
                 usual_height = bottom - top
-            elif (
-                abs(bottom - top - usual_height) > 0.1
-                or abs(ending[1] - ending[0] - usual_height) > 0.1
-            ):
-                usual_height = 0.0
-            if abs(ending[1] - ending[0] - usual_height) > 0.1:
+            if min(bottom - top, last_bottom - last_top) < _SMALLER * usual_height:
                 text, usual_height = self._in_other_type(piece, first, last), bottom - top
-            is_joined = is_first and piece.words and left - piece.right < 0.1 * piece.size
-            _append(piece, Word(text, left, right), is_joined=bool(is_joined))
+            is_joined = is_first and bool(piece.words) and left - piece.right < 0.1 * piece.size
+            _append(piece, Word(text, left, right), is_joined=is_joined)
             is_first = False
 
     def _in_other_type(self, piece: Piece, first: int, last: int) -> str:
@@ -136,16 +126,17 @@ class _Text:
         is_bullet = len(piece.text) == 1 and not piece.text.isalnum()
 
         def shift(index: int) -> int:
+            if is_bullet or not 0.45 < self._size(index) / piece.size < _SMALLER:
+                return 0
             rise = (baseline - self._baseline(index)) / piece.size
-            is_script = (
-                abs(rise) > 0.08 and 0.45 < self._size(index) / piece.size < 0.9 and not is_bullet
-            )
-            return (1 if rise > 0 else -1) if is_script else 0
+            return (rise > 0.08) - (rise < -0.08)
 
-        for direction, indexes in groupby(range(first, last + 1), key=shift):
-            run = _readable("".join(self._text[index] for index in indexes))
+        is_plain = not (shift(first) or shift(last))
+        indexes = range(first, last + 1)
+        for direction, own in [(0, indexes)] if is_plain else groupby(indexes, key=shift):
+            run = _readable("".join(self._text[index] for index in own))
             text += script(text or piece.text, run, is_raised=direction > 0) if direction else run
-        if not shift(last):  # a large initial must not make a heading of its line
+        if is_plain:  # a large initial must not make a heading of its line
             piece.size = min(piece.size, self._size(last))
         return text
 
@@ -182,12 +173,20 @@ class _Text:
 
     def _place(self, index: int) -> tuple[float, float, float, float]:
         raw.FPDFText_GetLooseCharBox(self._layer, index, box := self._box)
+        if not self._turns:  # as in `upright`; most of a reading's time is spent here
+            return box.left, box.right, -box.top - self._top, -box.bottom - self._top
         return self.upright((box.left, box.bottom, box.right, box.top))
 
     def _size(self, index: int) -> float:
         raw.FPDFText_GetMatrix(self._layer, index, matrix := self._matrix)
         size: float = raw.FPDFText_GetFontSize(self._layer, index)
         return max(1.0, round(abs(size) * math.hypot(matrix.c, matrix.d), 1))
+
+
+def _goes_on(piece: Piece, left: float, top: float, bottom: float) -> bool:
+    """Whether a word that PDFium puts on a new line stands right beside that piece."""
+    is_level = piece.top - piece.size / 3 < (top + bottom) / 2 < piece.bottom
+    return bool(piece.words) and left > piece.right - 1 and is_level
 
 
 def _append(piece: Piece, word: Word, *, is_joined: bool) -> None:

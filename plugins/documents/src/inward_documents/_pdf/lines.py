@@ -19,7 +19,7 @@ class Word(NamedTuple):
 
 @define(eq=False)
 class Piece:
-    """Words with no wide gap between them. Only a page's own text has the places of its `words`."""
+    """Words with no wide gap between them. The places of its `words` may be unknown."""
 
     text: str
     left: float

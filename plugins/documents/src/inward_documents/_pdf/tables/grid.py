@@ -88,7 +88,8 @@ def _trimmed(records: list[Record], layout: Layout) -> list[Record]:
     for number in reversed(range(start)):
         record, below = records[number], records[number + 1][0]
         cells = [cell for row in record for cell in row.cells]
-        if below.top - record[-1].top > 3 * below.size:
+        is_title = len(cells) == 1 and start < valued[0] and cells[0].size > 1.15 * below.size
+        if is_title or below.top - record[-1].top > 3 * below.size:
             break
         if number in wide or all(c.left > layout.second_column - 5 * c.size for c in cells):
             start = number

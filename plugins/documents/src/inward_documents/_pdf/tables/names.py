@@ -26,7 +26,9 @@ def names_of(
         return [joined(stack[top] for top in sorted(stack)) for stack in stacks]
 
     # What the fullest rows say tells which columns belong together.
-    for row in sorted(header, key=lambda row: (len(row.cells), row.top), reverse=True):
+    for row in sorted(
+        header, key=lambda row: (_repeats_dates(row), len(row.cells), row.top), reverse=True
+    ):
         known = names()
         near = [rule for rule in rules if row.top < rule.height < header[-1].top + 2 * row.size]
         ruled = [_underlined(cell, row, near, columns) for cell in row.cells]
@@ -53,6 +55,11 @@ def names_of(
             for index in homes[number]:
                 stacks[index][row.top] = cell.text
     return None if _is_muddled(names()) else names()
+
+
+def _repeats_dates(row: Row) -> bool:
+    dates = [cell.text for cell in row.cells if is_date(cell.text)]
+    return len(set(dates)) < len(dates)
 
 
 def _is_muddled(names: Sequence[str]) -> bool:
