@@ -48,7 +48,15 @@ def test_the_reading_tools_are_live_and_a_noisy_plugin_breaks_nothing(cli, kerne
 
     async def scenario(client, call):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["status", "conditions", "capabilities", "artifacts", "ask", "search"]
+        assert list(tools) == [
+            "status",
+            "conditions",
+            "capabilities",
+            "artifacts",
+            "ask",
+            "search",
+            "surroundings",
+        ]
         assert tools["status"].annotations.read_only_hint
         for tokens in (10, 20):
             run.observe(tokens)
@@ -87,6 +95,11 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
         [passage] = (await call("search", collection="notes", query="key"))["passages"]
         assert passage.items() >= place.items()
         await call("search", collection=str(source), query="key", fails=True)
+        around = await call("surroundings", collection="notes", path=str(source), quote="key")
+        assert [each["text"] for each in around["passages"]] == [passage["text"]]
+        for tool, words in (("search", {"query": "key"}), ("ask", {"question": "Key?"})):
+            refusal = await call(tool, collection="notes", only=["*.pdf"], fails=True, **words)
+            assert refusal["message"] == "No file of notes fits *.pdf."
         forced = await call("ask", collection="notes", question="Zeppelins?", force=True)
         assert (forced["found"], bool(forced["artifact_id"])) == (False, True)
         with serving_process(cli):

@@ -1,14 +1,18 @@
 """The search plugin, with its real default models."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
-from inward.internalize import Message
+from inward.internalize import Message, resolve_model
 from inward_ask import ask, collections
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.retrieval import prepare, search
 from inward_search import _meaning
+from inward_search._settings import DEFAULT_EMBEDDER
 from support import flip_byte
 from support.folders import write
 
@@ -123,3 +127,44 @@ def test_without_its_model_the_words_still_answer(with_search, docs, tmp_path):
     result = search(with_search(embedder=str(tmp_path / "absent")), "physician", source=docs)
     assert result.passages[0].quote == FILES["a.txt"]
     assert result.warnings[0].startswith("The search went without the retriever meaning.")
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("refund deadline", "You can get your money back within 30 days."),
+        (
+            "invoice template",
+            "Bills to customers are written on the blank form in the shared drive.",
+        ),
+        ("vpn setup", "To reach the office network from home, install the tunnel client."),
+    ],
+)
+def test_a_few_keywords_are_searched_by_meaning(kernel, docs, query, text):
+    assert best(kernel, query, write(docs, {"f.txt": text})) == ["f.txt"]
+
+
+def test_a_narrowed_search_by_meaning_keeps_the_other_files_vectors(kernel, docs, embedded):
+    write(docs, {f"cars/{n}.txt": f"Park your car in the bay {n}." for n in range(60)})
+    [passage] = search(kernel, "Where do I park my car?", source=docs, only="b.txt").passages
+    assert (passage.text, len(embedded)) == (FILES["b.txt"], 65)
+    assert (len(best(kernel, "Where do I park my car?", docs)), len(embedded)) == (1, 65)
+
+
+def test_a_model_in_bfloat16_with_the_former_names_finds_the_same(with_search, docs, tmp_path):
+    original = resolve_model(with_search(), DEFAULT_EMBEDDER).path
+    (folder := tmp_path / "e5-copy").mkdir()
+    for name in ("config.json", "tokenizer.json"):
+        shutil.copy(original / name, folder)
+    head, content = {}, bytearray()
+    for name, array in load_file(original / "model.safetensors").items():
+        halves = (array.astype("<f4").view("<u4") >> 16).astype("<u2").tobytes()
+        former = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        span = len(content), len(content) + len(halves)
+        head[former] = {"dtype": "BF16", "shape": array.shape, "data_offsets": span}
+        content += halves
+    spelled = json.dumps(head).encode()
+    (folder / "model.safetensors").write_bytes(
+        len(spelled).to_bytes(8, "little") + spelled + content
+    )
+    assert best(with_search(embedder=str(folder)), "Where do I park my car?", docs) == ["b.txt"]

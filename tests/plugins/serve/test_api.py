@@ -47,6 +47,11 @@ def test_only_what_is_on_offer_can_be_searched(server, source):
     status, result = search("notes.txt")
     assert (status, result["found"], result["passages"][0]["path"]) == (200, True, str(source))
     assert (search(str(source))[0], search("notes.txt", limit=0)[0]) == (404, 400)
+    assert search("notes.txt", only=["*.txt"], since="1d")[1] == result
+    assert "fits *.pdf" in str(search("notes.txt", only=["*.pdf"])[1])
+    assert search("notes.txt", since="soon")[0] == 400
+    asked = {"model": "notes.txt", "messages": [{"role": "user", "content": GATE}], "since": "1d"}
+    assert "cannot be narrowed" in str(fetch(server, "/v1/chat/completions", json.dumps(asked)))
 
 
 def test_a_completion_whole_and_streamed(server):

@@ -262,3 +262,14 @@ def test_an_address_as_the_source_gets_the_same_refusal_as_in_place(cli, asked):
     asked()
     refusal = cli("ask", "--source=https://example.org/a.md", "--profile=quotes", GATE, code=1)
     assert "https://example.org/a.md is not a local file" in refusal.stderr + refusal.stdout
+
+
+def test_a_request_is_narrowed_there_as_it_would_be_here(cli, tmp_path):
+    folder = write(tmp_path / "f", {"old.md": "The gate opens at six.", "new.md": NINE})
+    os.utime(folder / "old.md", (0, 0))
+    answer = cli(
+        "ask", "--format=json", "--profile=quotes", "--since=7d", "--source", folder, GATE
+    ).json
+    assert (answer["answer"], answer["answered_by"], len(answer["sources"])) == (NINE, "serve", 1)
+    [passage] = cli("search", "--path=old*", "--source", folder, GATE).json
+    assert passage["quote"] == "The gate opens at six."

@@ -11,6 +11,7 @@ from inward.cli._options import (
     add_encoding_option,
     add_param_option,
     byte_size,
+    moment,
     seconds,
     whole_number,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "find_plugin",
     "install_command",
     "main",
+    "moment",
     "offer_artifacts",
     "offer_names",
     "seconds",

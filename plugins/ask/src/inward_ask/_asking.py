@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -62,6 +63,8 @@ def ask(
     profile: str | None = None,
     params: Mapping[str, Any] | None = None,
     encoding: str | None = None,
+    only: Paths = (),
+    since: datetime | str | None = None,
     force: bool = False,
     options: Options | None = None,
     on_text: Callable[[str], object] = lambda _text: None,
@@ -73,7 +76,7 @@ def ask(
     in that answers the question, the model runs only with `force`. `on_text` gets the answer piece
     by piece. Raises `UsageError` for a bad request, `DocumentError`, `CollectionError`,
     `ModelError` or `ProfileError` for what it names, and `ContextLengthError` if the question does
-    not fit.
+    not fit. `only` and `since` are as in a `Request`.
     """
     request = Request(
         question,
@@ -84,6 +87,8 @@ def ask(
         profile=profile,
         params=params,
         encoding=encoding,
+        only=only,
+        since=since,
         force=force,
         options=options or Options(),
     )

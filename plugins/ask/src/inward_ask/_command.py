@@ -16,7 +16,12 @@ from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
 from inward_ask._asking import Answer, answer_once
 from inward_ask._offer_command import after_offer, tell_of_default
-from inward_ask._options import add_recipe_options, add_subject_options, sources_and_words
+from inward_ask._options import (
+    add_narrowing_options,
+    add_recipe_options,
+    add_subject_options,
+    sources_and_words,
+)
 from inward_ask._passages import Source
 from inward_ask._request import Request
 
@@ -28,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     add, defaults = parser.add_argument, Options()
     add("question", nargs="*", metavar="QUESTION")
     add_subject_options(parser, with_id=True)
+    add_narrowing_options(parser)
     add("--force", action="store_true", help="answer even if nothing in the collection seems to")
     add_encoding_option(parser)
     add_recipe_options(parser)
@@ -72,6 +78,8 @@ def run(call: Invocation) -> None:
         profile=args.profile,
         params=dict(args.param),
         encoding=args.encoding,
+        only=args.path,
+        since=args.since,
         force=args.force,
         options=options,
     )

@@ -5,7 +5,7 @@ import re
 from argparse import Action, ArgumentParser
 
 import inward
-from inward.cli import add_param_option, offer_artifacts, offer_names
+from inward.cli import add_param_option, moment, offer_artifacts, offer_names
 
 
 def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> None:
@@ -22,6 +22,20 @@ def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> Non
     )
     if with_id:
         offer_artifacts(subject.add_argument("--id", help="an existing artifact"))
+
+
+def add_narrowing_options(parser: ArgumentParser) -> None:
+    """Add `--path` and `--since`, for a request's `only` and `since`."""
+    parser.add_argument(
+        "--path",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="only the files that fit this, such as '*.pdf' or reports/2023; may be repeated",
+    )
+    parser.add_argument(
+        "--since", type=moment, metavar="WHEN", help="only the files changed since: 2026-08-01, 7d"
+    )
 
 
 def offer_collections(argument: Action) -> None:

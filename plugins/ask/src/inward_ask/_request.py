@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from attrs import field, frozen
@@ -31,6 +32,20 @@ def _as_params(given: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(given or {})
 
 
+def _as_moment(given: datetime | str | None) -> datetime | None:
+    """A string is spelled as on the command line. Raises `UsageError`."""
+    if not isinstance(given, str):
+        return given and given.astimezone(UTC)
+    from argparse import ArgumentTypeError
+
+    from inward.cli import moment
+
+    try:
+        return moment(given)
+    except ArgumentTypeError as error:
+        raise inward.UsageError(f"{error}.", recovery="Spell it in one of these ways.") from None
+
+
 @frozen
 class Caller:
     """Where a question was asked: in which folder, and inside which run, if any."""
@@ -47,7 +62,8 @@ class Request:
     `profile`, `params` and `encoding` are for this request alone; without a `profile`, the one to
     `prefer` is tried first. With `force`, the model answers even if nothing seems to. With
     `plain_question`, the question gets no quote from its own part, so that the next turn can go on
-    from this turn's state.
+    from this turn's state. Of a collection, only the files count that fit one of the globs in
+    `only`, if there are any, and were changed `since` that time.
 
     The artifact is leased to `session` while it answers, unless it `is_leased` already. A request
     with a `caller` is recorded as a run of its own, which is then the session.
@@ -62,6 +78,8 @@ class Request:
     params: dict[str, Any] = field(factory=dict, converter=_as_params, kw_only=True)
     prefer: str | None = field(default=None, kw_only=True)
     encoding: str | None = field(default=None, kw_only=True)
+    only: tuple[str, ...] = field(default=(), converter=_as_names, kw_only=True)
+    since: datetime | None = field(default=None, converter=_as_moment, kw_only=True)
     options: Options = field(factory=Options, kw_only=True)
     force: bool = field(default=False, kw_only=True)
     plain_question: bool = field(default=False, kw_only=True)

@@ -10,7 +10,7 @@ import inward
 from inward.cli import Invocation, add_encoding_option, draw, whole_number
 from inward_ask._command import draw_source, wants_resident
 from inward_ask._handover import Handover
-from inward_ask._options import add_subject_options, sources_and_words
+from inward_ask._options import add_narrowing_options, add_subject_options, sources_and_words
 from inward_ask._passages import DEFAULT_LIMIT, SearchResult
 from inward_ask._request import Request
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY", help="a question, or some words")
     add_subject_options(parser)
+    add_narrowing_options(parser)
     parser.add_argument(
         "--limit",
         type=whole_number(least=1),
@@ -34,7 +35,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(call: Invocation) -> None:
     args, output = call.args, call.output
     sources, query = sources_and_words(args.source, args.query)
-    request = Request(query, sources=sources, collection=args.collection, encoding=args.encoding)
+    request = Request(
+        query,
+        sources=sources,
+        collection=args.collection,
+        encoding=args.encoding,
+        only=args.path,
+        since=args.since,
+    )
     with output.progress() as progress:
         handover = Handover(call.kernel, progress, partial(wants_resident, call))
         result = handover.search(request, args.limit, partial(_here, call, progress))
@@ -55,6 +63,8 @@ def _here(call: Invocation, progress: inward.Progress, request: Request) -> Sear
         collection=request.collection,
         limit=call.args.limit,
         encoding=request.encoding,
+        only=request.only,
+        since=request.since,
         progress=progress,
     )
 

@@ -1,4 +1,4 @@
-"""The tools. Each asks the kernel anew, and none takes a path."""
+"""The tools. Each asks the kernel anew, and none opens a path that it is given."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from inward.status import Status, call_tool, render, tool_definition
 from inward.storage import from_data, to_data
 from inward_ask import Host, Request, gather
 from inward_ask.collections import list_collections
-from inward_ask.retrieval import search
+from inward_ask.retrieval import search, surroundings
 
 T = TypeVar("T")
 
@@ -25,6 +25,16 @@ MAX_ANSWER_TOKENS = 4096
 
 _NO_RUN = "run: none; you are in no run, so the lines above are this process's defaults"
 _STATUS = tool_definition("mcp")
+_COLLECTION = {"type": "string", "description": "one that `artifacts` lists"}
+_NARROWING = {
+    "only": {
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "globs for paths inside the collection, such as *.pdf or reports/2023",
+    },
+    "since": {"type": "string", "description": "only files changed since: 2026-08-01, or 7d"},
+}
+_PARTS = {"type": "integer", "minimum": 0, "maximum": 10, "default": 1}
 _QUESTION_SCHEMA = {
     "type": "object",
     "properties": {
@@ -33,6 +43,7 @@ _QUESTION_SCHEMA = {
         "question": {"type": "string", "minLength": 1},
         "max_tokens": {"type": "integer", "minimum": 1, "maximum": MAX_ANSWER_TOKENS},
         "force": {"type": "boolean", "description": "answer even if no passage seems to"},
+        **_NARROWING,
     },
     "required": ["question"],
     "additionalProperties": False,
@@ -40,11 +51,24 @@ _QUESTION_SCHEMA = {
 _SEARCH_SCHEMA = {
     "type": "object",
     "properties": {
-        "collection": {"type": "string", "description": "one that `artifacts` lists"},
+        "collection": _COLLECTION,
         "query": {"type": "string", "minLength": 1, "description": "a question, or some words"},
         "limit": {"type": "integer", "minimum": 1, "maximum": 100, "default": 5},
+        **_NARROWING,
     },
     "required": ["collection", "query"],
+    "additionalProperties": False,
+}
+_SURROUNDINGS_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "collection": _COLLECTION,
+        "path": {"type": "string", "description": "a passage's"},
+        "quote": {"type": "string", "description": "that passage's"},
+        "before": _PARTS,
+        "after": _PARTS,
+    },
+    "required": ["collection", "path", "quote"],
     "additionalProperties": False,
 }
 _DESCRIPTIONS = {
@@ -70,6 +94,13 @@ DEFINITIONS = [
         "word, each with its file and place. If `found` is false, none seems to answer it.",
         "inputSchema": _SEARCH_SCHEMA,
     },
+    _STATUS
+    | {
+        "name": "surroundings",
+        "description": "A passage that `search` or `ask` gave, with the parts before and after it "
+        "in its file. To read on, call it again with the last part's quote.",
+        "inputSchema": _SURROUNDINGS_SCHEMA,
+    },
 ]
 
 
@@ -80,6 +111,8 @@ class _Question:
     question: str = field(validator=min_len(1))
     max_tokens: int = field(default=256, validator=[ge(1), le(MAX_ANSWER_TOKENS)])
     force: bool = False
+    only: list[str] = field(factory=list)
+    since: str | None = None
 
     def __attrs_post_init__(self) -> None:
         if (self.artifact_id is None) == (self.collection is None):
@@ -91,6 +124,17 @@ class _Search:
     collection: str
     query: str
     limit: int = 5
+    only: list[str] = field(factory=list)
+    since: str | None = None
+
+
+@frozen(kw_only=True)
+class _Surroundings:
+    collection: str
+    path: str
+    quote: str
+    before: int = 1
+    after: int = 1
 
 
 @frozen
@@ -134,6 +178,8 @@ class Tools:
             return self._ask(_parsed(arguments, _Question), is_cancelled)
         if name == "search":
             return self._search(_parsed(arguments, _Search))
+        if name == "surroundings":
+            return self._surroundings(_parsed(arguments, _Surroundings))
         if name in readers:
             _parsed(arguments, _Nothing)
             return readers[name]()
@@ -186,8 +232,23 @@ class Tools:
             source=offered.sources,
             collection=offered.collection,
             limit=given.limit,
+            only=given.only,
+            since=given.since,
         )
         return dict(to_data(result))
+
+    def _surroundings(self, given: _Surroundings) -> dict[str, Any]:
+        offered = self._request_for(given.collection)
+        passages = surroundings(
+            self._kernel,
+            given.path,
+            given.quote,
+            source=offered.sources,
+            collection=offered.collection,
+            before=given.before,
+            after=given.after,
+        )
+        return {"passages": to_data(passages)}
 
     def _ask(self, given: _Question, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
         if given.artifact_id is None:
@@ -197,7 +258,14 @@ class Tools:
                 (), artifact_id=given.artifact_id, session=self._session, is_leased=True
             )
         options = Options(max_tokens=given.max_tokens, should_stop=is_cancelled)
-        request = evolve(about, messages=given.question, options=options, force=given.force)
+        request = evolve(
+            about,
+            messages=given.question,
+            options=options,
+            force=given.force,
+            only=given.only,
+            since=given.since,
+        )
         text, ending = gather(self._host.answer(request))
         return {"answer": text, **to_data(ending)}
 

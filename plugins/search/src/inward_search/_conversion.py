@@ -16,6 +16,8 @@ from inward_search._onnx import ELEMENT_TYPES, Graph
 RECIPE = {"format": "onnx encoder", "recipe": 1}
 # Without VNNI, x86 adds two products in 16 bits. One bit less keeps that from overflowing.
 _LARGEST_WEIGHT = 63
+_FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_FORMER_NAMES = {"gamma": "weight", "beta": "bias"}
 _ROBERTA = ("roberta", "xlm-roberta")
 
 
@@ -58,19 +60,29 @@ def config_of(model: inward.Model) -> Config:
 
 def convert(model: inward.Model, target: Path, *, scores: bool) -> None:
     """The graph gives one score for a text if it `scores`, and otherwise a state for each token."""
-    from safetensors.numpy import load_file
-
-    config, stored = config_of(model), load_file(Path(model.path or "", "model.safetensors"))
-    weights = {
-        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32)
-        for name, array in stored.items()
-    }
+    config, weights = config_of(model), _weights_of(model)
     encoder = _Encoder(config, weights)
     head = "classifier.out_proj" if config.model_type in _ROBERTA else "classifier"
     if scores and len(weights.get(f"{head}.bias", ())) != 1:
         _refuse(model, "it gives no single score, so it is no reranker")
     states = encoder.states()
     target.write_bytes(encoder.graph.as_model(encoder.score(states, head) if scores else states))
+
+
+def _weights_of(model: inward.Model) -> dict[str, NDArray[np.float32]]:
+    """Under today's names. numpy has no bfloat16, so the library gives only the bytes."""
+    from safetensors import deserialize
+
+    weights = {}
+    for name, tensor in deserialize(Path(model.path or "", "model.safetensors").read_bytes()):
+        if tensor["dtype"] in _FLOATS:  # the others are lists of positions
+            numbers = np.frombuffer(tensor["data"], _FLOATS[tensor["dtype"]])
+            if tensor["dtype"] == "BF16":  # the upper half of a float32
+                numbers = (numbers.astype("<u4") << 16).view("<f4")
+            module, _, kind = name.removeprefix("bert.").removeprefix("roberta.").rpartition(".")
+            own = f"{module}.{_FORMER_NAMES.get(kind, kind)}"
+            weights[own] = numbers.astype(np.float32).reshape(tensor["shape"])
+    return weights
 
 
 class _Encoder:

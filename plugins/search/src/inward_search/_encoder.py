@@ -15,7 +15,7 @@ import inward
 from inward.internalize import Conversion, resolve_model
 from inward_ask.retrieval import keep_loaded
 from inward_search._conversion import RECIPE, config_of, convert
-from inward_search._languages import knows
+from inward_search._languages import are_keywords, knows
 
 T = TypeVar("T")
 Floats: TypeAlias = NDArray[np.float32]
@@ -45,6 +45,9 @@ class Encoder:
     def knows(self, text: str) -> bool:
         """Whether the text is in a language that the model was made for."""
         return knows(self._tokenizer, self._config.vocab_size, text)
+
+    def understands(self, query: str) -> bool:
+        return are_keywords(query) or self.knows(query)
 
     def run(self, text: str, second: str | None = None) -> Floats:
         """A state for each token or, from a reranker, one score."""

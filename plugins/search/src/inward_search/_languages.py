@@ -6,6 +6,7 @@ from tokenizers import Tokenizer
 
 _MULTILINGUAL_VOCABULARY = 100_000
 _SAMPLE_CHARACTERS = 2000
+_KEYWORDS = 4
 # Common in English, and words of no other widespread language.
 _ENGLISH = """
     about and are can could did does from have how many much should that the their there they this
@@ -13,6 +14,11 @@ _ENGLISH = """
 """
 _ENGLISH_WORDS = frozenset(_ENGLISH.split())
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_]+(?![\w/-])")  # not a piece of a path or an identifier
+
+
+def are_keywords(query: str) -> bool:
+    """So few plain words tell no language: the vocabulary breaks up "refund" and "vpn" too."""
+    return query.isascii() and len(query.split()) <= _KEYWORDS
 
 
 def knows(tokenizer: Tokenizer, vocabulary_size: int, text: str) -> bool:

@@ -27,11 +27,13 @@ _NEUTRAL_SIMILARITY, _POINTS_PER_SIMILARITY, _MOST_POINTS = 0.84, 80, 4.0
 
 def retrieve(query: Query, corpus: Corpus) -> Matches:
     embedder = _Embedder(query.context, corpus, query.progress)
-    if not embedder.encoder.knows(query.text):
+    if not embedder.encoder.understands(query.text):
         return Matches({})
     vectors, missing = embedder.catch_up(first=query.matched)
-    similar = vectors.nearest(embedder.embed(embedder.habits.query_prefix + query.text), _MATCHES)
     warnings = [_unfinished(corpus, len(vectors.keys), missing)] if missing else []
+    if query.among is not None:
+        vectors, _ = vectors.narrowed_to(query.among)
+    similar = vectors.nearest(embedder.embed(embedder.habits.query_prefix + query.text), _MATCHES)
     if not similar:
         return Matches({}, warnings=warnings)
     best, worst = max(similar.values()), min(similar.values())

@@ -11,6 +11,6 @@ from inward_search._settings import settings_of
 def score(query: Query, texts: Sequence[str]) -> list[float | None]:
     name = settings_of(query.context).reranker
     encoder = load(query.context.kernel, name, query.progress, scores=True)
-    if not encoder.knows(query.text):
+    if not encoder.understands(query.text):
         return [None] * len(texts)
     return on_every_core(partial(encoder.score, query.text), texts)

@@ -74,6 +74,7 @@ class Client:
         data = asdict(
             request, filter=lambda field, _: field.name not in ("should_stop", "announce")
         )
+        data["since"] = request.since and request.since.isoformat()
         try:
             self._line.send(request=data, limit=limit)
         except (TypeError, ValueError) as error:  # a parameter that is no JSON value

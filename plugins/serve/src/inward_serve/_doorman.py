@@ -187,6 +187,8 @@ class Doorman:
                 collection=request.collection,
                 limit=limit,
                 encoding=request.encoding,
+                only=request.only,
+                since=request.since,
                 progress=progress,
             )
         with closing(self._answer(request, progress)) as events:

@@ -40,7 +40,14 @@ def model(request: Request, server: Server) -> object:
 
 async def chat(request: Request, server: Server) -> Response:
     asked = await read_body(request, ChatRequest)
-    stream = server.stream(asked.model, asked.conversation(), asked.options(), force=asked.force)
+    stream = server.stream(
+        asked.model,
+        asked.conversation(),
+        asked.options(),
+        force=asked.force,
+        only=asked.only,
+        since=asked.since,
+    )
     common = {
         "id": f"chatcmpl-{os.urandom(12).hex()}",
         "created": int(server.kernel.now().timestamp()),

@@ -42,7 +42,10 @@ class ChatRequest:
     logit_bias: dict[str, Any] = field(factory=dict)
     response_format: dict[str, Any] = field(factory=dict)
     tool_choice: Any = "auto"
-    force: bool = False  # inward's own
+    # inward's own
+    force: bool = False
+    only: list[str] = field(factory=list)
+    since: str | None = None
 
     def __attrs_post_init__(self) -> None:
         unsupported = {

@@ -1,6 +1,6 @@
 """inward's own routes."""
 
-from attrs import frozen
+from attrs import field, frozen
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -19,6 +19,8 @@ class _Search:
     collection: str
     query: str
     limit: int = 5
+    only: list[str] = field(factory=list)
+    since: str | None = None
 
 
 def health(_request: Request, server: Server) -> dict[str, object]:
@@ -45,4 +47,11 @@ def capabilities(_request: Request, server: Server) -> list[Capability]:
 
 async def search(request: Request, server: Server) -> SearchResult:
     asked = await read_body(request, _Search)
-    return await run_in_threadpool(server.search, asked.collection, asked.query, limit=asked.limit)
+    return await run_in_threadpool(
+        server.search,
+        asked.collection,
+        asked.query,
+        limit=asked.limit,
+        only=asked.only,
+        since=asked.since,
+    )

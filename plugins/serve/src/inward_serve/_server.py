@@ -156,17 +156,27 @@ class Server:
         options: Options | None = None,
         *,
         force: bool = False,
+        only: Sequence[str] = (),
+        since: str | None = None,
     ) -> AsyncGenerator[str | Ending, None]:
         """For an async route: the answer piece by piece, and then one `Ending`.
 
         `model` is a name from `/v1/models`. The request waits its turn like any other, and closing
         the stream cancels it. A refusal is an `InwardError`, which the route may let pass. With
-        `force`, the model answers even if nothing in a collection seems to.
+        `force`, the model answers even if nothing in a collection seems to. `only` and `since`
+        are as in a `Request`.
         """
 
         def work(should_stop: Callable[[], bool]) -> Events:
             offered = self._offers.request_for(model)
-            request = evolve(offered, messages=messages, options=options or Options(), force=force)
+            request = evolve(
+                offered,
+                messages=messages,
+                options=options or Options(),
+                force=force,
+                only=only,
+                since=since,
+            )
             return self._answer(request, self._progress, should_stop)
 
         return self._answering.stream(work, Outcome(model, messages, self.kernel.now()))
@@ -190,7 +200,15 @@ class Server:
 
         return asyncio.run(collect())
 
-    def search(self, name: str, query: str, *, limit: int = 5) -> SearchResult:
+    def search(
+        self,
+        name: str,
+        query: str,
+        *,
+        limit: int = 5,
+        only: Sequence[str] = (),
+        since: str | None = None,
+    ) -> SearchResult:
         """The best passages of a collection or a served file, by its name. It blocks."""
         if (offered := self._offers.request_for(name)).artifact_id:
             raise internalize.NotAttachedError(
@@ -202,6 +220,8 @@ class Server:
             source=offered.sources,
             collection=offered.collection,
             limit=limit,
+            only=only,
+            since=since,
             progress=self._progress,
         )
 

@@ -16,6 +16,7 @@ from inward_ask._pipeline.evidence import Evidence, all_of
 from inward_ask._request import Request, questions_in
 from inward_ask._subjects import Subject
 from inward_ask.collections import Collection
+from inward_ask.collections._narrowing import narrowed
 from inward_ask.collections._parts import part_in_file
 from inward_ask.retrieval._quoting import spelled_out
 from inward_ask.retrieval._ranking import Ranker, Ranking
@@ -32,7 +33,13 @@ def find(
     """What best answers the last message."""
     evidence, what = Evidence(context=kernel.context(), progress=progress), subject.what
     if isinstance(what, Collection):
+        what = narrowed(kernel, what, request.only, request.since, progress)
         return _in_collection(evolve(evidence, collection=what), what, request)
+    if request.only or request.since:
+        raise inward.UsageError(
+            "A single document or artifact cannot be narrowed to some files.",
+            recovery="Leave out --path and --since, or ask about a folder.",
+        )
     if isinstance(what, Document):
         warnings = tuple(f"{what.path.name}: {warning}" for warning in what.warnings)
         return evolve(evidence, passages=[all_of(what)], document=what, warnings=warnings)

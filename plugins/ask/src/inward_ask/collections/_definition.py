@@ -12,6 +12,7 @@ from attrs.validators import ge, le
 import inward
 from inward.internalize import check_name
 from inward.storage import (
+    OMIT,
     DamagedRecordError,
     explaining_os_errors,
     parse_record,
@@ -41,7 +42,7 @@ class Collection:
     `too_long_for` notes for which models and content its one file was too long. Without a
     `profile`, `preferred_profile` is tried first: it was the default when the collection was made,
     so that a newly installed engine does not read every part again. `encoding` is for its text
-    files that are not Unicode.
+    files that are not Unicode. `only` has the files to which one request has narrowed it.
     """
 
     schema_version: int = 1
@@ -55,6 +56,7 @@ class Collection:
     too_long_for: tuple[str, ...] = ()
     preferred_profile: str | None = FORMER_DEFAULT
     encoding: str | None = None
+    only: frozenset[str] | None = field(default=None, metadata=OMIT, repr=False)
 
     def name_of(self, path: str) -> str:
         """A file's path inside the collection, on one line. Among several folders, with its own."""

@@ -4,9 +4,9 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from attrs import field, frozen
 
@@ -67,6 +67,18 @@ class Index:
     def __init__(self, database: sqlite3.Connection, before_writing: Callable[[], None]) -> None:
         self._run, self.terms = database.execute, _terms_index.TermsIndex(database)
         self._database, self._before_writing = database, before_writing
+        self._only: Container[str] | None = None
+
+    def narrow_to(self, paths: Container[str] | None) -> None:
+        """From here on, searches and listings know only these files, unless that is `None`."""
+        if paths is not None:
+            self._only = paths
+            self.terms.only = {part_id for ids in self.parts_by_file().values() for part_id in ids}
+
+    def _shown(self, rows: Iterable[Any]) -> Iterator[Any]:
+        """Those of the files that count. Each opens with a file's path, which is decoded."""
+        decoded = ((os.fsdecode(path), *rest) for path, *rest in rows)
+        return (row for row in decoded if self._only is None or row[0] in self._only)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -93,7 +105,7 @@ class Index:
 
     def warnings(self) -> dict[str, tuple[str, ...]]:
         rows = self._run("SELECT path, warnings FROM files WHERE warnings NOT NULL")
-        return {os.fsdecode(path): tuple(json.loads(warnings)) for path, warnings in rows}
+        return {path: tuple(json.loads(warnings)) for path, warnings in self._shown(rows)}
 
     def forget_file(self, path: str) -> None:
         self._run("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
@@ -179,13 +191,14 @@ class Index:
         return dict(self._run("SELECT hash, bytes FROM parts"))
 
     def contents(self) -> Contents:
-        rows = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path").fetchall()
+        counts = self._run("SELECT path, count(*), sum(bytes) FROM parts GROUP BY path")
+        rows = list(self._shown(counts))
         skipped = self._run("SELECT path, skipped FROM files WHERE skipped NOT NULL")
         return Contents(
             parts=sum(count for _, count, _ in rows),
             text_bytes=sum(size for _, _, size in rows),
-            files={os.fsdecode(path): count for path, count, _ in rows},
-            skipped={os.fsdecode(path): reason for path, reason in skipped},
+            files={path: count for path, count, _ in rows},
+            skipped=dict(self._shown(skipped)),
             warnings=self.warnings(),
         )
 
@@ -196,8 +209,9 @@ class Index:
     def parts_by_file(self) -> dict[str, list[int]]:
         """The ids of each file's parts, in their order."""
         found = defaultdict(list)
-        for path, part_id in self._run("SELECT path, id FROM parts ORDER BY path, position"):
-            found[os.fsdecode(path)].append(part_id)
+        rows = self._run("SELECT path, id FROM parts ORDER BY path, position")
+        for path, part_id in self._shown(rows):
+            found[path].append(part_id)
         return found
 
 

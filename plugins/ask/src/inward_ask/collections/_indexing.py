@@ -56,6 +56,7 @@ def with_index(
                 gone = known.keys() - found.keys()
                 for dropped in update(kernel, collection, index, found, gone, progress):
                     supersede(kernel, dropped)
+            index.narrow_to(collection.only)
             return use(index)
 
     def locked_attempt(*, may_wait: bool) -> T | Unread:

@@ -2,6 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
 
 from inward_ask._words import TOKENIZER, searchable
 from inward_ask.collections._chunks import MAX_CHUNKS, chunks_of
@@ -23,10 +26,11 @@ def place_of(chunk_id: int) -> tuple[int, int]:
 
 
 class TermsIndex:
-    """Terms are phrases of FTS5, as `terms` gives them."""
+    """Terms are phrases of FTS5, as `terms` gives them. `only` has the parts that can be found."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run, self._run_each = database.execute, database.executemany
+        self.only: set[int] | None = None
 
     def add(self, part_id: int, text: str, context: str) -> None:
         chunks = list(_rows(part_id, text, context))
@@ -53,28 +57,36 @@ class TermsIndex:
         return str(self._run("SELECT max(token) FROM revision").fetchone()[0])
 
     def keys(self) -> list[str]:
-        return [key for (key,) in self._run("SELECT DISTINCT key FROM chunks ORDER BY id")]
+        rows = self._run("SELECT id, key FROM chunks ORDER BY id")
+        return list(dict.fromkeys(key for _, key in self._first(rows, MAX_CHUNKS, -1)))
 
     def key_of(self, chunk_id: int) -> str:
         return str(self._run("SELECT key FROM chunks WHERE id = ?", (chunk_id,)).fetchone()[0])
 
     def chunks_with(self, key: str, limit: int) -> list[int]:
-        query = "SELECT id FROM chunks WHERE key = ? ORDER BY id LIMIT ?"
-        return [chunk_id for (chunk_id,) in self._run(query, (key, limit))]
+        rows = self._run("SELECT id FROM chunks WHERE key = ? ORDER BY id", (key,))
+        return [chunk_id for (chunk_id,) in self._first(rows, MAX_CHUNKS, limit)]
 
     def best_chunks(self, expression: str, limit: int) -> dict[int, float]:
         """The scores of the chunks that match, best first."""
-        return self._best("chunk_words", expression, limit)
+        return self._best("chunk_words", MAX_CHUNKS, expression, limit)
 
     def best_parts(self, expression: str, limit: int) -> dict[int, float]:
-        return self._best("part_words", expression, limit)
+        return self._best("part_words", 1, expression, limit)
 
-    def _best(self, table: str, expression: str, limit: int) -> dict[int, float]:
+    def _best(self, table: str, per_part: int, expression: str, limit: int) -> dict[int, float]:
         query = (
             f"SELECT rowid, -bm25({table}, 1, ?) AS score FROM {table}"  # noqa: S608 - our own name
             f" WHERE {table} MATCH ? ORDER BY score DESC, rowid LIMIT ?"
         )
-        return dict(self._run(query, (_CONTEXT_WEIGHT, expression, limit))) if expression else {}
+        values = _CONTEXT_WEIGHT, expression, limit if self.only is None else -1
+        return dict(self._first(self._run(query, values), per_part, limit)) if expression else {}
+
+    def _first(self, rows: sqlite3.Cursor, per_part: int, limit: int) -> list[Any]:
+        """Of the rows that count; all for -1. Each opens with an id, and a part has so many."""
+        with closing(rows):
+            own = (row for row in rows if self.only is None or row[0] // per_part in self.only)
+            return list(islice(own, None if limit < 0 else limit))
 
 
 def _rows(part_id: int, text: str, context: str) -> Iterator[tuple[tuple[int, str, str], str]]:

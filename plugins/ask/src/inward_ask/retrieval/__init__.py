@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from inward_ask._loaded.kept import keep_loaded
     from inward_ask.retrieval._protocol import Corpus, Matches, Query
     from inward_ask.retrieval._providers import prepare
-    from inward_ask.retrieval._searching import search
+    from inward_ask.retrieval._searching import search, surroundings
 
 __all__ = [
     "Corpus",
@@ -20,6 +20,7 @@ __all__ = [
     "keep_loaded",
     "prepare",
     "search",
+    "surroundings",
 ]
 # A search that is handed to a server needs none of these.
 _MODULES = "_loaded.kept", "retrieval._protocol", "retrieval._providers", "retrieval._searching"

@@ -26,12 +26,14 @@ def _both_ends(text: str) -> str:
 class Query:
     """A question. `matched` has the keys of the chunks that its words match, best first.
 
+    If the request is about only some files, `among` has their chunks' keys, and no other counts.
     Report long work to `progress`: a provider that is silent for 30 seconds is left behind.
     """
 
     text: str = field(converter=_both_ends)
     context: inward.Context = field(kw_only=True)
     matched: tuple[str, ...] = field(default=(), kw_only=True)
+    among: tuple[str, ...] | None = field(default=None, kw_only=True)
     progress: inward.Progress = field(default=inward.no_progress, kw_only=True)
 
 

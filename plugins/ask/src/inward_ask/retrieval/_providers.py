@@ -46,6 +46,9 @@ class Providers:
         self, question: str, matched: Sequence[str], collection: Collection, revision: str
     ) -> list[tuple[Retriever, Matches]]:
         query = Query(question, context=self._kernel.context(), matched=tuple(matched))
+        if collection.only is not None and self._retrievers:
+            keys = with_index(self._kernel, collection, lambda i: i.terms.keys(), refresh=False)
+            query = evolve(query, among=tuple(keys))
 
         def work(retriever: Retriever, progress: inward.Progress) -> Matches:
             corpus = corpus_of(self._kernel, collection, revision, retriever)
@@ -85,4 +88,5 @@ class Providers:
 def corpus_of(
     kernel: inward.Kernel, collection: Collection, revision: str, of: Retriever
 ) -> Corpus:
-    return Corpus(kernel, collection, revision, retrievers_folder(kernel, collection) / of.name)
+    whole = evolve(collection, only=None)  # what a retriever keeps is for every request
+    return Corpus(kernel, whole, revision, retrievers_folder(kernel, collection) / of.name)

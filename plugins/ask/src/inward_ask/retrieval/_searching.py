@@ -3,18 +3,23 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
 import inward
 from inward.internalize import Message
 from inward_ask._copies import with_lasting_paths
-from inward_ask._passages import DEFAULT_LIMIT, MAX_LIMIT, SearchResult
-from inward_ask._request import Paths, check_question, questions_in
+from inward_ask._passages import DEFAULT_LIMIT, MAX_LIMIT, Passage, SearchResult
+from inward_ask._request import Paths, Request, check_question, questions_in
 from inward_ask.collections._catalog import find, for_sources, read_as
-from inward_ask.collections._definition import Collection
-from inward_ask.collections._index import Part
+from inward_ask.collections._definition import Collection, CollectionError
+from inward_ask.collections._index import Index, Part
+from inward_ask.collections._indexing import with_index
+from inward_ask.collections._narrowing import narrowed
+from inward_ask.retrieval._quoting import Quote, sentences_in
 from inward_ask.retrieval._ranking import Ranker
 
 _MAX_FILES_WARNED_OF = 3
+_FARTHEST = 10  # parts to each side
 
 
 def search(
@@ -25,26 +30,24 @@ def search(
     collection: str | None = None,
     limit: int = DEFAULT_LIMIT,
     encoding: str | None = None,
+    only: Paths = (),
+    since: datetime | str | None = None,
     progress: inward.Progress = inward.no_progress,
 ) -> SearchResult:
     """Find up to `limit` passages in the files and folders of a `source`, or in a collection.
 
-    Raises `UsageError` for a bad argument, and `CollectionError` if there is nothing to search.
+    `only` and `since` are as in a `Request`. Raises `UsageError` for a bad argument, and
+    `CollectionError` if there is nothing to search.
     """
     check_question(query)
     if not 1 <= limit <= MAX_LIMIT:
         raise inward.UsageError(
             f"A search cannot give {limit} passages.", recovery=f"Ask for 1 to {MAX_LIMIT}."
         )
-    if source and collection is None:
-        searched = for_sources(kernel, with_lasting_paths(kernel, source), progress=progress)
-    elif collection is not None and not source:
-        searched = find(kernel, collection)
-    else:
-        raise inward.UsageError(
-            "There must be one thing to search.", recovery="Give --source or --collection."
-        )
-    ranker = Ranker(kernel, read_as(searched, encoding), progress)
+    request = Request(query, only=only, since=since)
+    searched = read_as(_collection_of(kernel, source, collection, progress), encoding)
+    searched = narrowed(kernel, searched, request.only, request.since, progress)
+    ranker = Ranker(kernel, searched, progress)
     ranking = ranker.rank([query], limit)
     passages = [
         ranker.passage(query, hit, is_judged=rank < DEFAULT_LIMIT)
@@ -56,6 +59,58 @@ def search(
         found=ranking.found,
         passages=tuple(passages),
         warnings=(*ranker.warnings, *about_files(searched, ranker.unread, first)),
+    )
+
+
+def surroundings(
+    kernel: inward.Kernel,
+    path: str,
+    quote: str,
+    *,
+    source: Paths | None = None,
+    collection: str | None = None,
+    before: int = 1,
+    after: int = 1,
+) -> list[Passage]:
+    """The part of a file that first has the `quote`, with so many parts `before` and `after` it.
+
+    `path` and `quote` are as a search gave them. Only the collection's index is read. Each part's
+    own `quote` is its opening, by which to read on. Raises as `search` does.
+    """
+    if not (0 <= before <= _FARTHEST and 0 <= after <= _FARTHEST):
+        raise inward.UsageError(
+            "That is too far to read on at once.",
+            recovery=f"Ask for 0 to {_FARTHEST} parts a side.",
+        )
+    searched, wanted = (
+        _collection_of(kernel, source, collection, inward.no_progress),
+        " ".join(quote.split()),
+    )
+
+    def around(index: Index) -> list[Part]:
+        ids = index.parts_by_file().get(path, [])
+        for number, part in enumerate(map(index.part, ids)):
+            if wanted in " ".join(part.text.split()):
+                return list(map(index.part, ids[max(0, number - before) : number + after + 1]))
+        raise CollectionError(
+            f"No file {path!r:.200} of {searched.name} has that quote.",
+            recovery="Give a passage's path and quote as a search gave them.",
+            code="E_NO_MATCH",
+        )
+
+    parts = with_index(kernel, searched, around)
+    return [Quote(part, tuple(sentences_in(part)[:2])).as_passage() for part in parts]
+
+
+def _collection_of(
+    kernel: inward.Kernel, source: Paths | None, name: str | None, progress: inward.Progress
+) -> Collection:
+    if source and name is None:
+        return for_sources(kernel, with_lasting_paths(kernel, source), progress=progress)
+    if name is not None and not source:
+        return find(kernel, name)
+    raise inward.UsageError(
+        "There must be one thing to search.", recovery="Give --source or --collection."
     )
 
 
