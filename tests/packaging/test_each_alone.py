@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 FOLDERS = {"inward-core": ROOT / "core"} | {f"inward-{p.name}": p for p in ROOT.glob("plugins/*")}
 OPTIONAL = {
+    "inward-documents": {"PIL", "numpy", "rapidocr"},
     "inward-core": {"pytest"},  # for inward.testing
     "inward-assistant": {"inward_backlog", "inward_serve", "starlette"},  # for optional hooks
     "inward-mcp": {"inward_serve"},  # to offer what a running server serves

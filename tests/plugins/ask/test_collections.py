@@ -196,7 +196,7 @@ def test_too_much_or_nothing_is_refused_and_leaves_no_collection(kernel, add, do
     with pytest.raises(inward.InwardError, match="more than 2,147,483,648 bytes"):
         add()
     with pytest.raises(collections.CollectionError, match="(?s)has text.*is binary"):
-        add(write(tmp_path / "photos", {"a.png": b"\0"}))
+        add(write(tmp_path / "photos", {"a.raw": b"\0"}))
     for name in ("../x", "int_1", ""):
         with pytest.raises(inward.InwardError, match="name"):
             collections.add(kernel, name, [docs / "garden"])

@@ -47,7 +47,11 @@ class Node:
         )
 
     def create(self, text="The gate opens at nine.\n", name="notes.txt", **params):
-        (source := self.folder / name).write_bytes(text.encode())
+        source = self.folder / name
+        if (
+            not source.exists() or source.read_bytes() != text.encode()
+        ):  # another thread may read it
+            source.write_bytes(text.encode())
         return internalize.create(self.kernel, source, model="m", profile="upper", params=params)
 
     def __call__(self, *arguments, code=0):
