@@ -34,10 +34,10 @@ NOTES = {
     "202901.md": "---\naliases: [Bluebell, the ketch]\n---\n# Our boat\n\n"
     + "".join(f"## Week {n}\n\n{DIARY}\n\n" for n in range(1, 6))
     + "## Insurance\n\nThe policy costs 640 euros a year.\n",
-    "queue.ts": "export function retryFailedUploads(q: Q) {\n  for (const j of q.items) j.run();\n}",
+    "queue.ts": "export function retryFailedUploads(q: Q) { for (const j of q.items) j.run(); }",
     "view.ts": "// Shows the uploads in a list.\nexport const render = (l: L) => l.map(draw);",
     "hosts.csv": "address,name\n"
-    + "".join(f"10.0.{n % 13}.{n // 3},node{n}\n" for n in range(120)),
+    + "".join(f"10.0.{n % 13}.{n // 13},node{n}\n" for n in range(200)),
     "parking-extra.md": "Guests who stay overnight park in the garage on Mill Lane.",
     "hausordnung.txt": "Die Mülltonnen werden jeden Freitag geleert, wenn kein Feiertag ist.",
     **{f"copy {n}/parking.md": "Guests may park in the yard for two hours." for n in range(5)},

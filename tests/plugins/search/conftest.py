@@ -15,7 +15,9 @@ def shared_home(tmp_path_factory):
 @pytest.fixture
 def with_search(shared_home, quotes):
     plugins = [inward_ask, inward_models, inward_search, quotes]
-    return lambda **settings: inward.Kernel(plugins, home=shared_home, config={"search": settings})
+    return lambda *more, **settings: inward.Kernel(
+        [*plugins, *more], home=shared_home, config={"search": settings}
+    )
 
 
 @pytest.fixture

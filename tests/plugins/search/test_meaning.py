@@ -2,15 +2,19 @@
 
 import json
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file
 
+import inward
+import inward_documents
 from inward.internalize import Message, resolve_model
 from inward_ask import ask, collections
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.retrieval import prepare, search
+from inward_ask.retrieval._ranking import Ranker
 from inward_search import _meaning
 from inward_search._settings import DEFAULT_EMBEDDER
 from support import flip_byte
@@ -168,3 +172,54 @@ def test_a_model_in_bfloat16_with_the_former_names_finds_the_same(with_search, d
         len(spelled).to_bytes(8, "little") + spelled + content
     )
     assert best(with_search(embedder=str(folder)), "Where do I park my car?", docs) == ["b.txt"]
+
+
+@pytest.mark.parametrize(
+    ("question", "absent"),
+    [
+        ("What was Gull's revenue in 2031?", "Gull"),
+        ("What was Tern's revenue in 2035?", "2035"),
+        ("What was Tern's revenue in 2031?", None),
+    ],
+)
+def test_a_name_or_year_that_no_passage_has_is_the_reason(kernel, docs, question, absent):
+    write(docs, {"report.md": "# Tern Limited\n\nRevenue in 2031 was 40 million euros."})
+    answer = ask(kernel, question, source=docs, profile="quotes")
+    assert answer.found == (not absent)
+    assert answer.answer.endswith(f"do not mention {absent}." if absent else "40 million euros.")
+
+
+def test_a_table_is_not_declined_for_being_no_prose(kernel, docs):
+    write(docs, {"race.csv": "Year,Winner,Jockey\n2014,Tern,A. Berg\n2013,Orb,C. Dahl\n"})
+    result = search(kernel, "who rode Orb", source=docs)
+    assert (result.found, result.passages[0].quote) == (True, "2013,Orb,C. Dahl")
+
+
+def test_in_a_thread_a_correction_beats_what_it_quotes(with_search, tmp_path):
+    said = [
+        "The fair will be held in the depot.",
+        "Fine by me.",
+        "The depot is flooded, so the fair moves to the gym.",
+        "Thanks.",
+    ]
+    text, files = "", {}
+    for number, new in enumerate(said):
+        text = f"{new}\n\n{textwrap.indent(text, '> ', lambda _: True)}"
+        files[f"{number}.eml"] = f"Subject: {'Re: ' * bool(number)}Venue for the fair\n\n{text}"
+    kernel = with_search(inward_documents)
+    result = search(
+        kernel, "Where will the fair be held?", source=write(tmp_path / "thread", files)
+    )
+    assert said[2] in result.passages[0].quote
+
+
+def test_a_follow_up_gets_a_quote_of_its_own(kernel, docs):
+    opening, closing = (
+        "Ingrid has sent the draft of the budget.",
+        "She wants your comments by Thursday.",
+    )
+    write(docs, {"mail.txt": f"{opening} It is long. It has tables. It has a summary. {closing}"})
+    questions = "Who has sent the draft of the budget?", "And by when does she want my comments?"
+    ranker = Ranker(kernel, collections.for_sources(kernel, docs), inward.no_progress)
+    quote = ranker.rank(questions, 1).leader.quote
+    assert (opening in quote, closing in quote) == (False, True)

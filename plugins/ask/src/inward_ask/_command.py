@@ -122,11 +122,16 @@ def draw_source(source: Source, question: str, *, score: float | None = None) ->
     title = draw.text((place, draw.ACCENT))
     for detail in filter(None, (source.heading, score and f"{score:.2f}")):
         title += draw.text((f" · {detail}", "dim"))
-    quote = draw.text(" ".join((source.quote or "").split()))
+    said = source.quote or ""
+    quote = draw.text(said if "```" in said else " ".join(said.split()))
     for start, end in matched_spans(terms(question), quote.plain):
         quote.stylize("bold yellow", start, end)
     header = [draw.text((source.table_header, "dim"))] if source.table_header else []
-    return draw.stack(title, Padding(draw.stack(*header, quote), (0, 0, 0, 2), expand=False))
+    also_in = ", ".join(map(_near, source.also_in or ()))
+    copies = [draw.text((f"Also in {also_in:.300}", "dim"))] if also_in else []
+    return draw.stack(
+        title, Padding(draw.stack(*header, quote, *copies), (0, 0, 0, 2), expand=False)
+    )
 
 
 def _near(path: str) -> str:

@@ -1,5 +1,7 @@
 """Pieces of a user's files, with where they stand."""
 
+from collections.abc import Sequence
+
 from attrs import field, frozen
 
 from inward.storage import OMIT_IF_EMPTY
@@ -15,7 +17,7 @@ class Source:
     the heading is the one above that. A quoted row has its `table_header`.
 
     `inside` names the attachment that it is from, the outermost first. `ocr` is true for a text
-    that was recognized in a picture.
+    that was recognized in a picture. `also_in` has the other files with the very same part.
     """
 
     path: str
@@ -26,6 +28,9 @@ class Source:
     table_header: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
     inside: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True)
     ocr: bool | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True)
+    also_in: tuple[str, ...] | None = field(
+        default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False
+    )
 
     def __str__(self) -> str:
         place = " \u203a ".join((self.path, *(self.inside or ())))
@@ -44,7 +49,7 @@ class Passage:
 
     `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
     them. A quoted row has its `table_header`. A `score` compares only with the others of the same
-    search. `inside` and `ocr` are as in a `Source`.
+    search. `inside` and `ocr` are as in a `Source`, and so is `also_in`.
     """
 
     path: str
@@ -57,6 +62,7 @@ class Passage:
     text: str
     inside: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
     ocr: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    also_in: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
     @property
     def source(self) -> Source:
@@ -68,14 +74,24 @@ class Passage:
             table_header=self.table_header,
             inside=self.inside,
             ocr=self.ocr,
+            also_in=self.also_in,
         )
 
 
 @frozen(kw_only=True)
 class SearchResult:
-    """The passages, best first. Unless one is `found` to answer the query, they are the nearest."""
+    """The passages, best first. Unless one is `found` to answer the query, they are the nearest.
+
+    `absent` has the query's names, years and versions that none of the best passages has.
+    """
 
     collection: str
     found: bool
     passages: tuple[Passage, ...]
     warnings: tuple[str, ...]
+    absent: tuple[str, ...] = ()
+
+
+def lacking(absent: Sequence[str]) -> str:
+    """The reason for declining, as a sentence to append, if there is one."""
+    return f" The nearest passages do not mention {' or '.join(absent)}." if absent else ""

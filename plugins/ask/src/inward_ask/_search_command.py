@@ -11,7 +11,7 @@ from inward.cli import Invocation, add_encoding_option, draw, whole_number
 from inward_ask._command import draw_source, wants_resident
 from inward_ask._handover import Handover
 from inward_ask._options import add_narrowing_options, add_subject_options, sources_and_words
-from inward_ask._passages import DEFAULT_LIMIT, SearchResult
+from inward_ask._passages import DEFAULT_LIMIT, SearchResult, lacking
 from inward_ask._request import Request
 
 if TYPE_CHECKING:
@@ -48,7 +48,8 @@ def run(call: Invocation) -> None:
         result = handover.search(request, args.limit, partial(_here, call, progress))
     output.show(result.passages, lambda: _view(result, query))
     if result.passages and not result.found:
-        output.note("None of these seems to answer that. They are the nearest.", style="yellow")
+        reason = lacking(result.absent) or " They are the nearest."
+        output.note(f"None of these seems to answer that.{reason}", style="yellow")
     for warning in result.warnings:
         output.note(warning, style="yellow")
 

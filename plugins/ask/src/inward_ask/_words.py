@@ -24,6 +24,13 @@ _OPTIONAL = (
 )
 _DROPPED = re.compile(f"[{_OPTIONAL}]|(?=\\W)(?![\u30a0\u30fb])[{_UNSPACED}]")
 _ALIKE = str.maketrans("ёάέήίόύώϊϋ", "еαεηιουωιυ")
+_FLAG = re.compile(r"(?<![\w-])(?:-[A-Za-z]\b|--[A-Za-z][A-Za-z0-9-]*+)")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"\b[A-Z]?[a-z]{2,}+[A-Z][A-Za-z]++")
+_FIGURES = re.compile(r"(?<![\w.:/-])v?\d++(?:[.:/-]\d++)++")  # a version, an address or a date
+_EXACT = re.compile(
+    rf'{_FIGURES.pattern}|(?<![\w.+-])[\w.+-]++@[\w.-]++|["\u201c][^"\u201d]{{1,200}}["\u201d]'
+)
 _POINTING_BACK = "he her him his it its she that their them these they this those"
 _FUNCTION_WORDS = """
     a about am an and any are as at be been but by can could did do does else explain for from had
@@ -35,15 +42,20 @@ _EMPTY = frozenset(f"{_POINTING_BACK} {_FUNCTION_WORDS}".split())
 
 
 def searchable(text: str) -> str:
-    """Each character of an unspaced script becomes a word, so that any run of them is a phrase."""
+    """Each character of an unspaced script becomes a word, so that any run of them is a phrase.
+
+    A name in camelCase is followed by its words, and a flag by a word that only it has.
+    """
+    text = _FLAG.sub(lambda flag: f"{flag[0]} {_word_for(flag[0])}", text)
+    text = _CAMEL_CASE.sub(lambda name: f"{name[0]} {_HUMP.sub(' ', name[0])}", text)
     return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", _folded(_composed(text)))
 
 
 def terms(question: str) -> list[str]:
     """The words that say what a question is about, each as a quoted phrase of FTS5."""
-    found: list[str] = []
+    found = _exact(question)
     is_shouted = question.isupper()
-    for word in WORD.finditer(_composed(question)):
+    for word in WORD.finditer(_composed(_FIGURES.sub(" ", question))):
         if letters := word[1]:
             found += map(" ".join, pairwise(letters)) if letters[1:] else letters
             continue
@@ -54,6 +66,11 @@ def terms(question: str) -> list[str]:
     # After a long paste, the question itself is at one of the ends.
     half = MAX_TERMS // 2
     return [f'"{term}"' for term in unique[:half] + unique[half:][-half:]]
+
+
+def exact_terms(question: str) -> list[str]:
+    """Those of its terms that are flags, versions, addresses, dates or in quotation marks."""
+    return [f'"{term}"' for term in _exact(question)[:MAX_TERMS]]
 
 
 def any_of(terms: Sequence[str]) -> str:
@@ -67,6 +84,20 @@ def all_of(terms: Sequence[str]) -> str:
 def points_back(question: str) -> bool:
     """Whether an English question leans on what was said before."""
     return not set(_POINTING_BACK.split()).isdisjoint(re.findall(r"\w+", question.lower()))
+
+
+def _exact(question: str) -> list[str]:
+    phrases = (_phrase(exact[0]) for exact in _EXACT.finditer(question))
+    return [*map(_word_for, _FLAG.findall(question)), *filter(None, phrases)]
+
+
+def _word_for(flag: str) -> str:
+    """The index knows no letter case, and -d is not -D."""
+    return f"0{'0' * flag.isupper()}{flag.replace('-', '')}0"
+
+
+def _phrase(text: str) -> str:
+    return " ".join(word[0] for word in WORD.finditer(searchable(text)))
 
 
 def _composed(text: str) -> str:

@@ -18,7 +18,10 @@ from inward_ask.collections import Collection, contents
 class Evidence:
     """The passages that a question will be answered from, best first.
 
-    Unless an answer seems `found`, they are merely the nearest. The model reads the first passage's
+    Unless an answer seems `found`, they are merely the nearest; `absent` then has any name, year or
+    version of the question that they lack.
+
+    The model reads the first passage's
     `text`, or else the `document` if there is one, and is told each passage's `quote`. `footnote`
     gives a last line for its answer, from the passages that the window had room for.
 
@@ -32,6 +35,7 @@ class Evidence:
     document: Document | None = None
     footnote: Callable[[Sequence[Passage]], str] | None = None
     warnings: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
     progress: inward.Progress = inward.no_progress
 
     def files(self) -> list[str]:

@@ -63,7 +63,11 @@ def _in_collection(evidence: Evidence, collection: Collection, request: Request)
             passages += (ranker.passage(ranking.query, hit, is_judged=False) for hit in nearest)
     unread = about_files(collection, ranker.unread, passages[0].path if passages else None)
     return evolve(
-        evidence, passages=passages, found=ranking.found, warnings=(*ranker.warnings, *unread)
+        evidence,
+        passages=passages,
+        found=ranking.found,
+        absent=ranking.absent,
+        warnings=(*ranker.warnings, *unread),
     )
 
 

@@ -8,6 +8,7 @@ from attrs import evolve
 import inward
 from inward_ask._declarations import Responder, declared
 from inward_ask._events import UNANSWERED, Reply, Text
+from inward_ask._passages import lacking
 from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
 from inward_ask._request import Request
 from inward_ask.retrieval._patience import described, patiently
@@ -64,8 +65,10 @@ def response_of(
 def _declined(evidence: Evidence) -> Reply:
     name = evidence.collection and evidence.collection.name
     text = f"Nothing in {name} matches that question. Try words that its files use."
+    if evidence.passages:
+        text = f"Nothing in {name} answers that question.{lacking(evidence.absent)}"
     return Reply(
-        f"Nothing in {name} answers that question." if evidence.passages else text,
+        text,
         sources=[passage.source for passage in evidence.passages],
         found=False,
         responder=DECLINED,

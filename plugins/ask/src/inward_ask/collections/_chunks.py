@@ -3,23 +3,39 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
+from inward_ask.collections._context import Context
 from inward_ask.collections._splitting import PARAGRAPH, Heading, Span, cut, hash_of, headings_in
 from inward_ask.collections._tables import Tables
 
 MAX_CHUNKS = 1 << 12  # in one part
 _BYTES = 1000
+_MAIL = re.compile(r"(?i)\.(eml|mbox|msg)(\.gz)?$")
+_QUOTED = re.compile(r"(?m)(?:^>.*\n?)++")
 
 
 class Chunk(NamedTuple):
-    """`name` is its file's path inside the collection, and `header` that of its table."""
+    """`header` is that of its table."""
 
     text: str
     start: int
-    name: str
-    heading: str
+    context: Context
     header: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.context.name
+
+    @property
+    def heading(self) -> str:
+        return self.context.heading
+
+    @property
+    def is_quoted(self) -> bool:
+        """Whether it repeats an earlier message."""
+        return self.text.startswith(">") and bool(_MAIL.search(self.name))
 
     @property
     def key(self) -> str:
@@ -27,11 +43,13 @@ class Chunk(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Its file and heading as words, if they are any."""
+        """Its file, title and headings as words, if they are any."""
         stem = re.sub(r"(\.\w{1,5}){1,2}$", "", self.name)
         words = re.sub(r"[\s/_-]+", " ", stem) if re.search(r"[^\W\d_]", stem) else ""
-        heading = "" if self.heading in self.text else self.heading
-        return ", ".join(filter(None, (words, heading)))
+        titles = self.context.about, *(title for _, title in self.context.outline)
+        return ", ".join(
+            dict.fromkeys(filter(None, (words, *(t for t in titles if t not in self.text))))
+        )
 
     @property
     def labelled(self) -> str:
@@ -41,15 +59,23 @@ class Chunk(NamedTuple):
 
 def chunks_of(text: str, context: str) -> list[Chunk]:
     """From a part's text and context. A short paragraph joins the next, and a long one is cut."""
-    name, _, above = context.partition("\n")
-    tables, headings = Tables(text, name), headings_in(text, name)
-    titles, starts = [above, *(h.title for h in headings)], [h.start for h in headings]
+    contexts = [outer := Context.parse(context)]
+    tables, headings = Tables(text, outer.name), headings_in(text, outer.name)
+    for heading in headings:
+        contexts.append(contexts[-1].after([heading]))
+    starts, is_mail = [heading.start for heading in headings], _MAIL.search(outer.name)
     chunks = [
-        Chunk(text[start:end], start, name, titles[bisect_left(starts, end)], header)
-        for stretch, header in _stretches(text, tables, headings)
+        Chunk(text[start:end], start, contexts[bisect_left(starts, end)], header)
+        for whole, header in _stretches(text, tables, headings)
+        for stretch in (_apart_from_quotes(text, whole) if is_mail else [whole])
         for start, end in cut(text, stretch, _BYTES, tables)
     ]
-    return chunks[:MAX_CHUNKS] or [Chunk(text, 0, name, above)]
+    return chunks[:MAX_CHUNKS] or [Chunk(text, 0, outer)]
+
+
+def _apart_from_quotes(text: str, span: Span) -> Iterator[Span]:
+    edges = (edge for quoted in _QUOTED.finditer(text, *span) for edge in quoted.span())
+    return map(Span._make, pairwise([span.start, *edges, span.end]))
 
 
 def _stretches(text: str, tables: Tables, headings: list[Heading]) -> Iterator[tuple[Span, str]]:

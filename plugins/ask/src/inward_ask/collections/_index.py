@@ -17,7 +17,7 @@ from inward_ask.collections._splitting import Earlier, hash_of
 
 T = TypeVar("T")
 
-VERSION = 2
+VERSION = 3
 """Raise it when `searchable` or `chunks_of` changes. An older index keeps only its parts."""
 
 SCHEMA = f"""
@@ -36,7 +36,7 @@ SCHEMA = f"""
 
 @frozen
 class Part:
-    """A piece of one file. `context` has a line for the file's name, and one for its heading.
+    """A piece of one file. `context` opens with two lines: the file's name, and its heading.
 
     The first `lead` characters of its text repeat the header of the table that it starts in.
     """
@@ -185,6 +185,11 @@ class Index:
         """A part by its hash, unless an edit has taken it."""
         row = self._run("SELECT id FROM parts WHERE hash = ?", (digest,)).fetchone()
         return self.part(row[0]) if row else None
+
+    def paths_with(self, text: str) -> list[str]:
+        """The files that have a part with that very text."""
+        query = "SELECT DISTINCT path FROM parts WHERE hash = ? ORDER BY path"
+        return [path for (path,) in self._shown(self._run(query, (hash_of(text),)))]
 
     def inventory(self) -> dict[str, int]:
         """The bytes of each part, by its hash."""

@@ -10,6 +10,7 @@ from attrs import evolve
 import inward
 from inward.documents import Document
 from inward.storage import (
+    DamagedRecordError,
     UnsafePathError,
     explaining_os_errors,
     read_record,
@@ -25,7 +26,7 @@ from inward_ask.collections._definition import (
     retrievers_folder,
 )
 from inward_ask.collections._index import Index
-from inward_ask.collections._index_file import discard, exclusively, opened, seal
+from inward_ask.collections._index_file import discard, exclusively, opened, renew, seal
 from inward_ask.collections._indexing import with_index
 from inward_ask.collections._parts import document_of, part_with
 
@@ -110,6 +111,11 @@ def unpack(
     top = Path(os.path.realpath(folder))
     packed = read_record(top / _DEFINITION, Collection, recovery="Export it again.")
     seal(top / _INDEX)  # whoever brought the files has checked them
+    try:
+        with opened(top / _INDEX):
+            pass
+    except DamagedRecordError:  # it is of an earlier release
+        renew(top / _INDEX)
     with opened(top / _INDEX) as index:
         index.move_files({path: str(_inside(top, path)) for path in index.stamps()})
     paths = [_inside(top, path) for path in packed.paths]

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from inward.documents import Document, Section
 from inward_ask._passages import Source
+from inward_ask.collections._context import Context, about_of
 from inward_ask.collections._index import Part
 from inward_ask.collections._splitting import Earlier, Span, headings_in, split
 from inward_ask.collections._tables import Tables
@@ -33,16 +34,18 @@ def _placed(
 ) -> Iterator[Part]:
     mark = "\n" if not document.reader else "\f" if section.page else None
     name = "/".join((name, *section.inside))
+    context, seen = Context(name, "" if section.inside else about_of(document)), 0
     headings, number, passed = headings_in(text, name), section.page or 1, 0
     origin = Source(str(document.path), inside=section.inside or None, ocr=section.is_ocr or None)
     for start, end in spans:
         first = number + text.count(mark or "\n", passed, start)
         number, passed = first + text.count(mark or "\n", start, end), end
         above = bisect(headings, start, key=lambda heading: heading.start)
-        heading = headings[above - 1].title if above else None
+        context, seen = context.after(headings[seen:above]), above
+        heading = context.heading or None
         lines, pages = ((first, number) if mark == own else None for own in "\n\f")
         source, header = (
             evolve(origin, lines=lines, pages=pages, heading=heading),
             tables.header_for(start),
         )
-        yield Part(source, header + text[start:end], f"{name}\n{heading or ''}", lead=len(header))
+        yield Part(source, header + text[start:end], str(context), lead=len(header))

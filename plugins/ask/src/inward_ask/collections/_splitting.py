@@ -17,7 +17,9 @@ from inward_ask.collections._tables import Table, Tables
 KEY_CHARACTERS = 64
 _MAX_RIVALS = 64  # earlier parts with the same key, among which a match is looked for
 
-HEADING = re.compile(r"^(?:#{1,6} +(?P<atx>.+)|(?P<underlined>\S.*)\n[=~-]{3,}$)", re.MULTILINE)
+HEADING = re.compile(
+    r"^(?:(?P<marks>#{1,6}) +(?P<atx>.+)|(?P<underlined>\S.*)\n(?P<rule>[=~-]){3,}$)", re.MULTILINE
+)
 PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
 _LINE_END = re.compile(r"\n")
 _QUOTED_OR_LINE_END = re.compile(r'(?<![^,;\t|\n])"(?:[^"]|"")*+"?|\n')
@@ -45,6 +47,7 @@ class Heading(NamedTuple):
     start: int
     end: int
     title: str
+    level: int
 
 
 class Earlier(NamedTuple):
@@ -101,10 +104,18 @@ def headings_in(text: str, name: str) -> list[Heading]:
         return []
     fences = [fence.start() for fence in re.finditer("^```", text, re.MULTILINE)]
     return [
-        Heading(*found.span(), (found["atx"] or found["underlined"]).strip()[:_MAX_HEADING])
+        Heading(
+            *found.span(),
+            (found["atx"] or found["underlined"]).strip()[:_MAX_HEADING],
+            _level_of(found),
+        )
         for found in HEADING.finditer(text)
         if not bisect(fences, found.start()) % 2
     ]
+
+
+def _level_of(heading: re.Match[str]) -> int:
+    return len(heading["marks"]) if heading["marks"] else "=-~".index(heading["rule"]) + 1
 
 
 def trim(text: str, span: Span) -> Span:

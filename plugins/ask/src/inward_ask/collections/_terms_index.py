@@ -8,6 +8,7 @@ from typing import Any
 
 from inward_ask._words import TOKENIZER, searchable
 from inward_ask.collections._chunks import MAX_CHUNKS, chunks_of
+from inward_ask.collections._context import Context
 
 _CONTEXT_WEIGHT = 0.5
 _FULL_TEXT = f"fts5(body, context, content = '', tokenize = '{TOKENIZER}')"
@@ -35,7 +36,7 @@ class TermsIndex:
     def add(self, part_id: int, text: str, context: str) -> None:
         chunks = list(_rows(part_id, text, context))
         insert = "INSERT INTO {} (rowid, body, context) VALUES (?, ?, ?)"
-        self._run(insert.format("part_words"), (part_id, searchable(text), searchable(context)))
+        self._run(insert.format("part_words"), _part_row(part_id, text, context))
         self._run_each(insert.format("chunk_words"), (row for row, _ in chunks))
         self._run_each("INSERT INTO chunks VALUES (?, ?)", ((row[0], key) for row, key in chunks))
         self._note_change()
@@ -44,7 +45,7 @@ class TermsIndex:
         """The tables keep no text, so a row is deleted by giving its text again."""
         rows = [row for row, _ in _rows(part_id, text, context)]
         delete = "INSERT INTO {0} ({0}, rowid, body, context) VALUES ('delete', ?, ?, ?)"
-        self._run(delete.format("part_words"), (part_id, searchable(text), searchable(context)))
+        self._run(delete.format("part_words"), _part_row(part_id, text, context))
         self._run_each(delete.format("chunk_words"), rows)
         self._run_each("DELETE FROM chunks WHERE id = ?", (row[:1] for row in rows))
         self._note_change()
@@ -89,7 +90,11 @@ class TermsIndex:
             return list(islice(own, None if limit < 0 else limit))
 
 
+def _part_row(part_id: int, text: str, context: str) -> tuple[int, str, str]:
+    return part_id, searchable(text), searchable(Context.parse(context).words)
+
+
 def _rows(part_id: int, text: str, context: str) -> Iterator[tuple[tuple[int, str, str], str]]:
     for number, chunk in enumerate(chunks_of(text, context)):
-        around = searchable(f"{chunk.name} {chunk.heading} {chunk.header}")
+        around = searchable(f"{chunk.context.words} {chunk.header}")
         yield (part_id * MAX_CHUNKS + number, searchable(chunk.text), around), chunk.key

@@ -19,8 +19,9 @@ K = TypeVar("K")
 # The weights were chosen on half of each set in docs/benchmarks.md.
 _PART_SHARE = 0.75  # of the words' score; the rest is the chunk's own
 _FOR_EVERY_TERM = 0.3  # shared among the chunks that have them all
+_FOR_EXACT = 1.0  # likewise
 _FOR_EARLIER_QUESTIONS = (0.35, 0.2, 0.1)
-_FOR_CONTENTS = 0.3  # a factor
+_FOR_REPETITION = 0.3  # a factor, for a table of contents or a quoted message
 _DEPTH = 50
 _TWINS = 4  # chunks with one key
 
@@ -38,10 +39,11 @@ class Candidate:
     chunk: Chunk
     score: float
     has_every_term: bool
+    also_in: tuple[str, ...] = ()
 
     @property
-    def is_contents(self) -> bool:
-        return _is_contents(self.chunk.text)
+    def only_repeats(self) -> bool:
+        return _only_repeats(self.chunk)
 
 
 @frozen
@@ -64,6 +66,9 @@ def match_words(index: Index, question: str, earlier: Sequence[str], depth: int)
     scores = defaultdict(float, _scaled(chunks, 1 - _PART_SHARE, zero=zero))
     for chunk_id in complete:
         scores[chunk_id] += _FOR_EVERY_TERM / len(complete)
+    exact = index.terms.best_chunks(all_of(words.exact_terms(question)), depth)
+    for chunk_id in exact:
+        scores[chunk_id] += _FOR_EXACT / len(exact)
     parts = _scaled(index.terms.best_parts(any_of(terms), 2 * depth), _PART_SHARE)
     for before, weight in zip(earlier, _FOR_EARLIER_QUESTIONS, strict=False):
         favoured = index.terms.best_parts(any_of(words.terms(before)), _DEPTH)
@@ -94,17 +99,24 @@ def candidates(
         part = index.part(part_id)
         return part, chunks_of(part.text, part.context)
 
-    found, proper = [], set[int]()
+    @cache
+    def copies(part_id: int) -> tuple[str, ...]:
+        part, _ = read(part_id)
+        return tuple(path for path in index.paths_with(part.text) if path != part.source.path)
+
+    found, proper, by_text = [], set[int](), dict[str, int]()
     for chunk_id in sorted(totals, key=lambda chunk_id: (-totals[chunk_id], chunk_id)):
         part_id, number = place_of(chunk_id)
         if len(proper) >= limit and part_id not in proper:
             continue
         part, chunks = read(part_id)
-        factor = _FOR_CONTENTS if _is_contents(chunks[number].text) else 1
+        if by_text.setdefault(part.text, part_id) != part_id:
+            continue  # a copy
+        factor = _FOR_REPETITION if _only_repeats(chunks[number]) else 1
         if factor == 1:
             proper.add(part_id)
         score, is_complete = factor * totals[chunk_id], chunk_id in matched.with_every_term
-        found.append(Candidate(part_id, part, chunks[number], score, is_complete))
+        found.append(Candidate(part_id, part, chunks[number], score, is_complete, copies(part_id)))
     return sorted(found, key=lambda candidate: -candidate.score)
 
 
@@ -114,6 +126,10 @@ def _scaled(scores: Mapping[K, float], weight: float, *, zero: float = 0) -> dic
     return {
         k: weight * max(s - zero, 0) / reach if reach > 0 else weight for k, s in scores.items()
     }
+
+
+def _only_repeats(chunk: Chunk) -> bool:
+    return chunk.is_quoted or _is_contents(chunk.text)
 
 
 def _is_contents(text: str) -> bool:

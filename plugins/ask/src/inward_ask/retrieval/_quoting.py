@@ -89,6 +89,11 @@ def quote_from(
 ) -> Quote:
     """`chunk_scores` has how well the search liked the part's chunks, by their `start`."""
     sentences = sentences_in(part)
+    new = [sentence for sentence in sentences if not sentence.chunk.is_quoted]
+    if len(new) < len(sentences) and any(
+        word_scores(terms, [s.text for s in new if not s.is_heading])
+    ):
+        sentences = new  # a message's own words, before those that it repeats
     best_chunk = max(chunk_scores.values(), default=0) or 1
     scores = [
         _POINTS_FOR_WORDS * by_words
@@ -118,6 +123,7 @@ def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tu
         and (n > best or best == found)
         and sentences[n].chunk.heading == own.chunk.heading
         and not (sentences[n].is_heading or sentences[n].chunk.header or own.chunk.header)
+        and not sentences[n].is_mail_header
         and len(own.text) + len(sentences[n].text) <= _MAX_CHARACTERS
     ]
     if own.text.endswith(":") and best + 1 in neighbours:
@@ -127,4 +133,5 @@ def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tu
 
 
 def _only_announces(sentence: Sentence) -> bool:
-    return sentence.is_heading or (sentence.text.endswith("?") and not sentence.chunk.header)
+    is_question = sentence.text.endswith("?") and not sentence.chunk.header
+    return sentence.is_heading or sentence.is_mail_header or is_question

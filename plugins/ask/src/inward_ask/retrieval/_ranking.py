@@ -10,25 +10,34 @@ import inward
 from inward_ask import _words as words
 from inward_ask._matching import texts_with
 from inward_ask._passages import Passage
+from inward_ask.collections._chunks import chunks_of
 from inward_ask.collections._definition import Collection
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import with_index
 from inward_ask.retrieval._candidates import Candidate, WordMatches, candidates, match_words
+from inward_ask.retrieval._names import absent_from, one_for_each
 from inward_ask.retrieval._providers import Providers
 from inward_ask.retrieval._quoting import Quote, quote_from
 
 _RERANKED = 6  # chunks
 _SURE = 4.0  # points above a reranker's floor
+_SAMPLE = 200  # characters
+_NOT_NEW = re.compile(r"(?m)^(>|# |(From|To|Cc|Date|Attachments): |\[Signature: ).*")
 _CONTINUES = re.compile(r"(?i)\s*(and|but|also|what about|how about)\b")
 
 
 @frozen
 class Hit:
-    """A part with its score, and those of its chunks by their `start`."""
+    """A part with its score, and those of its chunks by their `start`.
+
+    It has a `query` of its own if the question is about several subjects.
+    """
 
     part: Part
     score: float
     chunk_scores: dict[int, float]
+    also_in: tuple[str, ...] = ()
+    query: str | None = None
 
 
 @frozen(kw_only=True)
@@ -41,11 +50,17 @@ class Ranking:
     margin: float | None = None
     has_every_term: bool = False
     has_any_term: bool = False
+    is_row: bool = False
+    absent: tuple[str, ...] = ()
 
     @property
     def found(self) -> bool:
-        """What no reranker can judge passes, as does a chunk with every word of the question."""
-        return bool(self.hits) and (self.margin is None or self.margin >= 0 or self.has_every_term)
+        """What no reranker can judge passes, as does a chunk with every word of the question.
+
+        A reranker is made for prose, so for a table's rows half of the words are enough.
+        """
+        is_near = self.margin is None or self.margin >= 0 or self.has_every_term or self.is_row
+        return bool(self.hits) and is_near and not self.absent
 
 
 class Ranker:
@@ -66,14 +81,35 @@ class Ranker:
         """For the last of a conversation's questions, which may lean on an earlier one."""
         question, *earlier = reversed(questions)
         topic = next(filter(_stands_alone, earlier), None)
-        alone = self._rank(question, earlier, limit)
+        alone = self._for_each_subject(question, earlier, limit)
         if not topic or not _is_follow_up(alone):
             return alone
-        return self._rank(f"{topic} {question}", [topic], limit)
+        joined = self._rank(f"{topic} {question}", [topic], limit)
+        joined = evolve(joined, absent=tuple(name for name in joined.absent if name in question))
+        if not (joined.hits and any(texts_with(words.terms(question), [joined.hits[0].part.text]))):
+            return joined
+        # The topic has found the part. It would also bring back the last answer's quote.
+        return evolve(
+            joined, leader=self.passage(question, evolve(joined.hits[0], chunk_scores={}))
+        )
 
     def passage(self, query: str, hit: Hit, *, is_judged: bool = True) -> Passage:
         """Unless it `is_judged`, no reranker is asked for the quote, which is quicker."""
-        return self._quote(query, hit, is_judged=is_judged).as_passage(hit.score)
+        return _as_passage(self._quote(hit.query or query, hit, is_judged=is_judged), hit)
+
+    def _for_each_subject(self, question: str, earlier: Sequence[str], limit: int) -> Ranking:
+        """If each subject has a file of its own, their best parts take turns."""
+        each = [self._rank(own, earlier, limit) for own in one_for_each(question)]
+        files = {ranking.hits[0].part.source.path for ranking in each if ranking.found}
+        if not each or len(files) < len(each):
+            return self._rank(question, earlier, limit)
+        top = each[0].hits[0].score
+        scaled = (
+            [evolve(h, query=r.query, score=h.score * top / r.hits[0].score) for h in r.hits]
+            for r in each
+        )
+        hits = {hit.part.text: hit for turn in zip(*scaled, strict=False) for hit in turn}
+        return evolve(each[0], query=question, hits=tuple(hits.values())[:limit])
 
     def _quote(self, query: str, hit: Hit, *, is_judged: bool = True) -> Quote:
         judge = partial(self._judge, query) if is_judged else None
@@ -88,7 +124,7 @@ class Ranker:
         if not pool:
             return Ranking(query=query)
         pool, floor, verdicts = self._reranked(query, pool)
-        hits = _hits(pool)[:limit]
+        hits = _corrections_first(query, _hits(pool))[:limit]
         leader, margin = self._quote(query, hits[0]), None
         if floor is not None and None not in verdicts[:2]:
             best = max(score for score in (*verdicts, leader.confidence) if score is not None)
@@ -96,10 +132,13 @@ class Ranker:
         return Ranking(
             query=query,
             hits=tuple(hits),
-            leader=leader.as_passage(hits[0].score),
+            leader=_as_passage(leader, hits[0]),
             margin=margin,
             has_every_term=pool[0].has_every_term,
+            is_row=bool(pool[0].chunk.header)
+            and _has_half(words.terms(query), pool[0].chunk.labelled),
             has_any_term=has_any_term,
+            absent=() if margin is None else absent_from(_texts_of(pool), query),
         )
 
     def _candidates(
@@ -125,7 +164,7 @@ class Ranker:
         self, query: str, pool: list[Candidate]
     ) -> tuple[list[Candidate], float | None, list[float | None]]:
         """Also gives the floor of the first reranker that has one, with that reranker's scores."""
-        best = [candidate for candidate in pool if not candidate.is_contents][:_RERANKED]
+        best = [candidate for candidate in pool if not candidate.only_repeats][:_RERANKED]
         answers = self._providers.rerank(query, _as_read(query, best))
         gains = dict.fromkeys(map(id, best), 0.0)
         for reranker, scores in answers:
@@ -153,9 +192,41 @@ def _as_read(query: str, pool: Sequence[Candidate]) -> list[str]:
 def _hits(pool: Sequence[Candidate]) -> list[Hit]:
     hits: dict[int, Hit] = {}
     for each in pool:
-        hit = hits.setdefault(each.part_id, Hit(each.part, each.score, {}))
+        hit = hits.setdefault(each.part_id, Hit(each.part, each.score, {}, each.also_in))
         hit.chunk_scores[each.chunk.start] = each.score
     return list(hits.values())
+
+
+def _has_half(terms: Sequence[str], text: str) -> bool:
+    return 2 * sum(map(bool, texts_with(terms, [text]))) >= len(terms)
+
+
+def _as_passage(quote: Quote, hit: Hit) -> Passage:
+    return evolve(quote.as_passage(hit.score), also_in=hit.also_in or None)
+
+
+def _texts_of(pool: Sequence[Candidate]) -> list[str]:
+    return list({each.part_id: f"{each.part.context} {each.part.text}" for each in pool}.values())
+
+
+def _corrections_first(query: str, hits: list[Hit]) -> list[Hit]:
+    """A reply that quotes the best passage, and has words of its own on the matter, knows more."""
+    quoting = [hit for hit in hits[1:] if "\n>" in hit.part.text]
+    said = _new_words(hits[0].part) if quoting else ""
+    for hit in quoting:
+        quoted = "".join(c.text for c in chunks_of(hit.part.text, hit.part.context) if c.is_quoted)
+        repeats = said and "".join(said.split())[:_SAMPLE] in re.sub(r"[>\s]", "", quoted)
+        if repeats and any(texts_with(words.terms(query), [_new_words(hit.part)])):
+            return [
+                evolve(hit, score=hits[0].score),
+                *(other for other in hits if other is not hit),
+            ]
+    return hits
+
+
+def _new_words(part: Part) -> str:
+    """Of a message, without its headers and what it quotes."""
+    return _NOT_NEW.sub("", part.text).strip()
 
 
 def _stands_alone(question: str) -> bool:
@@ -169,8 +240,8 @@ def _is_follow_up(alone: Ranking) -> bool:
     if not _stands_alone(question):
         return True
     if alone.margin is None:
-        own = [f"{alone.hits[0].part.context} {alone.hits[0].part.text}"] if alone.hits else []
-        return 2 * sum(map(bool, texts_with(terms, own))) < len(terms)
+        own = (f"{hit.part.context} {hit.part.text}" for hit in alone.hits[:1])
+        return not _has_half(terms, "".join(own))
     if words.points_back(question):
         return alone.margin < _SURE
     return not alone.found and (len(terms) == 1 or bool(_CONTINUES.match(question)))

@@ -58,6 +58,7 @@ def search(
         collection=searched.name,
         found=ranking.found,
         passages=tuple(passages),
+        absent=ranking.absent,
         warnings=(*ranker.warnings, *about_files(searched, ranker.unread, first)),
     )
 

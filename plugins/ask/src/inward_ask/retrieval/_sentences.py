@@ -11,6 +11,7 @@ from inward_ask.collections._splitting import Span, cut, headings_in, row_ends, 
 from inward_ask.collections._tables import Table, Tables
 
 _BYTES = 350  # at which code and other text without full stops is cut
+_LISTING = re.compile(r"(?ms)^```.*?^```")
 _BOUNDARY = re.compile(
     r"""
     (?<!\b[A-Z]) (?<!\b(?:Dr|Mr|Ms|No|St|vs|cf)) (?<!\b(?:Mrs|e\.g|i\.e|Fig)) (?<!\n\d) (?<!^\d)
@@ -34,6 +35,10 @@ class Sentence(NamedTuple):
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def is_mail_header(self) -> bool:
+        return self.text.startswith("From: ") and "\n" in self.text
 
     @property
     def spelled_out(self) -> str:
@@ -62,6 +67,8 @@ def sentences_of(chunk: Chunk) -> Iterator[Sentence]:
         ends = set(row_ends(text, table, 0, len(text)))
     else:
         ends = {boundary.end() for boundary in _BOUNDARY.finditer(text)}
+    for listing in _LISTING.finditer(text):  # a command is quoted with all of its lines
+        ends = ends - set(range(listing.start() + 1, listing.end())) | {listing.end()}
     for heading in headings:
         ends = ends - set(range(heading.start, heading.end)) | {heading.start, heading.end}
     for span in map(Span._make, pairwise(sorted({0, *ends, len(text)}))):

@@ -1,0 +1,39 @@
+"""The particular things that an English question names."""
+
+import re
+from collections.abc import Sequence
+
+from inward_ask import _words as words
+from inward_ask._matching import texts_with
+
+_WORD = (
+    r"[A-Z][a-z]{2}[A-Za-z]*+"  # capitals all through may stand for words that the text spells out
+)
+_NAME = rf"\b{_WORD}(?:['\u2019]s)?\b"
+_NAMED = re.compile(rf"(?<=[\w,] ){_WORD}\b|\b(?:19|20)\d\d\b|\b\d+(?:\.\d+){{2,}}")
+_SEVERAL = re.compile(
+    rf"(?<=\w )(?:{_NAME}, ){{0,2}}{_NAME},? (?:and|or|vs\.?|versus) {_NAME}(?! [A-Z])"
+)
+_ENGLISH = re.compile(r"(?i)\b(what|how|who|when|where|which|why|the|of|does|did|is|are)\b")
+_LONGEST = 400  # characters; a longer text is pasted, and names much that is beside the point
+
+
+def absent_from(texts: Sequence[str], question: str) -> tuple[str, ...]:
+    """The question's names, years and versions that none of the texts has."""
+    if len(question) > _LONGEST or not _ENGLISH.search(question) or _is_in_title_case(question):
+        return ()
+    named = {name: terms[0] for name in _NAMED.findall(question) if (terms := words.terms(name))}
+    holders = texts_with(list(named.values()), texts) if named else []
+    return tuple(name for name, own in zip(named, holders, strict=True) if not own)
+
+
+def one_for_each(question: str) -> list[str]:
+    """Of "What did Ada and Bob earn?", a question about Ada and one about Bob. Else nothing."""
+    if len(question) > _LONGEST or not (several := _SEVERAL.search(question)):
+        return []
+    before, after = question[: several.start()], question[several.end() :].replace(" each ", " ")
+    return [f"{before}{name}{after}" for name in re.findall(_NAME, several[0])]
+
+
+def _is_in_title_case(question: str) -> bool:
+    return bool(re.search(r"\w (The|Is|Are|Was|Does|Did|Do)\b", question))

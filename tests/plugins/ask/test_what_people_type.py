@@ -1,0 +1,83 @@
+"""By words alone. What needs the reranker is with the search plugin's tests."""
+
+import pytest
+
+import inward_ask
+from inward_ask.retrieval import search
+from support.folders import write
+
+FILLER = "".join(
+    f"## Week {n}\n\n{'We looked at the hull and wrote down the weather. ' * 20}\n\n"
+    for n in range(5)
+)
+
+
+@pytest.fixture
+def found(make_kernel, tmp_path):
+    def run(files, query, **options):
+        folder = write(tmp_path / "docs", files)
+        return search(make_kernel(inward_ask), query, source=folder, **options).passages
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("query", "wrong", "right"),
+    [
+        ("3.1.2", "Release 3.2.1 has 1 fix, for 2 of 3.", "The release 3.1.2 repairs the export."),
+        ("Who has 10.0.3.12?", "Who has 10.0.12.3?", "node4 is at 10.0.3.12"),
+        ("on 2031-05-04", "On 2031-04-05 it rained.", "It was dry on 2031-05-04, all day long."),
+        ("mail to jo@example.org", "Mail to jo: see example.org.", "Write to jo@example.org."),
+        ("what does -D do", "-d deletes a branch.", "-D deletes any branch, merged or not."),
+        ("--force", "Force, force and force again.", "With --force it asks nothing."),
+        ('"red boat"', "The boat is red, a red red hull.", "We have sold the red boat at last."),
+        ("retry failed uploads", "// Shows the uploads.", "function retryFailedUploads(q) {}"),
+    ],
+)
+def test_exact_things_match_exactly(found, query, wrong, right):
+    assert found({"a.txt": wrong, "b.txt": right}, query)[0].text == right
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "---\naliases: [the ketch, Bluebell]\n---\n# Our boat\n\n",
+        "---\naliases:\n  - the ketch\n  - 'Bluebell'\ntags: [a]\n---\n",
+        "# Bluebell\n\n# Upkeep\n\n",
+        "# Boats\n\nOurs.\n\nBluebell\n========\n\n",
+    ],
+    ids=["aliases", "aliases as a list", "title", "outer heading"],
+)
+def test_a_chunk_is_found_by_what_its_document_is_about(found, opening):
+    ending = "## Insurance\n\nThe policy costs {} euros a year."
+    files = {
+        "1.md": f"# Van\n\n{FILLER}{ending.format(300)}",
+        "2.md": opening + FILLER + ending.format(640),
+    }
+    assert "640 euros" in found(files, "What does the insurance for Bluebell cost?")[0].quote
+
+
+def test_copies_count_once_and_name_their_other_places(found, tmp_path):
+    files = {f"{n}/rules.md": "Guests may park in the yard." for n in range(5)}
+    first, second = found(
+        files | {"extra.md": "Other guests park on Mill Lane."}, "Where may guests park?"
+    )
+    assert sorted([first.path, *first.also_in]) == [str(tmp_path / "docs" / name) for name in files]
+    assert (second.text, second.also_in) == ("Other guests park on Mill Lane.", None)
+
+
+def test_a_question_about_two_subjects_gets_a_passage_for_each(found):
+    files = {
+        f"tern{n}.md": f"Tern spent {n} on rope, and Tern did spend more on rope." for n in range(4)
+    }
+    files["gull.md"] = "Gull reports on many things this year. It did spend 9 on rope."
+    first, second = found(files, "What did Tern and Gull each spend on rope?", limit=2)
+    assert (first.text[:4], second.text[:4]) == ("Tern", "Gull")
+
+
+def test_a_command_is_quoted_with_all_of_its_lines(found):
+    listing = "```\ngit stash. Then\n\ngit pull --rebase\n```"
+    assert (
+        listing
+        in found({"a.md": f"To update, use this:\n\n{listing}\n\nDone."}, "git pull")[0].quote
+    )
