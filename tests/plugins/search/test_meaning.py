@@ -180,6 +180,7 @@ def test_a_model_in_bfloat16_with_the_former_names_finds_the_same(with_search, d
         ("What was Gull's revenue in 2031?", "Gull"),
         ("What was Tern's revenue in 2035?", "2035"),
         ("What was Tern's revenue in 2031?", None),
+        ("What was the revenue of Tern Shipping in 2031?", None),
     ],
 )
 def test_a_name_or_year_that_no_passage_has_is_the_reason(kernel, docs, question, absent):

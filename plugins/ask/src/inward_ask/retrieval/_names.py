@@ -10,7 +10,7 @@ _WORD = (
     r"[A-Z][a-z]{2}[A-Za-z]*+"  # capitals all through may stand for words that the text spells out
 )
 _NAME = rf"\b{_WORD}(?:['\u2019]s)?\b"
-_NAMED = re.compile(rf"(?<=[\w,] ){_WORD}\b|\b(?:19|20)\d\d\b|\b\d+(?:\.\d+){{2,}}")
+_NAMED = re.compile(rf"(?<=[\w,] ){_WORD}(?: {_WORD})*\b|\b(?:19|20)\d\d\b|\b\d+(?:\.\d+){{2,}}")
 _SEVERAL = re.compile(
     rf"(?<=\w )(?:{_NAME}, ){{0,2}}{_NAME},? (?:and|or|vs\.?|versus) {_NAME}(?! [A-Z])"
 )
@@ -19,10 +19,14 @@ _LONGEST = 400  # characters; a longer text is pasted, and names much that is be
 
 
 def absent_from(texts: Sequence[str], question: str) -> tuple[str, ...]:
-    """The question's names, years and versions that none of the texts has."""
+    """The question's names, years and versions that none of the texts has.
+
+    One word of a name is enough, since a speech says "the President" and not who that is.
+    """
     if len(question) > _LONGEST or not _ENGLISH.search(question) or _is_in_title_case(question):
         return ()
-    named = {name: terms[0] for name in _NAMED.findall(question) if (terms := words.terms(name))}
+    found = {name: words.terms(name) for name in _NAMED.findall(question)}
+    named = {name: words.any_of(terms) for name, terms in found.items() if terms}
     holders = texts_with(list(named.values()), texts) if named else []
     return tuple(name for name, own in zip(named, holders, strict=True) if not own)
 
