@@ -57,7 +57,8 @@ def test_in_a_folder_a_source_from_ocr_says_so_and_a_landscape_is_no_loss(
     make_kernel, scan, tmp_path
 ):
     (folder := tmp_path / "folder").mkdir()
-    drawn(folder / "mixed.pdf", TYPED, [scan()], TYPED)
+    last = column(50, "The keeper of the lighthouse lives ashore.")
+    drawn(folder / "mixed.pdf", TYPED, [scan()], last)
     Image.linear_gradient("L").save(folder / "sky.png")
     kernel = make_kernel(inward_documents, inward_ask)
     gate, lighthouse = (search(kernel, word, source=folder) for word in ("gate", "lighthouse"))
