@@ -63,9 +63,8 @@ def own_plugins() -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     with suppress(metadata.PackageNotFoundError):
         for requirement in metadata.requires("inward") or ():
-            if (name := re.match(r"inward-(([a-z-]+)(\[\w+\])?)", requirement)) and name[
-                2
-            ] != "core":
+            name = re.match(r"inward-(([a-z-]+)(\[\w+\])?)", requirement)
+            if name and name[2] != "core":
                 found[name[2]] = found[f"inward-{name[2]}"] = [name[2]]
                 extra = re.search(r"extra == .([a-z-]+)", requirement)
                 if extra and extra[1] != name[1]:

@@ -182,10 +182,8 @@ class Document:
     def _read_once(self, reader: DocumentReader) -> DocumentText:
         if not self._may_cache:
             return self._read_with(reader)
-        suffix, encoding = (
-            Path(self._inside[0]).suffix.lower(),
-            reader.takes_encoding and self.encoding,
-        )
+        suffix = Path(self._inside[0]).suffix.lower()
+        encoding = reader.takes_encoding and self.encoding
         # Any reader may be asked for its attachments.
         involved = self._providers if reader.takes_reading else []
         versions = [

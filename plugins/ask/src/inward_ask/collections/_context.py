@@ -25,9 +25,8 @@ class Context(NamedTuple):
     @classmethod
     def parse(cls, stored: str) -> Self:
         """An earlier release kept only the first two lines."""
-        name, heading, about, *outer = [*(lines := stored.split("\n")), "", ""][
-            : max(3, len(lines))
-        ]
+        name, heading, *more = stored.split("\n") if "\n" in stored else (stored, "")
+        about, *outer = more or [""]
         outline = tuple((int(line[0]), line[1:]) for line in outer)
         return cls(name, about, outline or ((1, heading),) * bool(heading))
 

@@ -44,8 +44,6 @@ def _placed(
         context, seen = context.after(headings[seen:above]), above
         heading = context.heading or None
         lines, pages = ((first, number) if mark == own else None for own in "\n\f")
-        source, header = (
-            evolve(origin, lines=lines, pages=pages, heading=heading),
-            tables.header_for(start),
-        )
+        source = evolve(origin, lines=lines, pages=pages, heading=heading)
+        header = tables.header_for(start)
         yield Part(source, header + text[start:end], str(context), lead=len(header))

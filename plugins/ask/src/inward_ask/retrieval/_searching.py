@@ -83,10 +83,8 @@ def surroundings(
             "That is too far to read on at once.",
             recovery=f"Ask for 0 to {_FARTHEST} parts a side.",
         )
-    searched, wanted = (
-        _collection_of(kernel, source, collection, inward.no_progress),
-        " ".join(quote.split()),
-    )
+    searched = _collection_of(kernel, source, collection, inward.no_progress)
+    wanted = " ".join(quote.split())
 
     def around(index: Index) -> list[Part]:
         ids = index.parts_by_file().get(path, [])

@@ -37,6 +37,12 @@ class Letter:
     warnings: list[str] = field(factory=list)
     is_encrypted: bool = False
 
+    def extend(self, other: "Letter") -> None:
+        self.texts += other.texts
+        self.attachments += other.attachments
+        self.warnings += other.warnings
+        self.is_encrypted |= other.is_encrypted
+
 
 def parsed(content: bytes) -> Message:
     return message_from_bytes(content.lstrip(), policy=_POLICY)
@@ -88,8 +94,9 @@ def _take(part: Message, letter: Letter, decode: Decode) -> None:
                 content = b64decode(content)
             letter.attachments.append((f"{name}.eml", content))
             return
-        if kind == "multipart/alternative":
-            children = [_fullest(children, decode)] if children else []
+        if kind == "multipart/alternative" and children:
+            letter.extend(_fullest(children, decode))
+            return
         for child in children:
             _take(child, letter, decode)
     elif kind in ("text/plain", "text/html", "text/calendar") and not name:
@@ -102,13 +109,15 @@ def _take(part: Message, letter: Letter, decode: Decode) -> None:
         letter.attachments.append((name + (suffix or ""), content))
 
 
-def _fullest(forms: list[Message], decode: Decode) -> Message:
-    """The last that says anything."""
+def _fullest(forms: list[Message], decode: Decode) -> Letter:
+    """What the last of them holds that says anything, or else the very last."""
+    tried = []
     for form in reversed(forms):
-        _take(form, trial := Letter("", {}), decode)
-        if any(trial.texts) and form.get_content_type() != "text/calendar":
-            return form
-    return forms[-1]
+        _take(form, held := Letter("", {}), decode)
+        if any(held.texts) and form.get_content_type() != "text/calendar":
+            return held
+        tried.append(held)
+    return tried[0]
 
 
 def _is_trimming(part: Message, content: bytes) -> bool:

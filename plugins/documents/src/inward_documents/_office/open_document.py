@@ -48,7 +48,7 @@ def _insert_comments(root: Element, done: Amendments) -> None:
     for note in named(root, "annotation"):
         author = next((creator.text for creator in named(note, "creator")), None)
         said = comment(" ".join(map(_text_of, find(note, ".//text:p"))), author)
-        if beside := find(note, "parent::text:p | parent::text:h | parent::text:span"):
+        if find(note, "parent::text:p | parent::text:h | parent::text:span"):
             note.replace_with(Text(f" {said} "))
         elif beside := find(note, "parent::table:table-cell[@office:value-type='string']/text:p"):
             beside[-1].append(Text(f" {said}"))

@@ -70,11 +70,12 @@ def _read_archive(archive: Archive) -> DocumentText:
         return book.read(archive)
     if "xl/workbook.xml" in archive.names:
         return workbook.read(archive)
-    kind = _kind_of(archive.path, archive.repacked({}))
-    if amend := _AMENDERS.get(kind or ""):
-        done = amend(archive)
-        return _converted(archive.path, archive.repacked(done.changed), kind, done)
-    return _converted(archive.path, archive.repacked({}), kind, Amendments())
+    kind = _kind_of(archive.path, content := archive.repacked({}))
+    amend = _AMENDERS.get(kind or "")
+    done = amend(archive) if amend else Amendments()
+    if done.changed:
+        content = archive.repacked(done.changed)
+    return _converted(archive.path, content, kind, done)
 
 
 def _read_unpacked(path: Path) -> DocumentText:

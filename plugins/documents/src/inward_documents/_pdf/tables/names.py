@@ -54,7 +54,8 @@ def names_of(
                 spans |= {home: span} if span != home else {}
             for index in homes[number]:
                 stacks[index][row.top] = cell.text
-    return None if _is_muddled(names()) else names()
+    complete = names()
+    return None if _is_muddled(complete) else complete
 
 
 def _repeats_dates(row: Row) -> bool:
