@@ -70,7 +70,7 @@ def test_no_step_of_the_answering_path_knows_another():
     inside = [
         (own[1], to[-1]) for own, to in imports_inside_ask() if own[0] == to[0] == "_pipeline"
     ]
-    assert {own for own, to in inside if to in STEPS} == {"__init__"}
+    assert {own for own, to in inside if to in STEPS} == {"path"}
     assert {to for _, to in inside} >= STEPS
 
 
@@ -142,3 +142,30 @@ def test_core_knows_no_plugin_by_name():
         ("_runtime.py", "assistant"),  # a role
         ("_tool.py", "mcp"),  # the protocol
     }
+
+
+def test_a_package_is_imported_before_its_modules():
+    """Python locks a module and then its package, and an `__init__` locks them the other way round.
+
+    So two threads can deadlock. A distribution's top package is there before any thread starts.
+    """
+    modules = {
+        ".".join(path.relative_to(src).with_suffix("").parts): path
+        for src in [ROOT / "core" / "src", *ROOT.glob("plugins/*/src")]
+        for path in src.rglob("*.py")
+    }
+    eager = {
+        package
+        for name, path in modules.items()
+        if "." in (package := name.removesuffix(".__init__")) != name
+        and any(module.startswith(f"{package}.") for module, _ in imports_of(path))
+    }
+    too_soon = set()
+    for name, path in modules.items():
+        imported = {package for package in eager if name.startswith(f"{package}.")}
+        for module, _ in own_imports_of(path):
+            if any(module.startswith(f"{package}.") for package in eager - imported):
+                too_soon.add((name, module))
+            imported.add(module)
+    assert "inward.storage" in eager
+    assert too_soon == set()

@@ -3,6 +3,8 @@ import pickle
 import sys
 import threading
 import types
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import attrs
 import pytest
@@ -11,7 +13,7 @@ import inward
 from inward import Sensor
 from inward.conditions import as_record, sense
 from inward.storage import NewerFormatError
-from support import plugin, problems
+from support import plugin, problems, wait_until
 
 
 def constant(name, value, **options):
@@ -192,3 +194,14 @@ def test_a_second_hook_for_one_kind_fails_its_plugin(make_kernel):
 def test_an_error_can_leave_a_process_pool(error):
     copy = pickle.loads(pickle.dumps(error))
     assert (type(copy), copy.as_data()) == (type(error), error.as_data())
+
+
+def test_a_deferred_function_waits_for_the_thread_that_imports_its_package(tmp_path, monkeypatch):
+    (package := tmp_path / "slow_package").mkdir()
+    (package / "inner.py").write_text("import sys; value = lambda: sys.modules[__package__].LAST")
+    (package / "__init__.py").write_text("import time; time.sleep(0.2); LAST = 7")
+    monkeypatch.syspath_prepend(tmp_path)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(import_module, "slow_package")
+        wait_until(lambda: "slow_package" in sys.modules)
+        assert inward.deferred("slow_package.inner:value")() == 7

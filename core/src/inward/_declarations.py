@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import astuple, field, frozen
@@ -12,6 +11,7 @@ from attrs.converters import optional
 from attrs.validators import deep_iterable, ge, in_, instance_of, le, matches_re
 
 from inward._parameters import DeclaredParams, as_params
+from inward._support.references import resolve
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
@@ -45,7 +45,7 @@ class Deferred:
     reference: str
 
     def __call__(self, *args: object, **keywords: object) -> Any:
-        return resolve_name(self.reference)(*args, **keywords)
+        return resolve(self.reference)(*args, **keywords)
 
 
 def deferred(value: Callable[..., Any] | str) -> Callable[..., Any]:
@@ -87,7 +87,7 @@ class Declaration:
         """Import each `"module:attribute"` function now, so that a wrong one raises."""
         for value in astuple(self, recurse=False):
             if isinstance(value, Deferred):
-                resolve_name(value.reference)
+                resolve(value.reference)
 
     def try_out(self, context: Context) -> str | None:
         """For `inward plugins check`: use the declaration once, and say what came of it.

@@ -19,8 +19,8 @@ import pytest
 from attrs import frozen
 
 from inward._kernel import Kernel
+from inward.cli import Output
 from inward.cli._builtins import CORE
-from inward.cli._invocation import Output
 from inward.cli._main import run_arguments
 
 __all__ = [

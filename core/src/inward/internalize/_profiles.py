@@ -12,7 +12,6 @@ from importlib.util import find_spec
 from inspect import signature
 from itertools import pairwise
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from inward._absences import how_to_get
@@ -20,6 +19,7 @@ from inward._declarations import Deferred, ModelResolver, Profile
 from inward._errors import InwardError, UsageError, describe, expect
 from inward._kernel import Kernel
 from inward._parameters import DeclaredParams
+from inward._support.references import resolve
 from inward._values import Model, Program, Progress, no_progress
 from inward.internalize._errors import CREATE_AGAIN, ModelChangedError, ModelError, ProfileError
 from inward.internalize._layout import check_name
@@ -154,7 +154,7 @@ def load_runtime(kernel: Kernel, profile: Profile, model: Model) -> AbstractCont
             code="E_NO_RUNTIME",
         )
     with blaming(f"profile {profile.name}"):
-        function = resolve_name(load.reference) if isinstance(load, Deferred) else load
+        function = resolve(load.reference) if isinstance(load, Deferred) else load
         # With a default it may well mean something else, such as the length of the window.
         wanted = list(signature(function).parameters.values())[1:]
         if any(p.name == "context" and p.default is p.empty for p in wanted):

@@ -12,7 +12,6 @@ from inward import internalize
 from inward.documents import Document
 from inward.internalize import Artifact, Message, Options, Runtime
 from inward.runs import new_run_id
-from inward_ask import _pipeline
 from inward_ask._events import Ending, Events, Text, as_strings
 from inward_ask._handover import Handover, stand_in
 from inward_ask._leasing import lease_best
@@ -21,6 +20,7 @@ from inward_ask._pipeline.check import check
 from inward_ask._pipeline.generate import Claim, generate_batch, mounted
 from inward_ask._pipeline.lease import DocumentTooLongError, Leased
 from inward_ask._pipeline.model import ModelResponder, relayed
+from inward_ask._pipeline.path import answer
 from inward_ask._recording import recorded
 from inward_ask._request import Request, check_length
 from inward_ask._subjects import Subject, as_collection, request_about, subject_of
@@ -187,7 +187,7 @@ class Host:
         server = stand_in(kernel) if self._use_server else None
         model = ModelResponder(kernel, request, subject, self._runtimes, server)
         try:
-            with closing(_pipeline.answer(kernel, request, subject, model, progress)) as events:
+            with closing(answer(kernel, request, subject, model, progress)) as events:
                 while isinstance(event := next(events), Text):
                     yield event
             yield evolve(event, profile=recipe.profile.name, model=recipe.model.name)

@@ -5,7 +5,7 @@ from blake3 import blake3
 
 import inward
 from inward.internalize import Artifact
-from inward.storage import write_file
+from inward.storage import locked, write_file
 from inward_share._artifacts import describe
 from inward_share._parcels import Label, wrap
 from inward_share._store import Store
@@ -33,9 +33,11 @@ def push(
     entry, files = describe(artifact, key)
     signer, size, chunks = wrap(kernel, Label(artifacts=(entry,)), files)
     store.prepare()
-    there = {(stored.key, stored.signer, stored.size_bytes) for stored in store.related(key)}
-    if uploads := force or (key, signer, size) not in there:
-        store.put(key, signer, chunks)
+    # Only this home writes this object, and not every store bears two uploads of one at once.
+    with locked(kernel.home / "share" / f"{key}.lock"):
+        there = {(stored.key, stored.signer, stored.size_bytes) for stored in store.related(key)}
+        if uploads := force or (key, signer, size) not in there:
+            store.put(key, signer, chunks)
     return Pushed(
         artifact_id=artifact.id, key=key, signer=signer, size_bytes=size, uploaded=uploads
     )

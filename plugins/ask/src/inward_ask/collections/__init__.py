@@ -3,21 +3,21 @@
 from typing import TYPE_CHECKING
 
 import inward
-from inward_ask._passages import Source
-from inward_ask.collections._building import BuildResult, Estimate, build
-from inward_ask.collections._catalog import (
-    add,
-    find,
-    for_sources,
-    list_collections,
-    remove,
-)
-from inward_ask.collections._definition import Collection, CollectionError
-from inward_ask.collections._index import Contents, Part
-from inward_ask.collections._indexing import contents
-from inward_ask.collections._moving import pack, part_documents, unpack
 
 if TYPE_CHECKING:
+    from inward_ask._passages import Source
+    from inward_ask.collections._building import BuildResult, Estimate, build
+    from inward_ask.collections._catalog import (
+        add,
+        find,
+        for_sources,
+        list_collections,
+        remove,
+    )
+    from inward_ask.collections._definition import Collection, CollectionError
+    from inward_ask.collections._index import Contents, Part
+    from inward_ask.collections._indexing import contents
+    from inward_ask.collections._moving import pack, part_documents, unpack
     from inward_ask.retrieval._searching import pick
 
 __all__ = [
@@ -40,4 +40,7 @@ __all__ = [
     "remove",
     "unpack",
 ]
-__getattr__ = inward.lazy_exports(["pick"], "inward_ask.retrieval._searching")
+_MODULES = "definition", "index", "indexing", "catalog", "building", "moving"
+__getattr__ = inward.lazy_exports(
+    __all__, *(f"{__name__}._{name}" for name in _MODULES), "inward_ask.retrieval._searching"
+)
