@@ -109,9 +109,9 @@ def answering(kernel, collection, questions):
     return score
 
 
-def made_up_collection(kernel, scratch, megabytes):
+def made_up_collection(kernel, scratch, name, files, size):
     """Random vectors stand in for those of the made-up words, which would take hours."""
-    folder = write_prose(scratch / f"{megabytes}mb", 100, megabytes * 10_000)
+    folder = write_prose(scratch / name, files, size)
     (handbook := folder / "handbook.md").write_text(HANDBOOK.read_text())
     small = collections.add(kernel, "handbook", [handbook])
     prepare(kernel, small)
@@ -125,8 +125,16 @@ def made_up_collection(kernel, scratch, megabytes):
     return collection
 
 
+def searching(kernel, collection):
+    """With words of the prose at their own frequencies, and never the same question twice."""
+    dice, words = random.Random(0), (collection.paths[0] / "0.md").read_text().split()
+    return lambda: search(
+        kernel, f"What about {' '.join(dice.sample(words, 4))}?", collection=collection.name
+    )
+
+
 def speed(kernel, scratch):
-    made = {size: made_up_collection(kernel, scratch, size) for size in (1, 10, 100)}
+    made = {n: made_up_collection(kernel, scratch, f"{n}mb", 100, n * 10_000) for n in (1, 10, 100)}
     cli, fixed = Cli(kernel.home, scratch), ("--max-tokens=20", QUESTION)
     whole, single = compare(
         lambda: cli("ask", "--collection=1mb", *fixed),
@@ -136,16 +144,17 @@ def speed(kernel, scratch):
     detail = f"{whole:.2f} s, {single:.2f} s"
     report("a whole ask on 1 MB, over one document", whole / single, detail, at_most=2)
 
-    def searching(collection):
-        """With words of the prose at their own frequencies, and never the same question twice."""
-        dice, words = random.Random(0), (collection.paths[0] / "0.md").read_text().split()
-        return lambda: search(
-            kernel, f"What about {' '.join(dice.sample(words, 4))}?", collection=collection.name
-        )
-
-    seconds = compare(*map(searching, made.values()), rounds=15)
+    seconds = compare(*(searching(kernel, each) for each in made.values()), rounds=15)
     detail = ", ".join(f"{size} MB: {s:.2f} s" for size, s in zip(made, seconds, strict=True))
     report("a search of 100 MB, over 1 MB", seconds[-1] / seconds[0], detail, at_most=100)
+
+
+def many_files(kernel, scratch):
+    made = [made_up_collection(kernel, scratch, f"{n}files", n, 700) for n in (2_000, 20_000)]
+    few, many = compare(*(searching(kernel, each) for each in made), rounds=15)
+    report(
+        "a search of 20,000 files, over 2,000", many / few, f"{many:.2f} s, {few:.2f} s", at_most=2
+    )
 
 
 if __name__ == "__main__":
@@ -161,3 +170,4 @@ if __name__ == "__main__":
             answering(kernel, *articles)
         if not (sets or squad):
             speed(kernel, scratch)
+            many_files(kernel, scratch)

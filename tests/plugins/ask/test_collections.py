@@ -298,9 +298,8 @@ def test_the_commands(with_examples, docs):
         [backups, bees, "ripe", "honey"],
     ):
         answer = cli("ask", *quoting, "--format=json", "--source", *words).json
-        assert answer["sources"] == [
-            {"path": str(bees), "lines": [3, 4], "quote": FILES["garden/bees.txt"].strip()}
-        ]
+        place = {"path": str(bees), "lines": [3, 4], "quote_lines": [3, 4]}
+        assert answer["sources"] == [place | {"quote": FILES["garden/bees.txt"].strip()}]
     for question in ("Why not?", "Why?"):
         assert (
             "typo.md" in cli("ask", *quoting, "--source", bees, "typo.md", question, code=1).stderr

@@ -57,3 +57,26 @@ def test_an_edit_to_one_paragraph_makes_at_most_two_new_parts(between, space, st
         paragraphs[at : at + 1] = dice.choice(edits)
         earlier, found = found, parts(between.join(paragraphs), 2400, found)
         assert len(set(found) - set(earlier)) <= 2 + (between != "\n\n")  # it may span two parts
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "Sales\n\n(in millions)\n\n| a | b |\n| - | - |\n" + "| depot | 12 |\n" * 20,
+        "Run these:\n\n```\n" + "make all\n\n# then\n" * 20 + "```",
+    ],
+    ids=["table", "code"],
+)
+def test_a_table_or_code_stays_whole_and_with_what_introduces_it(whole):
+    paragraph = "Words and more words. " * 5 + "\n\n"
+    for count in range(3, 16):
+        text = f"{paragraph * count}{whole}\n\n{paragraph * 12}"
+        assert any(whole.strip() in part for part in parts(text)), count
+
+
+def test_a_definition_keeps_its_further_paragraphs():
+    entries = (
+        f"--option-{n}: {'It does a thing. ' * 5}" + "\n\nNote that it does more." * (n % 2)
+        for n in range(90)
+    )
+    assert {part[:9] for part in parts("\n\n".join(entries))} == {"--option-"}

@@ -81,3 +81,37 @@ def test_a_command_is_quoted_with_all_of_its_lines(found):
         listing
         in found({"a.md": f"To update, use this:\n\n{listing}\n\nDone."}, "git pull")[0].quote
     )
+
+
+OPTIONS = """## Options
+
+-f, --force: Reset the branch. It may exist already. Work is lost. Old commits become unreachable.
+
+-m, --move: Move/rename a branch, together with its reflog.
+
+-M: Shortcut for --move --force.
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "line"), [("rename a branch", 5), ("which commits become unreachable", 3)]
+)
+def test_an_option_is_quoted_with_its_description_and_no_other(found, query, line):
+    [passage] = found({"manual.md": OPTIONS}, query)
+    assert (passage.quote, passage.quote_lines) == (OPTIONS.splitlines()[line - 1], (line, line))
+    assert (passage.lines, str(passage.source)[-6:]) == ((1, 7), f"line {line}")
+
+
+def test_a_command_is_quoted_with_all_of_its_lines(found):
+    lines = "".join(f"tool step --number {n}. Done\n\n# and then\n" for n in range(14))
+    example = f"To rewind the tape, do this.\n\n```\n{lines}```"
+    [passage] = found({"manual.md": f"Tapes are long.\n\n{example}\n\nThe end."}, "rewind")
+    assert passage.quote == example
+
+
+def test_a_row_far_down_a_table_has_its_header_its_unit_and_its_line(found):
+    rows = "".join(f"| Depot {n} | {n + 4662} |\n" for n in range(900))
+    text = f"Sales by depot\n\n(in millions)\n\n| place | sales |\n| --- | --- |\n{rows}"
+    passage = found({"report.md": text}, "depot 777")[0]
+    assert (passage.quote, passage.quote_lines) == ("| Depot 777 | 5439 |", (784, 784))
+    assert (passage.table_header, passage.table_unit) == ("| place | sales |", "(in millions)")

@@ -15,9 +15,16 @@ def shared_home(tmp_path_factory):
 @pytest.fixture
 def with_search(shared_home, quotes):
     plugins = [inward_ask, inward_models, inward_search, quotes]
+    english = {"multilingual_embedder": "", "multilingual_reranker": ""}
     return lambda *more, **settings: inward.Kernel(
-        [*plugins, *more], home=shared_home, config={"search": settings}
+        [*plugins, *more], home=shared_home, config={"search": english | settings}
     )
+
+
+@pytest.fixture
+def by_default(shared_home, quotes):
+    """With the multilingual models too."""
+    return inward.Kernel([inward_ask, inward_models, inward_search, quotes], home=shared_home)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from inward_ask import ask, collections
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.retrieval import prepare, search
 from inward_ask.retrieval._ranking import Ranker
-from inward_search import _meaning
+from inward_search import _embedding
 from inward_search._settings import DEFAULT_EMBEDDER
 from support import flip_byte
 from support.folders import write
@@ -37,9 +37,9 @@ def docs(tmp_path):
 @pytest.fixture
 def embedded(monkeypatch):
     """The texts of the chunks that the model has embedded."""
-    texts, original = [], _meaning._Embedder._of_chunk
+    texts, original = [], _embedding.Embedder._of_chunk
     monkeypatch.setattr(
-        _meaning._Embedder, "_of_chunk", lambda self, t: texts.append(t) or original(self, t)
+        _embedding.Embedder, "_of_chunk", lambda self, t: texts.append(t) or original(self, t)
     )
     return texts
 
@@ -98,8 +98,8 @@ def test_only_what_has_changed_is_embedded_again(kernel, docs, embedded):
 
 
 def test_a_large_folder_is_not_waited_for_and_says_so(kernel, docs, embedded, monkeypatch):
-    monkeypatch.setattr(_meaning, "WAITED_FOR", 20)
-    monkeypatch.setattr(_meaning, "_SLICE", 10)
+    monkeypatch.setattr(_embedding, "WAITED_FOR", 20)
+    monkeypatch.setattr(_embedding, "_SLICE", 10)
     result = search(kernel, "Where are automobiles left?", source=write(docs, notes(35)))
     assert (result.passages[0].quote, len(embedded)) == (FILES["b.txt"], 10)
     assert result.warnings[0].startswith("Only 25% of ")
@@ -112,7 +112,7 @@ def test_after_an_interruption_only_the_rest_is_embedded(kernel, docs, embedded,
         if unit == "chunks" and done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(_meaning, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr(_embedding, "_SAVE_SECONDS", 0)
     collection = collections.for_sources(kernel, [write(docs, notes(45))])
     with pytest.raises(KeyboardInterrupt):
         prepare(kernel, collection, progress=interrupt)

@@ -126,7 +126,7 @@ def draw_source(source: Source, question: str, *, score: float | None = None) ->
     quote = draw.text(said if "```" in said else " ".join(said.split()))
     for start, end in matched_spans(terms(question), quote.plain):
         quote.stylize("bold yellow", start, end)
-    header = [draw.text((source.table_header, "dim"))] if source.table_header else []
+    header = [draw.text((t, "dim")) for t in (source.table_unit, source.table_header) if t]
     also_in = ", ".join(map(_near, source.also_in or ()))
     copies = [draw.text((f"Also in {also_in:.300}", "dim"))] if also_in else []
     return draw.stack(

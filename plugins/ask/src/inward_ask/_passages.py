@@ -14,7 +14,8 @@ class Source:
     """Where a part stands: its first and last line or page, and the heading above it.
 
     In an answer it has the `quote` that bears on the question, word for word from the file, and
-    the heading is the one above that. A quoted row has its `table_header`.
+    the heading is the one above that. `quote_lines` or `quote_pages` say where the quote itself
+    stands. A quoted row has its `table_header`, and any `table_unit` such as "(in millions)".
 
     `inside` names the attachment that it is from, the outermost first. `ocr` is true for a text
     that was recognized in a picture. `also_in` has the other files with the very same part.
@@ -31,10 +32,18 @@ class Source:
     also_in: tuple[str, ...] | None = field(
         default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False
     )
+    quote_lines: tuple[int, ...] | None = field(
+        default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False
+    )
+    quote_pages: tuple[int, ...] | None = field(
+        default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False
+    )
+    table_unit: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
 
     def __str__(self) -> str:
         place = " \u203a ".join((self.path, *(self.inside or ())))
-        unit, span = ("page", self.pages) if self.pages else ("line", self.lines)
+        pages, lines = self.quote_pages or self.pages, self.quote_lines or self.lines
+        unit, span = ("page", pages) if pages else ("line", lines)
         if span:
             first, last = span
             place += f", {unit} {first}" if first == last else f", {unit}s {first}-{last}"
@@ -49,7 +58,7 @@ class Passage:
 
     `quote` is the sentence or two of its `text` that bear on the query, and `heading` the one above
     them. A quoted row has its `table_header`. A `score` compares only with the others of the same
-    search. `inside` and `ocr` are as in a `Source`, and so is `also_in`.
+    search. The other fields are as in a `Source`.
     """
 
     path: str
@@ -63,6 +72,9 @@ class Passage:
     inside: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
     ocr: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
     also_in: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    quote_lines: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    quote_pages: tuple[int, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    table_unit: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
     @property
     def source(self) -> Source:
@@ -75,6 +87,9 @@ class Passage:
             inside=self.inside,
             ocr=self.ocr,
             also_in=self.also_in,
+            quote_lines=self.quote_lines,
+            quote_pages=self.quote_pages,
+            table_unit=self.table_unit,
         )
 
 

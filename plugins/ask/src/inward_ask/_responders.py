@@ -11,7 +11,7 @@ from inward_ask import _words as words
 from inward_ask._defaults import Settings
 from inward_ask._events import Reply
 from inward_ask._matching import texts_with
-from inward_ask._passages import Passage
+from inward_ask._passages import Passage, Source
 from inward_ask._pipeline.evidence import Evidence
 from inward_ask._request import Request
 from inward_ask.collections import Collection, Part
@@ -141,7 +141,7 @@ def _openings(evidence: Evidence, collection: Collection) -> Evidence | Reply:
 
 
 def _drawn_on(evidence: Evidence, given: Sequence[Passage]) -> str:
-    places = (str(evolve(passage.source, path=evidence.name_of(passage))) for passage in given)
+    places = (str(Source(evidence.name_of(p), p.lines, p.pages, p.heading)) for p in given)
     return f"This draws only on: {'; '.join(places)}."
 
 

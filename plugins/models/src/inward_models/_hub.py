@@ -22,6 +22,13 @@ from inward_models._stores import locate_cached
 from inward_models._using import adopt_fetched, resolve_cached
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.-]*))?", re.ASCII)
+# They say how sentence-transformers uses a model. They are no part of its id.
+_FOR_EMBEDDING = (
+    "modules.json",
+    "config_sentence_transformers.json",
+    "[0-9]_*/config.json",
+    "[0-9]_Dense/model.safetensors",
+)
 
 
 def resolve(name: str, context: inward.Context, progress: inward.Progress) -> inward.Model | None:
@@ -52,8 +59,8 @@ def _safetensors(repository: str, progress: inward.Progress) -> Path | None:
     fetch = partial(
         snapshot_download,
         repository,
-        allow_patterns=["model*.safetensors", *BEHAVIOUR_PATTERNS],
-        ignore_patterns=["[!a]*/*"],  # of the subfolders, only additional_chat_templates
+        allow_patterns=["model*.safetensors", *BEHAVIOUR_PATTERNS, *_FOR_EMBEDDING],
+        ignore_patterns=["[!a0-9]*/*"],  # of the subfolders, only templates and numbered modules
     )
     with suppress(OSError, ValueError):
         cached = Path(fetch(local_files_only=True))

@@ -36,3 +36,12 @@ def inward_rerankers(context: inward.Context) -> Iterator[Reranker]:
             description="reads the question together with each text",
             order=10,
         )
+    if settings.reranker and settings.multilingual_reranker:
+        yield Reranker(
+            "multilingual",
+            f"{__name__}._reranking:score_the_rest",
+            floor=settings.multilingual_floor,
+            weight=0.09,
+            description="does the same where the question or the text is not English",
+            order=11,
+        )

@@ -26,7 +26,6 @@ class Config:
     """What matters of a model's `config.json`."""
 
     model_type: str
-    vocab_size: int
     hidden_size: int
     num_hidden_layers: int
     num_attention_heads: int
@@ -45,36 +44,36 @@ class Config:
 def config_of(model: inward.Model) -> Config:
     """Raises `ModelError` unless the model can be converted faithfully."""
     if not model.path:
-        _refuse(model, "there is no such model")
+        refuse(model, "there is no such model")
     for needed in ("config.json", "tokenizer.json", "model.safetensors"):
         if model.path / needed not in model.files:
-            _refuse(model, f"it has no {needed}")
+            refuse(model, f"it has no {needed}")
     data = json.loads((model.path / "config.json").read_bytes())
     if data.get("model_type") not in ("bert", *_ROBERTA):
-        _refuse(model, f"it is a {data.get('model_type')} model")
+        refuse(model, f"it is a {data.get('model_type')} model")
     config = from_data(data, Config)
     if (config.hidden_act, config.position_embedding_type) != ("gelu", "absolute"):
-        _refuse(model, "its activation or its positions are not BERT's")
+        refuse(model, "its activation or its positions are not BERT's")
     return config
 
 
 def convert(model: inward.Model, target: Path, *, scores: bool) -> None:
     """The graph gives one score for a text if it `scores`, and otherwise a state for each token."""
-    config, weights = config_of(model), _weights_of(model)
+    config, weights = config_of(model), weights_in(Path(model.path or ""))
     encoder = _Encoder(config, weights)
     head = "classifier.out_proj" if config.model_type in _ROBERTA else "classifier"
     if scores and len(weights.get(f"{head}.bias", ())) != 1:
-        _refuse(model, "it gives no single score, so it is no reranker")
+        refuse(model, "it gives no single score, so it is no reranker")
     states = encoder.states()
     target.write_bytes(encoder.graph.as_model(encoder.score(states, head) if scores else states))
 
 
-def _weights_of(model: inward.Model) -> dict[str, NDArray[np.float32]]:
+def weights_in(folder: Path) -> dict[str, NDArray[np.float32]]:
     """Under today's names. numpy has no bfloat16, so the library gives only the bytes."""
     from safetensors import deserialize
 
     weights = {}
-    for name, tensor in deserialize(Path(model.path or "", "model.safetensors").read_bytes()):
+    for name, tensor in deserialize((folder / "model.safetensors").read_bytes()):
         if tensor["dtype"] in _FLOATS:  # the others are lists of positions
             numbers = np.frombuffer(tensor["data"], _FLOATS[tensor["dtype"]])
             if tensor["dtype"] == "BF16":  # the upper half of a float32
@@ -144,7 +143,7 @@ class _Encoder:
         )
 
 
-def _refuse(model: inward.Model, reason: str) -> NoReturn:
+def refuse(model: inward.Model, reason: str) -> NoReturn:
     raise ModelError(
         f"Cannot search with {model.name}: {reason}.",
         recovery="In [search] in config.toml, name a BERT or RoBERTa model in safetensors.",

@@ -15,7 +15,7 @@ import inward
 from inward.internalize import Conversion, resolve_model
 from inward_ask.retrieval import keep_loaded
 from inward_search._conversion import RECIPE, config_of, convert
-from inward_search._languages import are_keywords, knows
+from inward_search._languages import is_foreign, knows_other_languages
 
 T = TypeVar("T")
 Floats: TypeAlias = NDArray[np.float32]
@@ -30,10 +30,10 @@ class Encoder:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the runtime reports to Microsoft
         import onnxruntime
 
-        self.id, self._config = str(model.id), config_of(model)
-        self.width = self._config.hidden_size
+        self.model, self.id, self._config = model, str(model.id), config_of(model)
         self._tokenizer = Tokenizer.from_file(str(Path(model.path or "", "tokenizer.json")))
         self._tokenizer.no_padding()
+        self.knows_other_languages = knows_other_languages(self._tokenizer)
         positions = self._config.max_position_embeddings - self._config.first_position
         self._tokenizer.enable_truncation(min(MAX_TOKENS, positions))
         options = onnxruntime.SessionOptions()
@@ -44,10 +44,7 @@ class Encoder:
 
     def knows(self, text: str) -> bool:
         """Whether the text is in a language that the model was made for."""
-        return knows(self._tokenizer, self._config.vocab_size, text)
-
-    def understands(self, query: str) -> bool:
-        return are_keywords(query) or self.knows(query)
+        return self.knows_other_languages or not is_foreign(text)
 
     def run(self, text: str, second: str | None = None) -> Floats:
         """A state for each token or, from a reranker, one score."""
@@ -61,8 +58,8 @@ class Encoder:
         result: Floats = self._session.run(None, batch)[0][0]
         return result
 
-    def _score(self, question: str, text: str) -> float | None:
-        return float(self.run(question, text)[0]) if self.knows(text) else None
+    def _score(self, question: str, text: str) -> float:
+        return float(self.run(question, text)[0])
 
 
 def load(kernel: inward.Kernel, name: str, progress: inward.Progress, *, scores: bool) -> Encoder:

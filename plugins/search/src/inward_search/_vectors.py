@@ -19,6 +19,7 @@ from inward.storage import NewerFormatError, write_file
 from inward_search._encoder import Floats
 
 _VERSION = 1
+_BLANKS = "blanks_are_foreign"  # 0.1.1 also left code and tables blank
 _HASH_BYTES = 32
 _KEY = np.dtype("S16")
 _SCALE = 400  # no component of these models' unit vectors lies much above 0.3
@@ -44,13 +45,25 @@ class Vectors:
                     raise NewerFormatError(path, head["schema_version"], _VERSION)
                 keys = np.frombuffer(content, _KEY, head["shape"][0], start)
                 rows = np.frombuffer(content, np.int8, offset=start + keys.nbytes)
-                return cls(keys, rows.reshape(head["shape"]), head["revision"])
+                stored = cls(keys, rows.reshape(head["shape"]), head["revision"])
+                return stored if head.get(_BLANKS) else stored._without_blanks()
         return cls()
 
     def write(self, path: Path) -> None:
         head = {"schema_version": _VERSION, "shape": self.rows.shape, "revision": self.revision}
+        head[_BLANKS] = True
         content = b"".join([json.dumps(head).encode(), b"\n", self.keys.data, self.rows.tobytes()])
         write_file(path, blake3(content).digest() + content)
+
+    def blank_keys(self) -> list[str]:
+        """Those of the chunks in a language that the model does not know."""
+        keys: list[str] = self.keys[~self.rows.any(axis=1)].astype(str).tolist()
+        return keys
+
+    def _without_blanks(self) -> Self:
+        if (is_kept := self.rows.any(axis=1)).all():
+            return self
+        return evolve(self, keys=self.keys[is_kept], rows=self.rows[is_kept], revision="")
 
     def narrowed_to(self, keys: Sequence[str]) -> tuple[Self, list[str]]:
         """Only the vectors of these keys; and the keys that have none."""

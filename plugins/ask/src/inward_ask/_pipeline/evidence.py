@@ -21,9 +21,9 @@ class Evidence:
     Unless an answer seems `found`, they are merely the nearest; `absent` then has any name, year or
     version of the question that they lack.
 
-    The model reads the first passage's
-    `text`, or else the `document` if there is one, and is told each passage's `quote`. `footnote`
-    gives a last line for its answer, from the passages that the window had room for.
+    The model reads the first passage's `text`, or else the `document` if there is one, and is told
+    each passage's `quote`. `footnote` gives a last line for its answer, from the passages that the
+    window had room for.
 
     Report long work to `progress`: a responder or check that is silent for 30 seconds has failed.
     """

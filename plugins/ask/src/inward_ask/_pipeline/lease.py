@@ -85,8 +85,9 @@ def _read(
             raise DocumentTooLongError(error.message, recovery=error.recovery) from None
     whole = Part(first.source, first.text)
     piece, created = read_to_fit(kernel, recipe, whole, for_build, evidence.progress)
-    quote = first.quote if first.quote in piece.text else piece.text[piece.lead :]
-    first = evolve(first, text=piece.text, lines=piece.source.lines, quote=quote)
+    first = evolve(first, text=piece.text, lines=piece.source.lines)
+    if first.quote not in piece.text:
+        first = evolve(first, quote=piece.text[piece.lead :], quote_lines=None, quote_pages=None)
     return created, evolve(evidence, passages=[first, *others])
 
 

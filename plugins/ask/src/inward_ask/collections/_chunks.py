@@ -10,6 +10,7 @@ from inward_ask.collections._context import Context
 from inward_ask.collections._splitting import PARAGRAPH, Heading, Span, cut, hash_of, headings_in
 from inward_ask.collections._tables import Tables
 
+LISTING = re.compile(r"(?ms)^```.*?^```")
 MAX_CHUNKS = 1 << 12  # in one part
 _BYTES = 1000
 _MAIL = re.compile(r"(?i)\.(eml|mbox|msg)(\.gz)?$")
@@ -17,12 +18,13 @@ _QUOTED = re.compile(r"(?m)(?:^>.*\n?)++")
 
 
 class Chunk(NamedTuple):
-    """`header` is that of its table."""
+    """`header` and `unit` are those of its table."""
 
     text: str
     start: int
     context: Context
     header: str = ""
+    unit: str = ""
 
     @property
     def name(self) -> str:
@@ -65,8 +67,8 @@ def chunks_of(text: str, context: str) -> list[Chunk]:
         contexts.append(contexts[-1].after([heading]))
     starts, is_mail = [heading.start for heading in headings], _MAIL.search(outer.name)
     chunks = [
-        Chunk(text[start:end], start, contexts[bisect_left(starts, end)], header)
-        for whole, header in _stretches(text, tables, headings)
+        Chunk(text[start:end], start, contexts[bisect_left(starts, end)], header, unit)
+        for whole, header, unit in _stretches(text, tables, headings)
         for stretch in (_apart_from_quotes(text, whole) if is_mail else [whole])
         for start, end in cut(text, stretch, _BYTES, tables)
     ]
@@ -78,22 +80,27 @@ def _apart_from_quotes(text: str, span: Span) -> Iterator[Span]:
     return map(Span._make, pairwise([span.start, *edges, span.end]))
 
 
-def _stretches(text: str, tables: Tables, headings: list[Heading]) -> Iterator[tuple[Span, str]]:
+def _stretches(
+    text: str, tables: Tables, headings: list[Heading]
+) -> Iterator[tuple[Span, str, str]]:
     """A table's header is in none, or it would match better than the row that is asked for."""
     start = 0
     for table in tables:
         prose = Span(start, table.start - len(table.header))
-        yield from ((span, "") for span in _paragraphs(text, prose, headings))
-        yield Span(table.start, min(table.end, len(text))), table.header
+        yield from ((span, "", "") for span in _paragraphs(text, prose, headings))
+        yield Span(table.start, min(table.end, len(text))), table.header, table.unit
         start = table.end
-    yield from ((span, "") for span in _paragraphs(text, Span(start, len(text)), headings))
+    yield from ((span, "", "") for span in _paragraphs(text, Span(start, len(text)), headings))
 
 
 def _paragraphs(text: str, prose: Span, headings: list[Heading]) -> Iterator[Span]:
     """A heading opens a chunk, and stays with the text below it."""
     ends = {h.start: h.end for h in headings if prose.start <= h.start < prose.end}
+    gaps = {gap.end() for gap in PARAGRAPH.finditer(text, *prose)}
+    for listing in LISTING.finditer(text, *prose):
+        gaps -= {gap.end() for gap in PARAGRAPH.finditer(text, *listing.span())}
     start = body = prose.start
-    for at in sorted({*ends, *(gap.end() for gap in PARAGRAPH.finditer(text, *prose))}):
+    for at in sorted({*ends, *gaps}):
         if len(text[body:at].strip()) >= (1 if at in ends else _BYTES // 6):
             yield Span(start, at)
             start = body = at

@@ -1,5 +1,7 @@
 """Stamps a file with how it was read, since another reader may make another text of it."""
 
+from collections.abc import Iterable, Mapping
+
 import inward
 from inward_ask.collections._definition import Collection
 from inward_ask.collections._splitting import hash_of
@@ -26,7 +28,10 @@ class Editions:
     def stamp(self, file: Found, reader: inward.DocumentReader | None) -> str:
         return file.stamp and f"{file.stamp} {self._by_reader.get(reader.name if reader else '')}"
 
-    def is_current(self, file: Found, stamp: str | None) -> bool:
+    def outdated(self, files: Iterable[Found], stamps: Mapping[str, str]) -> list[Found]:
+        return [file for file in files if not self._is_current(file, stamps.get(file.path))]
+
+    def _is_current(self, file: Found, stamp: str | None) -> bool:
         if file.skipped or not stamp:
             return bool(stamp) and stamp == file.skipped
         own, _, edition = stamp.rpartition(" ")

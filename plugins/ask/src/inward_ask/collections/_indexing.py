@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar, cast
@@ -51,10 +51,11 @@ def with_index(
         with opened(path) as index:
             if refresh:
                 found = files_of(kernel, collection, known := index.stamps())
-                if may_wait and (unread := Unread.among(kernel, collection, found, known)):
+                due = Editions(kernel, collection).outdated(found.values(), known)
+                if may_wait and (unread := Unread.among(kernel, collection, due)):
                     return unread
                 gone = known.keys() - found.keys()
-                for dropped in update(kernel, collection, index, found, gone, progress):
+                for dropped in update(kernel, collection, index, due, gone, progress):
                     supersede(kernel, dropped)
             index.narrow_to(collection.only)
             return use(index)
@@ -84,17 +85,15 @@ def update(
     kernel: inward.Kernel,
     collection: Collection,
     index: Index,
-    found: Mapping[str, Found],
+    changed: Iterable[Found],
     gone: set[str],
     progress: inward.Progress,
     *,
     cache: bool = True,
 ) -> Iterator[list[str]]:
     """Read the files that have changed. After each commit, yields the hashes that went."""
-    editions, known = Editions(kernel, collection), index.stamps()
-    due = [file for path, file in found.items() if not editions.is_current(file, known.get(path))]
+    editions, due = Editions(kernel, collection), sorted(changed, reverse=True)
     done, total = 0, sum(file.size for file in due)
-    due.sort(reverse=True)
     while due or gone:
         dropped, deadline = [], time.monotonic() + _COMMIT_SECONDS
         with index.writing():

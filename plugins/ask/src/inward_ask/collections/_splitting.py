@@ -21,6 +21,10 @@ HEADING = re.compile(
     r"^(?:(?P<marks>#{1,6}) +(?P<atx>.+)|(?P<underlined>\S.*)\n(?P<rule>[=~-]){3,}$)", re.MULTILINE
 )
 PARAGRAPH = re.compile(r"\n[ \t]*\n|\f")
+ENTRY = re.compile(r"[ \t]*(?:[*`]{0,2}--?[A-Za-z0-9]|[^\s#>|][^\n.:]{0,40}: \S)")
+"""Opens the paragraph of an option, or of a term with its definition."""
+
+_FENCE = re.compile("^```", re.MULTILINE)
 _LINE_END = re.compile(r"\n")
 _QUOTED_OR_LINE_END = re.compile(r'(?<![^,;\t|\n])"(?:[^"]|"")*+"?|\n')
 _LESSER_BREAKS = (
@@ -102,7 +106,7 @@ def headings_in(text: str, name: str) -> list[Heading]:
     """Those of a file of that name. In code, a `#` opens a comment."""
     if _HAS_HASH_COMMENTS.search(name):
         return []
-    fences = [fence.start() for fence in re.finditer("^```", text, re.MULTILINE)]
+    fences = [fence.start() for fence in _FENCE.finditer(text)]
     return [
         Heading(
             *found.span(),
@@ -129,23 +133,40 @@ def trim(text: str, span: Span) -> Span:
 def _next_break(text: str, start: int, end: int, size: int, tables: Tables) -> int:
     least, usual, most = (min(end, start + int(size * factor)) for factor in (0.25, 1.5, 2))
     heading = HEADING.search(text, least, most)
-    if heading and start < heading.start() <= usual:
+    if heading and start < heading.start() <= usual and not _in_code(text, start, heading.start()):
         return heading.start()
     if usual == end:
         return end
     left = end - start
     aim = start + left // round(left / size)  # so that the last part is no scrap
 
-    def nearest(pattern: re.Pattern[str], limit: int) -> int | None:
-        breaks = (match.end() for match in pattern.finditer(text, least, limit))
-        return min((at for at in breaks if at > start), key=lambda at: abs(at - aim), default=None)
+    def breaks(pattern: re.Pattern[str], limit: int) -> list[int]:
+        """The nearest first."""
+        found = (match.end() for match in pattern.finditer(text, least, limit))
+        return sorted((at for at in found if at > start), key=lambda at: abs(at - aim))
 
     # A paragraph stays whole if it can, even in a part that is larger than usual.
-    whole = nearest(PARAGRAPH, most) or (end if most == end else None)
+    paragraphs = breaks(PARAGRAPH, most)
+    clean = [at for at in paragraphs if not _parts_what_belongs(text, start, at, tables)]
+    if sum(bool(ENTRY.match(text, at)) for at in clean) > len(clean) / 2:
+        clean = [at for at in clean if ENTRY.match(text, at)]  # the others go on with a definition
+    whole = next(iter([*clean, *[end] * (most == end), *paragraphs]), None)
     if not whole and (table := tables.at(aim)):
         ends = (at for at in row_ends(text, table, start, most) if at > least)
         whole = min(ends, key=lambda at: abs(at - aim), default=None)
-    return whole or next(filter(None, (nearest(p, usual) for p in _LESSER_BREAKS)), aim)
+    return whole or next((at for pattern in _LESSER_BREAKS for at in breaks(pattern, usual)), aim)
+
+
+def _parts_what_belongs(text: str, start: int, at: int, tables: Tables) -> bool:
+    """Whether a break there would cut code, or take a table or list from what introduces it."""
+    if text[at - 1] == "\f":
+        return False
+    is_announced = text[max(start, at - 8) : at].rstrip().endswith(":")
+    return is_announced or tables.is_in_caption(at) or _in_code(text, start, at)
+
+
+def _in_code(text: str, start: int, at: int) -> bool:
+    return len(_FENCE.findall(text, start, at)) % 2 == 1
 
 
 def row_ends(text: str, table: Table, start: int, end: int) -> Iterator[int]:

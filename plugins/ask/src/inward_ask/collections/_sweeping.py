@@ -17,6 +17,7 @@ from inward_ask.collections._definition import (
     indexes_folder,
     parts_folder,
 )
+from inward_ask.collections._editions import Editions
 from inward_ask.collections._index import Index
 from inward_ask.collections._index_file import exclusively, opened, rehearsal, renew
 from inward_ask.collections._indexing import files_of, files_under, update
@@ -95,7 +96,8 @@ def _updated(
                 raise
             gone -= there
     gone -= found.keys()
-    for _ in update(kernel, collection, index, found, gone, inward.no_progress, cache=cache):
+    due = Editions(kernel, collection).outdated(found.values(), index.stamps())
+    for _ in update(kernel, collection, index, due, gone, inward.no_progress, cache=cache):
         pass
     index.compact()
     return set(index.inventory())

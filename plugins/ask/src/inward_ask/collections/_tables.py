@@ -11,17 +11,26 @@ _MARKDOWN = re.compile(
     r"^(?P<header>(?=.*\|).+\n(?=.*\|)(?=.*-)[ \t|:-]+\n)(?:(?=.*\|).+\n?)++", re.MULTILINE
 )
 _SEPARATED = re.compile(r"(?i)\.(csv|tsv|tab)(\.gz)?$")
+_UNIT = re.compile(
+    r"(?i)\([^()\n]{0,40}\b(?:thousands|millions|billions)\b[^()\n]{0,80}\)"
+    r"|\bin (?:thousands|millions|billions)\b(?: of [a-z]+)?"
+)
+_CAPTION_CHARACTERS = 300
 _SAMPLE_CHARACTERS = 1 << 15
 _MAX_HEADER_CHARACTERS = 4000
 
 
 class Table(NamedTuple):
-    """Its rows lie from `start` to `end`. If it `has_quotes`, a row may take several lines."""
+    """Its rows lie from `start` to `end`. If it `has_quotes`, a row may take several lines.
+
+    `unit` is as its caption gives it, such as "(in millions)".
+    """
 
     start: int
     end: int
     header: str
     has_quotes: bool = False
+    unit: str = ""
 
 
 class Tables:
@@ -31,8 +40,7 @@ class Tables:
         if _SEPARATED.search(name):
             self._all = _separated_values(text)
         else:
-            found = _MARKDOWN.finditer(text) if "|" in text else ()
-            self._all = [Table(m.end("header"), m.end(), m["header"]) for m in found]
+            self._all = list(_in_markdown(text)) if "|" in text else []
 
     def __iter__(self) -> Iterator[Table]:
         return iter(self._all)
@@ -42,9 +50,27 @@ class Tables:
         index = bisect(self._all, position, key=lambda table: table.start) - 1
         return self._all[index] if index >= 0 and position < self._all[index].end else None
 
+    def is_in_caption(self, position: int) -> bool:
+        """Whether a table follows so soon that the text before that position may introduce it."""
+        index = bisect(self._all, position, key=lambda table: table.start)
+        is_after_table = index > 0 and position - self._all[index - 1].end <= 2
+        following = self._all[index : index + 1] * (not is_after_table)
+        return any(t.start - len(t.header) - position < _CAPTION_CHARACTERS for t in following)
+
     def header_for(self, position: int) -> str:
-        table = self.at(position)
-        return table.header if table and len(table.header) <= _MAX_HEADER_CHARACTERS else ""
+        """What a piece that starts there must repeat."""
+        if not (table := self.at(position)) or len(table.header) > _MAX_HEADER_CHARACTERS:
+            return ""
+        return f"{table.unit}\n\n{table.header}" if table.unit else table.header
+
+
+def _in_markdown(text: str) -> Iterator[Table]:
+    last_end = 0
+    for found in _MARKDOWN.finditer(text):
+        start = found.start()
+        units = _UNIT.findall(text, max(last_end, start - _CAPTION_CHARACTERS), start)
+        last_end = found.end()
+        yield Table(found.end("header"), last_end, found["header"], unit="".join(units[-1:]))
 
 
 def _separated_values(text: str) -> list[Table]:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
@@ -13,7 +13,6 @@ import inward
 from inward.documents import Document, DocumentError
 from inward.storage import explaining_os_errors, locked
 from inward_ask.collections._definition import Collection, index_path
-from inward_ask.collections._editions import Editions
 from inward_ask.collections._walking import Found
 
 _SMALL_BYTES = 100_000  # a larger file is read alone, and shows its own progress
@@ -31,18 +30,9 @@ class Unread:
 
     @classmethod
     def among(
-        cls,
-        kernel: inward.Kernel,
-        collection: Collection,
-        found: Mapping[str, Found],
-        stamps: Mapping[str, str],
+        cls, kernel: inward.Kernel, collection: Collection, changed: Iterable[Found]
     ) -> Self | None:
-        editions = Editions(kernel, collection)
-        due = [
-            file
-            for path, file in found.items()
-            if not (file.skipped or editions.is_current(file, stamps.get(path)))
-        ]
+        due = [file for file in changed if not file.skipped]
         readers = kernel.declared(inward.DocumentReader) if due else []
         suffixes = tuple(suffix for reader in readers for suffix in reader.suffixes)
         files = sorted(file for file in due if _name_of(file).endswith(suffixes))

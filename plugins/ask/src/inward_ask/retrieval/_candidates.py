@@ -34,12 +34,15 @@ _CONTENTS_LINE = re.compile(
 
 @frozen
 class Candidate:
+    """A retriever's best chunk `is_favourite`, and is judged even if it has none of the words."""
+
     part_id: int
     part: Part
     chunk: Chunk
     score: float
     has_every_term: bool
     also_in: tuple[str, ...] = ()
+    is_favourite: bool = False
 
     @property
     def only_repeats(self) -> bool:
@@ -85,14 +88,7 @@ def candidates(
     limit: int,
 ) -> list[Candidate]:
     """The chunks of the best `limit` parts, best first. Each retriever comes with its weight."""
-    scores = defaultdict(float, matched.chunks)
-    for weight, by_key in retrieved:
-        best = sorted(by_key, key=lambda key: -by_key[key])[: max(limit, _DEPTH)]
-        for key, score in _scaled({k: by_key[k] for k in best if by_key[k] > 0}, weight).items():
-            for chunk_id in index.terms.chunks_with(key, _TWINS):
-                scores[chunk_id] += score
-    total = 1 + sum(weight for weight, by_key in retrieved if by_key)
-    totals = {n: (s + matched.parts.get(place_of(n)[0], 0)) / total for n, s in scores.items()}
+    totals, favourites = _totals(index, matched, retrieved, max(limit, _DEPTH))
 
     @cache
     def read(part_id: int) -> tuple[Part, list[Chunk]]:
@@ -107,7 +103,7 @@ def candidates(
     found, proper, by_text = [], set[int](), dict[str, int]()
     for chunk_id in sorted(totals, key=lambda chunk_id: (-totals[chunk_id], chunk_id)):
         part_id, number = place_of(chunk_id)
-        if len(proper) >= limit and part_id not in proper:
+        if len(proper) >= limit and part_id not in proper and chunk_id not in favourites:
             continue
         part, chunks = read(part_id)
         if by_text.setdefault(part.text, part_id) != part_id:
@@ -116,8 +112,29 @@ def candidates(
         if factor == 1:
             proper.add(part_id)
         score, is_complete = factor * totals[chunk_id], chunk_id in matched.with_every_term
-        found.append(Candidate(part_id, part, chunks[number], score, is_complete, copies(part_id)))
+        facts = score, is_complete, copies(part_id), chunk_id in favourites
+        found.append(Candidate(part_id, part, chunks[number], *facts))
     return sorted(found, key=lambda candidate: -candidate.score)
+
+
+def _totals(
+    index: Index,
+    matched: WordMatches,
+    retrieved: Sequence[tuple[float, Mapping[str, float]]],
+    depth: int,
+) -> tuple[dict[int, float], set[int]]:
+    """The score of each chunk by its id, and the retrievers' favourites."""
+    scores, favourites = defaultdict(float, matched.chunks), set[int]()
+    for weight, by_key in retrieved:
+        best = sorted(by_key, key=lambda key: -by_key[key])[:depth]
+        for key, score in _scaled({k: by_key[k] for k in best if by_key[k] > 0}, weight).items():
+            for chunk_id in index.terms.chunks_with(key, _TWINS):
+                scores[chunk_id] += score
+                if key == best[0]:
+                    favourites.add(chunk_id)
+    total = 1 + sum(weight for weight, by_key in retrieved if by_key)
+    totals = {n: (s + matched.parts.get(place_of(n)[0], 0)) / total for n, s in scores.items()}
+    return totals, favourites
 
 
 def _scaled(scores: Mapping[K, float], weight: float, *, zero: float = 0) -> dict[K, float]:

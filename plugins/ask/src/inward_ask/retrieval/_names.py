@@ -21,11 +21,14 @@ _LONGEST = 400  # characters; a longer text is pasted, and names much that is be
 def absent_from(texts: Sequence[str], question: str) -> tuple[str, ...]:
     """The question's names, years and versions that none of the texts has.
 
-    One word of a name is enough, since a speech says "the President" and not who that is.
+    One word of a name is enough, since a speech says "the President" and not who that is. If the
+    best text is in another language it may have its own names for things, so only figures count.
     """
     if len(question) > _LONGEST or not _ENGLISH.search(question) or _is_in_title_case(question):
         return ()
-    found = {name: words.terms(name) for name in _NAMED.findall(question)}
+    is_english = texts[0].isascii() or _ENGLISH.search(texts[0])
+    names = (name for name in _NAMED.findall(question) if is_english or name[0].isdigit())
+    found = {name: words.terms(name) for name in names}
     named = {name: words.any_of(terms) for name, terms in found.items() if terms}
     holders = texts_with(list(named.values()), texts) if named else []
     return tuple(name for name, own in zip(named, holders, strict=True) if not own)

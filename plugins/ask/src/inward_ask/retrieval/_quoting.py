@@ -27,7 +27,7 @@ Judge = Callable[[Sequence[str]], Sequence[float | None]]
 
 @frozen
 class Quote:
-    """Neighbouring sentences of a part. `confidence` is the reranker's best score, if any."""
+    """Neighbouring sentences of a part. `confidence` is the best one's margin, if judged."""
 
     part: Part
     sentences: tuple[Sentence, ...]
@@ -35,23 +35,36 @@ class Quote:
 
     def as_passage(self, score: float = 0) -> Passage:
         place, chunk = self.part.source, self.sentences[0].chunk
+        span = self.sentences[0].start, self.sentences[-1].end
         return Passage(
             path=place.path,
             lines=place.lines,
             pages=place.pages,
             heading=chunk.heading or None,
             score=round(score, 4),
-            quote=self.part.text[self.sentences[0].start : self.sentences[-1].end],
+            quote=self.part.text[slice(*span)],
+            quote_lines=self._numbers(place.lines, "\n", span),
+            quote_pages=self._numbers(place.pages, "\f", span),
+            table_unit=chunk.unit or None,
             table_header=chunk.header.partition("\n")[0] or None,
             text=self.part.text,
             inside=place.inside,
             ocr=place.ocr,
         )
 
+    def _numbers(
+        self, of_part: Sequence[int] | None, mark: str, span: tuple[int, int]
+    ) -> tuple[int, ...] | None:
+        """Counted from the part's end, since its start may be a header that was put there."""
+        if not of_part:
+            return None
+        return tuple(max(of_part[0], of_part[1] - self.part.text.count(mark, at)) for at in span)
+
 
 def spelled_out(passage: Passage) -> str:
-    """Its quote on one line. A row has each column's name beside its value."""
-    return on_one_line(passage.quote, passage.table_header or "")
+    """Its quote on one line. A row has each column's name beside its value, and then the unit."""
+    line = on_one_line(passage.quote, passage.table_header or "")
+    return f"{line} {passage.table_unit}" if passage.table_unit else line
 
 
 def source_in(document: Document, whole: Passage, question: str, answer: str) -> tuple[Source, ...]:
@@ -124,12 +137,22 @@ def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tu
         and sentences[n].chunk.heading == own.chunk.heading
         and not (sentences[n].is_heading or sentences[n].chunk.header or own.chunk.header)
         and not sentences[n].is_mail_header
-        and len(own.text) + len(sentences[n].text) <= _MAX_CHARACTERS
+        and _go_together(*sentences[min(n, best) : max(n, best) + 1])
     ]
-    if own.text.endswith(":") and best + 1 in neighbours:
+    if best + 1 in neighbours and (own.text.endswith(":") or sentences[best + 1].is_listing):
         neighbours = [best + 1]
-    second = max(neighbours, key=scores.__getitem__, default=best)
-    return tuple(sentences[min(best, second) : max(best, second) + 1])
+    first, last = sorted((best, max(neighbours, key=scores.__getitem__, default=best)))
+    while (
+        (entry := sentences[first].entry) is not None and sentences[first].start > entry and first
+    ):
+        first -= 1  # back to the option that is described
+    return tuple(sentences[first : last + 1])
+
+
+def _go_together(first: Sentence, second: Sentence) -> bool:
+    is_short = second.is_listing or len(first.text) + len(second.text) <= _MAX_CHARACTERS
+    is_announced = first.text.endswith(":")
+    return is_short and (is_announced or second.entry in (None, first.entry))
 
 
 def _only_announces(sentence: Sentence) -> bool:

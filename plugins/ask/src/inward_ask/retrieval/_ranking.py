@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 import inward
 from inward_ask import _words as words
+from inward_ask._declarations import Reranker
 from inward_ask._matching import texts_with
 from inward_ask._passages import Passage
 from inward_ask.collections._chunks import chunks_of
@@ -71,6 +72,7 @@ class Ranker:
     ) -> None:
         self._kernel, self._collection, self._progress = kernel, collection, progress
         self._providers = Providers(kernel, progress)
+        self._is_fresh = collection.only is not None  # its files were walked to narrow it
         self.unread: dict[str, tuple[str, ...]] = {}
 
     @property
@@ -116,19 +118,17 @@ class Ranker:
         return quote_from(hit.part, words.terms(query), hit.chunk_scores, judge)
 
     def _judge(self, query: str, texts: Sequence[str]) -> Sequence[float | None]:
-        verdicts = self._providers.rerank(query, texts)
-        return next((scores for reranker, scores in verdicts if reranker.floor is not None), ())
+        return _margins(self._providers.rerank(query, texts))
 
     def _rank(self, query: str, earlier: Sequence[str], limit: int) -> Ranking:
         pool, confidence, has_any_term = self._candidates(query, earlier, max(limit, _RERANKED))
         if not pool:
             return Ranking(query=query)
-        pool, floor, verdicts = self._reranked(query, pool)
+        pool, margins = self._reranked(query, pool)
         hits = _corrections_first(query, _hits(pool))[:limit]
         leader, margin = self._quote(query, hits[0]), None
-        if floor is not None and None not in verdicts[:2]:
-            best = max(score for score in (*verdicts, leader.confidence) if score is not None)
-            margin = best + confidence - floor
+        if margins and None not in margins[:2]:
+            margin = confidence + max(m for m in (*margins, leader.confidence) if m is not None)
         return Ranking(
             query=query,
             hits=tuple(hits),
@@ -155,26 +155,34 @@ class Ranker:
             current = matched if index.terms.revision() == matched.revision else match(index)
             return candidates(index, current, [(r.weight, m.scores) for r, m in answers], limit)
 
-        matched = use(match)
+        matched, self._is_fresh = use(match, refresh=not self._is_fresh), True
         answers = self._providers.retrieve(query, matched.keys, self._collection, matched.revision)
         confidence = sum(matches.confidence for _, matches in answers)
         return use(collect, refresh=False), confidence, bool(matched.keys)
 
     def _reranked(
         self, query: str, pool: list[Candidate]
-    ) -> tuple[list[Candidate], float | None, list[float | None]]:
-        """Also gives the floor of the first reranker that has one, with that reranker's scores."""
-        best = [candidate for candidate in pool if not candidate.only_repeats][:_RERANKED]
+    ) -> tuple[list[Candidate], list[float | None]]:
+        """Also gives the margins of those that were read."""
+        proper = [candidate for candidate in pool if not candidate.only_repeats]
+        best = proper[:_RERANKED] + [each for each in proper[_RERANKED:] if each.is_favourite]
         answers = self._providers.rerank(query, _as_read(query, best))
         gains = dict.fromkeys(map(id, best), 0.0)
         for reranker, scores in answers:
             for candidate, score in zip(best, scores, strict=True):
                 gains[id(candidate)] += reranker.weight * max(score or 0, 0)
         pool = [evolve(each, score=each.score + gains.get(id(each), 0)) for each in pool]
-        floor, verdicts = next(
-            ((r.floor, s) for r, s in answers if r.floor is not None), (None, [])
-        )
-        return sorted(pool, key=lambda each: -each.score), floor if best else None, verdicts
+        return sorted(pool, key=lambda each: -each.score), _margins(answers)
+
+
+def _margins(answers: Sequence[tuple[Reranker, list[float | None]]]) -> list[float | None]:
+    """How far each text lies above the floor of the first reranker that can judge it."""
+    judged = (
+        [None if score is None else score - reranker.floor for score in scores]
+        for reranker, scores in answers
+        if reranker.floor is not None
+    )
+    return [next((m for m in own if m is not None), None) for own in zip(*judged, strict=True)]
 
 
 def _as_read(query: str, pool: Sequence[Candidate]) -> list[str]:

@@ -2,16 +2,24 @@
 
 import csv
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from inward_ask.collections._chunks import Chunk
-from inward_ask.collections._splitting import Span, cut, headings_in, row_ends, trim
+from inward_ask.collections._chunks import LISTING, Chunk
+from inward_ask.collections._splitting import (
+    ENTRY,
+    PARAGRAPH,
+    Span,
+    cut,
+    headings_in,
+    row_ends,
+    trim,
+)
 from inward_ask.collections._tables import Table, Tables
 
 _BYTES = 350  # at which code and other text without full stops is cut
-_LISTING = re.compile(r"(?ms)^```.*?^```")
 _BOUNDARY = re.compile(
     r"""
     (?<!\b[A-Z]) (?<!\b(?:Dr|Mr|Ms|No|St|vs|cf)) (?<!\b(?:Mrs|e\.g|i\.e|Fig)) (?<!\n\d) (?<!^\d)
@@ -25,16 +33,21 @@ _BOUNDARY = re.compile(
 
 
 class Sentence(NamedTuple):
-    """`start` is its place in the part."""
+    """`start` is its place in the part, and `entry` that of the option or term that it defines."""
 
     text: str
     start: int
     chunk: Chunk
     is_heading: bool = False
+    entry: int | None = None
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def is_listing(self) -> bool:
+        return self.text.startswith("```")
 
     @property
     def is_mail_header(self) -> bool:
@@ -67,16 +80,20 @@ def sentences_of(chunk: Chunk) -> Iterator[Sentence]:
         ends = set(row_ends(text, table, 0, len(text)))
     else:
         ends = {boundary.end() for boundary in _BOUNDARY.finditer(text)}
-    for listing in _LISTING.finditer(text):  # a command is quoted with all of its lines
-        ends = ends - set(range(listing.start() + 1, listing.end())) | {listing.end()}
+    for listing in LISTING.finditer(text):  # a command is quoted with all of its lines
+        ends = ends - set(range(listing.start() + 1, listing.end())) | set(listing.span())
     for heading in headings:
         ends = ends - set(range(heading.start, heading.end)) | {heading.start, heading.end}
+    paragraphs = [0, *(gap.end() for gap in PARAGRAPH.finditer(text))]
     for span in map(Span._make, pairwise(sorted({0, *ends, len(text)}))):
         is_heading = any(heading.start == span.start for heading in headings)
-        pieces = [trim(text, span)] if chunk.header else cut(text, span, _BYTES, no_tables)
-        for start, end in pieces:
+        is_whole = chunk.header or LISTING.match(text, trim(text, span).start)
+        for start, end in [trim(text, span)] if is_whole else cut(text, span, _BYTES, no_tables):
+            opening = trim(text, Span(paragraphs[bisect(paragraphs, start) - 1], end)).start
+            entry = chunk.start + opening if ENTRY.match(text, opening) else None
             if any(map(str.isalnum, text[start:end])):
-                yield Sentence(text[start:end], chunk.start + start, chunk, is_heading)
+                own = text[start:end], chunk.start + start, chunk
+                yield Sentence(*own, is_heading, None if chunk.header else entry)
 
 
 def _cells(row: str, separator: str) -> list[str]:
