@@ -102,7 +102,7 @@ def test_an_option_is_quoted_with_its_description_and_no_other(found, query, lin
     assert (passage.lines, str(passage.source)[-6:]) == ((1, 7), f"line {line}")
 
 
-def test_a_command_is_quoted_with_all_of_its_lines(found):
+def test_a_long_example_is_quoted_whole_after_what_it_does(found):
     lines = "".join(f"tool step --number {n}. Done\n\n# and then\n" for n in range(14))
     example = f"To rewind the tape, do this.\n\n```\n{lines}```"
     [passage] = found({"manual.md": f"Tapes are long.\n\n{example}\n\nThe end."}, "rewind")
@@ -115,3 +115,15 @@ def test_a_row_far_down_a_table_has_its_header_its_unit_and_its_line(found):
     passage = found({"report.md": text}, "depot 777")[0]
     assert (passage.quote, passage.quote_lines) == ("| Depot 777 | 5439 |", (784, 784))
     assert (passage.table_header, passage.table_unit) == ("| place | sales |", "(in millions)")
+
+
+def test_a_row_that_the_question_names_beats_prose_with_the_same_words(found):
+    table = "| | 2031 |\n| - | - |\n| Income of Tern's ships, net of tax | 3 |\n| Net income (loss) | 67 |"
+    files = {"tern.md": table, "tern-notes.md": "Other income, net: net interest income of Tern."}
+    assert found(files, "What was Tern's net income?")[0].quote == "| Net income (loss) | 67 |"
+
+
+def test_a_small_table_is_quoted_for_its_caption(found):
+    rows = "| Raw materials | 10 |\n| Finished goods | 17 |"
+    text = f"Inventories were as follows:\n\n| | 2031 |\n| - | - |\n{rows}\n"
+    assert found({"report.md": text}, "inventories")[0].quote == rows

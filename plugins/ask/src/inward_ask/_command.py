@@ -123,7 +123,7 @@ def draw_source(source: Source, question: str, *, score: float | None = None) ->
     for detail in filter(None, (source.heading, score and f"{score:.2f}")):
         title += draw.text((f" · {detail}", "dim"))
     said = source.quote or ""
-    quote = draw.text(said if "```" in said else " ".join(said.split()))
+    quote = draw.text(said if "```" in said or source.table_header else " ".join(said.split()))
     for start, end in matched_spans(terms(question), quote.plain):
         quote.stylize("bold yellow", start, end)
     header = [draw.text((t, "dim")) for t in (source.table_unit, source.table_header) if t]

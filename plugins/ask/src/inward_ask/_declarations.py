@@ -106,9 +106,9 @@ class Reranker(inward.Declaration):
     """Reads the question together with each of the best few texts.
 
     `score` gives a number for each, or `None` for a text that it cannot judge. A text gains its
-    score times `weight` if that is positive, where the retrievers' best has about 1. Of the rerankers
-    with a `floor`, the first that can judge a text also picks the quotes, and a question is
-    declined if no text reaches that floor.
+    score times `weight` if that is positive, where the retrievers' best has about 1. Of the
+    rerankers with a `floor`, the first that can judge a text also picks the quotes, and a question
+    is declined if no text reaches that floor.
     """
 
     kind = "reranker"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inward_ask.collections._context import Context
 from inward_ask.collections._splitting import PARAGRAPH, Heading, Span, cut, hash_of, headings_in
-from inward_ask.collections._tables import Tables
+from inward_ask.collections._tables import Table, Tables
 
 LISTING = re.compile(r"(?ms)^```.*?^```")
 MAX_CHUNKS = 1 << 12  # in one part
@@ -18,13 +18,14 @@ _QUOTED = re.compile(r"(?m)(?:^>.*\n?)++")
 
 
 class Chunk(NamedTuple):
-    """`header` and `unit` are those of its table."""
+    """`header`, `unit` and `caption` are those of its table."""
 
     text: str
     start: int
     context: Context
     header: str = ""
     unit: str = ""
+    caption: str = ""
 
     @property
     def name(self) -> str:
@@ -48,7 +49,7 @@ class Chunk(NamedTuple):
         """Its file, title and headings as words, if they are any."""
         stem = re.sub(r"(\.\w{1,5}){1,2}$", "", self.name)
         words = re.sub(r"[\s/_-]+", " ", stem) if re.search(r"[^\W\d_]", stem) else ""
-        titles = self.context.about, *(title for _, title in self.context.outline)
+        titles = self.context.about, *(title for _, title in self.context.outline), self.caption
         return ", ".join(
             dict.fromkeys(filter(None, (words, *(t for t in titles if t not in self.text))))
         )
@@ -67,12 +68,16 @@ def chunks_of(text: str, context: str) -> list[Chunk]:
         contexts.append(contexts[-1].after([heading]))
     starts, is_mail = [heading.start for heading in headings], _MAIL.search(outer.name)
     chunks = [
-        Chunk(text[start:end], start, contexts[bisect_left(starts, end)], header, unit)
-        for whole, header, unit in _stretches(text, tables, headings)
+        Chunk(text[start:end], start, contexts[bisect_left(starts, end)], *_of(table))
+        for whole, table in _stretches(text, tables, headings)
         for stretch in (_apart_from_quotes(text, whole) if is_mail else [whole])
         for start, end in cut(text, stretch, _BYTES, tables)
     ]
     return chunks[:MAX_CHUNKS] or [Chunk(text, 0, outer)]
+
+
+def _of(table: Table | None) -> tuple[str, str, str]:
+    return (table.header, table.unit, table.caption) if table else ("", "", "")
 
 
 def _apart_from_quotes(text: str, span: Span) -> Iterator[Span]:
@@ -82,15 +87,15 @@ def _apart_from_quotes(text: str, span: Span) -> Iterator[Span]:
 
 def _stretches(
     text: str, tables: Tables, headings: list[Heading]
-) -> Iterator[tuple[Span, str, str]]:
+) -> Iterator[tuple[Span, Table | None]]:
     """A table's header is in none, or it would match better than the row that is asked for."""
     start = 0
     for table in tables:
         prose = Span(start, table.start - len(table.header))
-        yield from ((span, "", "") for span in _paragraphs(text, prose, headings))
-        yield Span(table.start, min(table.end, len(text))), table.header, table.unit
+        yield from ((span, None) for span in _paragraphs(text, prose, headings))
+        yield Span(table.start, min(table.end, len(text))), table
         start = table.end
-    yield from ((span, "", "") for span in _paragraphs(text, Span(start, len(text)), headings))
+    yield from ((span, None) for span in _paragraphs(text, Span(start, len(text)), headings))
 
 
 def _paragraphs(text: str, prose: Span, headings: list[Heading]) -> Iterator[Span]:

@@ -5,6 +5,7 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 _MARKDOWN = re.compile(
@@ -15,7 +16,7 @@ _UNIT = re.compile(
     r"(?i)\([^()\n]{0,40}\b(?:thousands|millions|billions)\b[^()\n]{0,80}\)"
     r"|\bin (?:thousands|millions|billions)\b(?: of [a-z]+)?"
 )
-_CAPTION_CHARACTERS = 300
+_CAPTION_CHARACTERS, _CAPTION_LINES = 300, 3
 _SAMPLE_CHARACTERS = 1 << 15
 _MAX_HEADER_CHARACTERS = 4000
 
@@ -23,7 +24,7 @@ _MAX_HEADER_CHARACTERS = 4000
 class Table(NamedTuple):
     """Its rows lie from `start` to `end`. If it `has_quotes`, a row may take several lines.
 
-    `unit` is as its caption gives it, such as "(in millions)".
+    Its `caption` is the short lines above it, and `unit` is as they give it: "(in millions)".
     """
 
     start: int
@@ -31,6 +32,7 @@ class Table(NamedTuple):
     header: str
     has_quotes: bool = False
     unit: str = ""
+    caption: str = ""
 
 
 class Tables:
@@ -67,10 +69,15 @@ class Tables:
 def _in_markdown(text: str) -> Iterator[Table]:
     last_end = 0
     for found in _MARKDOWN.finditer(text):
-        start = found.start()
-        units = _UNIT.findall(text, max(last_end, start - _CAPTION_CHARACTERS), start)
-        last_end = found.end()
-        yield Table(found.end("header"), last_end, found["header"], unit="".join(units[-1:]))
+        above = text[max(last_end, found.start() - _CAPTION_CHARACTERS) : found.start()]
+        unit, last_end = "".join(_UNIT.findall(above)[-1:]), found.end()
+        lines = takewhile(_is_title, filter(None, map(str.strip, reversed(above.splitlines()))))
+        caption = " ".join(reversed(list(islice(lines, _CAPTION_LINES))))
+        yield Table(found.end("header"), last_end, found["header"], unit=unit, caption=caption)
+
+
+def _is_title(line: str) -> bool:
+    return len(line) <= _CAPTION_CHARACTERS // 2 and not line.endswith(".") and line[0] != "#"
 
 
 def _separated_values(text: str) -> list[Table]:

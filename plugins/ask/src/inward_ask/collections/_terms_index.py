@@ -96,5 +96,5 @@ def _part_row(part_id: int, text: str, context: str) -> tuple[int, str, str]:
 
 def _rows(part_id: int, text: str, context: str) -> Iterator[tuple[tuple[int, str, str], str]]:
     for number, chunk in enumerate(chunks_of(text, context)):
-        around = searchable(f"{chunk.context.words} {chunk.header}")
+        around = searchable(f"{chunk.context.words} {chunk.caption} {chunk.header}")
         yield (part_id * MAX_CHUNKS + number, searchable(chunk.text), around), chunk.key

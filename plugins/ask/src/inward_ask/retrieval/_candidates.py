@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
+from heapq import nlargest
 from typing import TypeVar
 
 from attrs import frozen
@@ -13,6 +14,7 @@ from inward_ask._words import all_of, any_of
 from inward_ask.collections._chunks import Chunk, chunks_of
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._terms_index import place_of
+from inward_ask.retrieval._rows import share_named
 
 K = TypeVar("K")
 
@@ -20,6 +22,7 @@ K = TypeVar("K")
 _PART_SHARE = 0.75  # of the words' score; the rest is the chunk's own
 _FOR_EVERY_TERM = 0.3  # shared among the chunks that have them all
 _FOR_EXACT = 1.0  # likewise
+_FOR_A_NAMED_ROW = 1.0
 _FOR_EARLIER_QUESTIONS = (0.35, 0.2, 0.1)
 _FOR_REPETITION = 0.3  # a factor, for a table of contents or a quoted message
 _DEPTH = 50
@@ -58,6 +61,7 @@ class WordMatches:
     chunks: dict[int, float]
     with_every_term: set[int]
     keys: list[str]
+    terms: list[str]
 
 
 def match_words(index: Index, question: str, earlier: Sequence[str], depth: int) -> WordMatches:
@@ -78,7 +82,7 @@ def match_words(index: Index, question: str, earlier: Sequence[str], depth: int)
         for part_id, score in _scaled(favoured, weight).items():
             parts[part_id] = parts.get(part_id, 0) + score
     keys = [index.terms.key_of(chunk_id) for chunk_id in list(chunks)[:_DEPTH]]
-    return WordMatches(index.terms.revision(), parts, dict(scores), set(complete), keys)
+    return WordMatches(index.terms.revision(), parts, dict(scores), set(complete), keys, terms)
 
 
 def candidates(
@@ -99,6 +103,11 @@ def candidates(
     def copies(part_id: int) -> tuple[str, ...]:
         part, _ = read(part_id)
         return tuple(path for path in index.paths_with(part.text) if path != part.source.path)
+
+    for chunk_id in nlargest(_DEPTH, totals, key=totals.__getitem__):
+        part_id, number = place_of(chunk_id)
+        chunk = read(part_id)[1][number]
+        totals[chunk_id] += _FOR_A_NAMED_ROW * share_named(matched.terms, chunk.text, chunk)
 
     found, proper, by_text = [], set[int](), dict[str, int]()
     for chunk_id in sorted(totals, key=lambda chunk_id: (-totals[chunk_id], chunk_id)):

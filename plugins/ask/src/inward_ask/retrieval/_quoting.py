@@ -13,6 +13,7 @@ from inward_ask.collections._chunks import chunks_of
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.collections._index import Part
 from inward_ask.collections._placing import parts_of
+from inward_ask.retrieval._rows import share_named
 from inward_ask.retrieval._sentences import Sentence, on_one_line, sentences_of
 
 _MAX_QUOTED_CHARACTERS = 2_000_000  # no model's window holds more
@@ -20,6 +21,7 @@ _ANSWER_SHARE = 0.5
 _JUDGED = 10  # sentences of one part that a reranker reads
 _POINTS_FOR_WORDS = 3.0  # on a reranker's scale; it cannot tell crate25 from crate250
 _POINTS_FOR_CHUNK = 4.0
+_POINTS_FOR_A_NAMED_ROW = 8.0
 _MAX_CHARACTERS = 600  # past which a second sentence is left out
 
 Judge = Callable[[Sequence[str]], Sequence[float | None]]
@@ -111,6 +113,7 @@ def quote_from(
     scores = [
         _POINTS_FOR_WORDS * by_words
         + _POINTS_FOR_CHUNK * chunk_scores.get(sentence.chunk.start, 0) / best_chunk
+        + _POINTS_FOR_A_NAMED_ROW * share_named(terms, sentence.text, sentence.chunk)
         for sentence, by_words in zip(
             sentences, word_scores(terms, [s.text for s in sentences]), strict=True
         )
@@ -126,6 +129,11 @@ def quote_from(
 def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tuple[Sentence, ...]:
     """The best one, with its better neighbour. A heading or a question gives way to its answer."""
     best = found = max(range(len(scores)), key=scores.__getitem__)
+    if rows := _rows_under(sentences, best):
+        is_small = sum(len(sentences[n].text) for n in rows) <= _MAX_CHARACTERS
+        return tuple(
+            sentences[n] for n in (rows if is_small else [max(rows, key=scores.__getitem__)])
+        )
     while best + 1 < len(scores) and _only_announces(sentences[best]):
         best += 1
     own = sentences[best]
@@ -146,7 +154,18 @@ def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tu
         (entry := sentences[first].entry) is not None and sentences[first].start > entry and first
     ):
         first -= 1  # back to the option that is described
+    if sentences[last].text.endswith(":") and not any(s.chunk.header for s in sentences[last:][:2]):
+        last += 1  # on to what is announced
     return tuple(sentences[first : last + 1])
+
+
+def _rows_under(sentences: Sequence[Sentence], number: int) -> list[int]:
+    """The first rows of the table whose caption that sentence ends in, if it does."""
+    own, later = sentences[number], range(number + 1, len(sentences))
+    table = next((sentences[n].chunk for n in later[:3] if sentences[n].chunk.header), None)
+    if own.chunk.header or not table or own.text.splitlines()[-1].strip() not in table.caption:
+        return []
+    return [n for n in later if sentences[n].chunk is table]
 
 
 def _go_together(first: Sentence, second: Sentence) -> bool:

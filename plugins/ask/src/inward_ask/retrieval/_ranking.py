@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from heapq import nlargest
 
 from attrs import evolve, frozen
 
 import inward
 from inward_ask import _words as words
 from inward_ask._declarations import Reranker
-from inward_ask._matching import texts_with
+from inward_ask._matching import texts_with, word_scores
 from inward_ask._passages import Passage
-from inward_ask.collections._chunks import chunks_of
+from inward_ask.collections._chunks import Chunk, chunks_of
 from inward_ask.collections._definition import Collection
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import with_index
@@ -19,8 +20,11 @@ from inward_ask.retrieval._candidates import Candidate, WordMatches, candidates,
 from inward_ask.retrieval._names import absent_from, one_for_each
 from inward_ask.retrieval._providers import Providers
 from inward_ask.retrieval._quoting import Quote, quote_from
+from inward_ask.retrieval._rows import share_named
+from inward_ask.retrieval._sentences import sentences_of
 
 _RERANKED = 6  # chunks
+_ROWS_READ = 3
 _SURE = 4.0  # points above a reranker's floor
 _SAMPLE = 200  # characters
 _NOT_NEW = re.compile(r"(?m)^(>|# |(From|To|Cc|Date|Attachments): |\[Signature: ).*")
@@ -187,7 +191,7 @@ def _margins(answers: Sequence[tuple[Reranker, list[float | None]]]) -> list[flo
 
 def _as_read(query: str, pool: Sequence[Candidate]) -> list[str]:
     """A chunk gets its file and heading only if they add a term, since they flatter it."""
-    chunks = [candidate.chunk for candidate in pool]
+    chunks = [_best_rows(query, candidate.chunk) for candidate in pool]
     found = texts_with(words.terms(query), [c.text for c in chunks] + [c.label for c in chunks])
     return [
         chunk.labelled
@@ -195,6 +199,18 @@ def _as_read(query: str, pool: Sequence[Candidate]) -> list[str]:
         else chunk.header + chunk.text
         for n, chunk in enumerate(chunks)
     ]
+
+
+def _best_rows(query: str, chunk: Chunk) -> Chunk:
+    """A reranker is made for prose, so it gets only a table's likeliest rows, spelled out."""
+    if not chunk.header:
+        return chunk
+    rows = list(sentences_of(chunk))
+    scores = word_scores(terms := words.terms(query), [row.text for row in rows])
+    best = nlargest(
+        _ROWS_READ, range(len(rows)), lambda n: scores[n] + share_named(terms, rows[n].text, chunk)
+    )
+    return chunk._replace(text=" ".join(rows[n].spelled_out for n in best), header="")
 
 
 def _hits(pool: Sequence[Candidate]) -> list[Hit]:

@@ -59,17 +59,19 @@ class Sentence(NamedTuple):
 
 
 def on_one_line(text: str, header: str) -> str:
-    """A row of a table with that `header` has each column's name beside its value."""
-    if header:
-        separator = max("|,;\t", key=header.count)
-        names, values = (_cells(row, separator) for row in (header, text))
-        if len(names) == len(values):
-            pairs = zip(names, values, strict=True)
-            return (
-                ", ".join(f"{name}: {value}" if name else value for name, value in pairs if value)
-                + "."
-            )
-    return " ".join(text.split())
+    """Each row of a table with that `header` has each column's name beside its value."""
+    if not header:
+        return " ".join(text.split())
+    rows = text.splitlines() if text.startswith("|") else [text]
+    return " ".join(_row_in_words(row, header) for row in rows)
+
+
+def _row_in_words(row: str, header: str) -> str:
+    names, values = cells_of(header, header), cells_of(row, header)
+    if len(values) != len(names):
+        return " ".join(row.split())
+    pairs = zip(names, values, strict=True)
+    return ", ".join(f"{name}: {value}" if name else value for name, value in pairs if value) + "."
 
 
 def sentences_of(chunk: Chunk) -> Iterator[Sentence]:
@@ -96,8 +98,8 @@ def sentences_of(chunk: Chunk) -> Iterator[Sentence]:
                 yield Sentence(*own, is_heading, None if chunk.header else entry)
 
 
-def _cells(row: str, separator: str) -> list[str]:
-    if separator == "|":
+def cells_of(row: str, header: str) -> list[str]:
+    if (separator := max("|,;\t", key=header.count)) == "|":
         cells = re.split(r"(?<!\\)\|", row.partition("\n")[0].strip().strip("|"))
     else:
         cells = next(csv.reader(row.split("\n"), delimiter=separator), [])
