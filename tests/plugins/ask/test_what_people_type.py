@@ -127,3 +127,18 @@ def test_a_small_table_is_quoted_for_its_caption(found):
     rows = "| Raw materials | 10 |\n| Finished goods | 17 |"
     text = f"Inventories were as follows:\n\n| | 2031 |\n| - | - |\n{rows}\n"
     assert found({"report.md": text}, "inventories")[0].quote == rows
+
+
+def test_an_option_that_the_question_names_gets_its_own_entry(found):
+    text = f"{OPTIONS}\n--keep: Like --force. With --force, --force wins, and it does what --force does."
+    assert found({"manual.md": text}, "what does --force do")[0].quote.startswith("-f, --force: Re")
+
+
+def test_a_terminal_shows_an_example_in_its_own_lines(cli, tmp_path):
+    write(tmp_path / "docs", {"a.md": "To update,\nrun:\n\n```sh\ngit stash\ngit pull\n```"})
+    shown = cli("search", "--format=text", "--source", tmp_path / "docs", "--", "update").stdout
+    assert [line.strip() for line in shown.splitlines()[1:]] == [
+        "To update, run:",
+        "git stash",
+        "git pull",
+    ]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
@@ -122,16 +124,25 @@ def draw_source(source: Source, question: str, *, score: float | None = None) ->
     title = draw.text((place, draw.ACCENT))
     for detail in filter(None, (source.heading, score and f"{score:.2f}")):
         title += draw.text((f" · {detail}", "dim"))
-    said = source.quote or ""
-    quote = draw.text(said if "```" in said or source.table_header else " ".join(said.split()))
-    for start, end in matched_spans(terms(question), quote.plain):
-        quote.stylize("bold yellow", start, end)
+    quote = list(map(draw.text, _lines_of(source)))
+    for line in quote:
+        for start, end in matched_spans(terms(question), line.plain):
+            line.stylize("bold yellow", start, end)
     header = [draw.text((t, "dim")) for t in (source.table_unit, source.table_header) if t]
     also_in = ", ".join(map(_near, source.also_in or ()))
     copies = [draw.text((f"Also in {also_in:.300}", "dim"))] if also_in else []
     return draw.stack(
-        title, Padding(draw.stack(*header, quote, *copies), (0, 0, 0, 2), expand=False)
+        title, Padding(draw.stack(*header, *quote, *copies), (0, 0, 0, 2), expand=False)
     )
+
+
+def _lines_of(source: Source) -> Iterator[str]:
+    """Prose flows, while rows and code keep their lines."""
+    for number, piece in enumerate(re.split(r"(?m)^```.*", source.quote or "")):
+        if number % 2 or source.table_header:
+            yield from ("  " * (number % 2) + line for line in piece.strip("\n").splitlines())
+        elif piece.strip():
+            yield " ".join(piece.split())
 
 
 def _near(path: str) -> str:

@@ -14,7 +14,7 @@ from inward_ask._words import all_of, any_of
 from inward_ask.collections._chunks import Chunk, chunks_of
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._terms_index import place_of
-from inward_ask.retrieval._rows import share_named
+from inward_ask.retrieval._lookups import share_named
 
 K = TypeVar("K")
 
@@ -22,15 +22,15 @@ K = TypeVar("K")
 _PART_SHARE = 0.75  # of the words' score; the rest is the chunk's own
 _FOR_EVERY_TERM = 0.3  # shared among the chunks that have them all
 _FOR_EXACT = 1.0  # likewise
-_FOR_A_NAMED_ROW = 1.0
+_FOR_A_LOOKUP = 1.0
 _FOR_EARLIER_QUESTIONS = (0.35, 0.2, 0.1)
 _FOR_REPETITION = 0.3  # a factor, for a table of contents or a quoted message
-_DEPTH = 50
+_DEPTH, _LOOKED_UP = 50, 30
 _TWINS = 4  # chunks with one key
 
 _CONTENTS_LINE = re.compile(
     r"(?:\. ?){4,} *\w{1,5}$"  # a leader and a page
-    r"|^\W*(?:\d+|[A-Z])(?:\.\d+)+\.? +\W?[^\W\d]"  # a numbered title
+    r"|^\W*(?:\d+|[A-Z])(?:\.\d+)+\.?\s+\W?[^\W\d]"  # a numbered title
     r"|^\W*(?:\d+\. )?\[[^]]+\]\(#[^)]*\)$"  # a link into the page
 )
 
@@ -104,10 +104,10 @@ def candidates(
         part, _ = read(part_id)
         return tuple(path for path in index.paths_with(part.text) if path != part.source.path)
 
-    for chunk_id in nlargest(_DEPTH, totals, key=totals.__getitem__):
+    for chunk_id in nlargest(_LOOKED_UP, totals, key=totals.__getitem__):
         part_id, number = place_of(chunk_id)
         chunk = read(part_id)[1][number]
-        totals[chunk_id] += _FOR_A_NAMED_ROW * share_named(matched.terms, chunk.text, chunk)
+        totals[chunk_id] += _FOR_A_LOOKUP * share_named(matched.terms, chunk.text, chunk)
 
     found, proper, by_text = [], set[int](), dict[str, int]()
     for chunk_id in sorted(totals, key=lambda chunk_id: (-totals[chunk_id], chunk_id)):

@@ -13,7 +13,7 @@ from inward_ask.collections._chunks import chunks_of
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.collections._index import Part
 from inward_ask.collections._placing import parts_of
-from inward_ask.retrieval._rows import share_named
+from inward_ask.retrieval._lookups import share_named
 from inward_ask.retrieval._sentences import Sentence, on_one_line, sentences_of
 
 _MAX_QUOTED_CHARACTERS = 2_000_000  # no model's window holds more
@@ -21,7 +21,7 @@ _ANSWER_SHARE = 0.5
 _JUDGED = 10  # sentences of one part that a reranker reads
 _POINTS_FOR_WORDS = 3.0  # on a reranker's scale; it cannot tell crate25 from crate250
 _POINTS_FOR_CHUNK = 4.0
-_POINTS_FOR_A_NAMED_ROW = 8.0
+_POINTS_FOR_A_LOOKUP = 8.0
 _MAX_CHARACTERS = 600  # past which a second sentence is left out
 
 Judge = Callable[[Sequence[str]], Sequence[float | None]]
@@ -47,7 +47,7 @@ class Quote:
             quote=self.part.text[slice(*span)],
             quote_lines=self._numbers(place.lines, "\n", span),
             quote_pages=self._numbers(place.pages, "\f", span),
-            table_unit=chunk.unit or None,
+            table_unit=None if chunk.unit in chunk.header else chunk.unit,
             table_header=chunk.header.partition("\n")[0] or None,
             text=self.part.text,
             inside=place.inside,
@@ -113,7 +113,7 @@ def quote_from(
     scores = [
         _POINTS_FOR_WORDS * by_words
         + _POINTS_FOR_CHUNK * chunk_scores.get(sentence.chunk.start, 0) / best_chunk
-        + _POINTS_FOR_A_NAMED_ROW * share_named(terms, sentence.text, sentence.chunk)
+        + _POINTS_FOR_A_LOOKUP * share_named(terms, sentence.text, sentence.chunk)
         for sentence, by_words in zip(
             sentences, word_scores(terms, [s.text for s in sentences]), strict=True
         )
@@ -149,14 +149,21 @@ def best_sentences(sentences: Sequence[Sentence], scores: Sequence[float]) -> tu
     ]
     if best + 1 in neighbours and (own.text.endswith(":") or sentences[best + 1].is_listing):
         neighbours = [best + 1]
+    elif best - 1 in neighbours and own.is_listing:
+        neighbours = [best - 1]
     first, last = sorted((best, max(neighbours, key=scores.__getitem__, default=best)))
     while (
         (entry := sentences[first].entry) is not None and sentences[first].start > entry and first
     ):
         first -= 1  # back to the option that is described
-    if sentences[last].text.endswith(":") and not any(s.chunk.header for s in sentences[last:][:2]):
-        last += 1  # on to what is announced
+    if sentences[last + 1 :] and _announces(*sentences[last : last + 2]):
+        last += 1
     return tuple(sentences[first : last + 1])
+
+
+def _announces(first: Sentence, second: Sentence) -> bool:
+    is_open = first.text.endswith(":") or (second.is_listing and not first.is_listing)
+    return is_open and not (first.chunk.header or second.chunk.header)
 
 
 def _rows_under(sentences: Sequence[Sentence], number: int) -> list[int]:

@@ -17,10 +17,10 @@ from inward_ask.collections._definition import Collection
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import with_index
 from inward_ask.retrieval._candidates import Candidate, WordMatches, candidates, match_words
+from inward_ask.retrieval._lookups import share_named
 from inward_ask.retrieval._names import absent_from, one_for_each
 from inward_ask.retrieval._providers import Providers
 from inward_ask.retrieval._quoting import Quote, quote_from
-from inward_ask.retrieval._rows import share_named
 from inward_ask.retrieval._sentences import sentences_of
 
 _RERANKED = 6  # chunks

@@ -1,4 +1,4 @@
-"""A question that names a table's row by one of its cells is most likely about that row."""
+"""A question that names an option, or a row by one of its cells, is most likely about that."""
 
 import re
 from collections.abc import Sequence
@@ -8,16 +8,20 @@ from inward_ask.collections._chunks import Chunk
 from inward_ask.retrieval._sentences import cells_of
 
 _ASIDE = re.compile(r"(?i)\([^)]*\)|\^[^^]*\^|\btotal\b")
+_OPTIONS = re.compile(r"(?:\A|\n\n)[ \t]*(--?[A-Za-z][^\n:]{0,80})(?:: |\n)")
 _LONGEST_NAME = 80  # characters
 
 
-def share_named(terms: Sequence[str], rows: str, chunk: Chunk) -> float:
-    """How much of the question the best cell is, of those that stand in it whole.
+def share_named(terms: Sequence[str], text: str, chunk: Chunk) -> float:
+    """From 0 to 1, for a chunk's text or a piece of it."""
+    if chunk.header:
+        return _best_cell(terms, text, chunk)
+    flags = (words.exact_terms(opening) for opening in _OPTIONS.findall(text))
+    return float(any(flag in terms for own in flags for flag in own))
 
-    What says which file is meant does not count.
-    """
-    if not chunk.header:
-        return 0
+
+def _best_cell(terms: Sequence[str], rows: str, chunk: Chunk) -> float:
+    """Its share of the question, if it stands there whole. Words for the file do not count."""
     asked = _stems(terms) - _stems(words.terms(f"{chunk.name} {chunk.context.about}"))
     cells = {cell for row in rows.splitlines() for cell in cells_of(row, chunk.header)}
     names = (_ASIDE.sub("", c) for c in cells if len(c) <= _LONGEST_NAME and c.lower() != c.upper())
