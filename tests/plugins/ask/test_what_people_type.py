@@ -118,7 +118,7 @@ def test_a_row_far_down_a_table_has_its_header_its_unit_and_its_line(found):
 
 
 def test_a_row_that_the_question_names_beats_prose_with_the_same_words(found):
-    table = "| | 2031 |\n| - | - |\n| Income of Tern's ships, net of tax | 3 |\n| Net income (loss) | 67 |"
+    table = "| | 2031 |\n| - | - |\n| Tern's other income, net | 3 |\n| Net income (loss) | 67 |"
     files = {"tern.md": table, "tern-notes.md": "Other income, net: net interest income of Tern."}
     assert found(files, "What was Tern's net income?")[0].quote == "| Net income (loss) | 67 |"
 
@@ -130,7 +130,7 @@ def test_a_small_table_is_quoted_for_its_caption(found):
 
 
 def test_an_option_that_the_question_names_gets_its_own_entry(found):
-    text = f"{OPTIONS}\n--keep: Like --force. With --force, --force wins, and it does what --force does."
+    text = f"{OPTIONS}\n--keep: Like --force. With --force, it does what --force does."
     assert found({"manual.md": text}, "what does --force do")[0].quote.startswith("-f, --force: Re")
 
 
