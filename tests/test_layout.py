@@ -34,11 +34,12 @@ def test_core_imports_point_one_way_and_at_no_plugin():
 
 
 ASK_LAYERS = [
-    "_request _passages _events _declarations _defaults _words _matching _copies _endpoint",
+    "_request _passages _events _declarations _defaults _words _matching _copies _endpoint"
+    " _languages _figures",
     "_choosing _loaded _handover",
     "collections",
     "retrieval _subjects",
-    "_pipeline _responders _checks _leasing _recording _trials",
+    "_pipeline _responders _checks _tables _leasing _recording _trials",
     "_host _asking evaluation",
     "commands",
 ]

@@ -123,13 +123,15 @@ class Advice:
 
     `name` is its short name, and `params` are defaults for the profiles that know them. It is given
     up to `whole_passages` of a collection whole, and quotes from the others. `wording` makes the
-    last message from `{passages}` and `{question}`; the default suits the smallest models.
+    last message from `{passages}` and `{question}`; the default suits the smallest models. One that
+    `is_strong` is trusted to write a table's query; unless that is said, its size decides.
     """
 
     name: str | None = None
     params: Mapping[str, Any] = field(factory=dict, hash=False)
     whole_passages: int = 1
     wording: str | None = None
+    is_strong: bool | None = None
 
 
 @frozen

@@ -60,7 +60,8 @@ class Options:
     A runtime should look at `should_stop` between tokens, and then end with its `Completion`.
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
     parameters that are for answering. `announce` tells the user a sentence before the work goes
-    on, by default once, on standard error.
+    on, by default once, on standard error. A runtime that can keeps the text to a `grammar`, which
+    is in llama.cpp's GBNF.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -74,6 +75,7 @@ class Options:
     should_stop: Callable[[], bool] = field(default=lambda: False, metadata=OMIT)
     params: dict[str, Any] = field(factory=dict, hash=False, metadata=OMIT_IF_EMPTY)
     announce: Callable[[str], object] = field(default=_on_standard_error, metadata=OMIT)
+    grammar: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
 
 @frozen(kw_only=True)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from inward_ask._host import Host
     from inward_ask._leasing import lease_subject
     from inward_ask._options import add_recipe_options
-    from inward_ask._pipeline.evidence import Evidence
+    from inward_ask._pipeline.evidence import Brief, Evidence
     from inward_ask._pipeline.lease import Leased
     from inward_ask._request import Request
     from inward_ask._subjects import Subject, find_subject
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "Answerer",
+    "Brief",
     "Check",
     "Ending",
     "Evidence",

@@ -13,7 +13,7 @@ from attrs import evolve, fields_dict, frozen
 import inward
 from inward.internalize import Options
 from inward.runs import current_run_id
-from inward_ask._events import MODEL, Events, Verdict, gather
+from inward_ask._events import MODEL, Events, Support, Verdict, gather
 from inward_ask._handover import Handover
 from inward_ask._passages import Source
 from inward_ask._request import Caller, Paths, Request, check_question
@@ -28,6 +28,9 @@ class Answer:
     `artifact_id` is `None` if no model ran. `sources` are what the answer draws on or, if none is
     `found` in a collection, the nearest passages. `fetched` says that the artifact came from a
     supplier just now. `responder` names who answered, and `verdicts` are those of the checks.
+
+    `support` is `confirmed`, `unchecked` or `doubtful`, for the `support_reason`; or `None` if
+    there is nothing to judge. `withdrawn` is the model's answer, if another stands in for it.
     """
 
     answer: str
@@ -50,6 +53,9 @@ class Answer:
     warnings: tuple[str, ...] = ()
     responder: str = MODEL
     verdicts: tuple[Verdict, ...] = ()
+    support: Support | None = None
+    support_reason: str | None = None
+    withdrawn: str | None = None
 
 
 def ask(

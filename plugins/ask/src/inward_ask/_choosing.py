@@ -18,6 +18,7 @@ from inward_ask._endpoint import ENDPOINT
 _ENGINES = ("llamacpp", "transformers")
 # With these a profile says that another may well take the request.
 _DECLINING = ("E_INVALID_ARGS", "E_UNSUPPORTED_MODEL", "E_NO_RUNTIME")
+_STRONG_BYTES = 1_600_000_000  # about 3B parameters at four bits
 
 FORMER_DEFAULT = "kv"
 """What release 0.1.0 took for a collection or conversation that names no profile."""
@@ -35,6 +36,13 @@ class Recipe:
     def advice(self) -> inward.Advice:
         """How the model answers best, as far as anyone says."""
         return self.model.advice or self.profile.advice or inward.Advice()
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether the model can be trusted to write a query, or to word a manual's command."""
+        if self.advice.is_strong is not None:
+            return self.advice.is_strong
+        return sum(file.stat().st_size for file in self.model.files) >= _STRONG_BYTES
 
     def options(self, given: internalize.Options) -> internalize.Options:
         """The options, with those of the parameters that are for answering."""

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import re
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
@@ -24,11 +20,14 @@ from inward_ask._options import (
     add_subject_options,
     sources_and_words,
 )
-from inward_ask._passages import Source
 from inward_ask._request import Request
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+from inward_ask._views_command import (
+    draw_answer,
+    draw_source,
+    draw_support,
+    streaming,
+    support_lines,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -88,20 +87,18 @@ def run(call: Invocation) -> None:
     asked, request = request, after_offer(call, request)
     # A new server would read the config that the offer has changed, and so refuse this process.
     may_start = partial(wants_resident, call) if request is asked else lambda: False
-    with ExitStack() as waiting:
+    is_drawn = output.format == "text" and output.is_terminal
+    with ExitStack() as showing, ExitStack() as waiting:
+        write = showing.enter_context(streaming(output)) if is_drawn else output.write_prose
 
         def stream(text: str) -> None:
             if output.format == "text":
                 waiting.close()  # the bar gives way to the answer
-                output.write_prose(text)
+                write(text)
 
         progress = waiting.enter_context(output.progress())
         answer = answer_once(call.kernel, request, stream, progress, may_start)
-    if output.format == "json":
-        output.show(answer)
-    else:
-        output.write("" if answer.answer.endswith("\n") else "\n")
-    _print_sources(output, answer, question)
+    _show(output, answer, question, is_drawn=is_drawn)
     _print_receipt(output, answer)
     tell_of_default(call, request, answer.model)
 
@@ -113,64 +110,51 @@ def wants_resident(call: Invocation) -> bool:
     return when == "always" or (when == "terminal" and call.output.is_terminal)
 
 
-def draw_source(source: Source, question: str, *, score: float | None = None) -> RenderableType:
-    """A place, and below it the quote with the question's words marked."""
-    from rich.padding import Padding
-
-    from inward_ask._matching import matched_spans
-    from inward_ask._words import terms
-
-    place = str(evolve(source, path=_near(source.path), heading=None))
-    title = draw.text((place, draw.ACCENT))
-    for detail in filter(None, (source.heading, score and f"{score:.2f}")):
-        title += draw.text((f" · {detail}", "dim"))
-    quote = list(map(draw.text, _lines_of(source)))
-    for line in quote:
-        for start, end in matched_spans(terms(question), line.plain):
-            line.stylize("bold yellow", start, end)
-    header = [draw.text((t, "dim")) for t in (source.table_unit, source.table_header) if t]
-    also_in = ", ".join(map(_near, source.also_in or ()))
-    copies = [draw.text((f"Also in {also_in:.300}", "dim"))] if also_in else []
-    return draw.stack(
-        title, Padding(draw.stack(*header, *quote, *copies), (0, 0, 0, 2), expand=False)
-    )
-
-
-def _lines_of(source: Source) -> Iterator[str]:
-    """Prose flows, while rows and code keep their lines."""
-    for number, piece in enumerate(re.split(r"(?m)^```.*", source.quote or "")):
-        if number % 2 or source.table_header:
-            yield from ("  " * (number % 2) + line for line in piece.strip("\n").splitlines())
-        elif piece.strip():
-            yield " ".join(piece.split())
-
-
-def _near(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+def _show(output: Output, answer: Answer, question: str, *, is_drawn: bool) -> None:
+    """A doubtful answer comes after its passages, which are the better ones to read."""
+    leads_with_sources = is_drawn and answer.support == "doubtful"
+    if leads_with_sources:
+        _print_sources(output, answer, question)
+    if output.format == "json":
+        output.show(answer)
+    elif is_drawn:
+        output.console().print(
+            *[""] * (leads_with_sources and bool(answer.sources)), draw_answer(answer), sep="\n"
+        )
+    else:
+        output.write("" if answer.answer.endswith("\n") and not answer.withdrawn else "\n")
+    if answer.support and sys.stderr.isatty():
+        output.console(stderr=True).print(draw_support(answer))
+    elif output.format == "text":
+        for line in support_lines(answer):
+            output.note(f"support: {line}")
+    if not leads_with_sources:
+        _print_sources(output, answer, question)
 
 
 def _print_sources(output: Output, answer: Answer, question: str) -> None:
-    if answer.artifact_id and not answer.found:
-        output.note(
-            "Nothing seems to answer that, so the model may have made it up.", style="yellow"
-        )
-    elif answer.sources and not answer.found:
+    if answer.sources and not answer.found and not answer.artifact_id:
         output.note("The nearest passages follow. For an answer anyway, give --force.")
     for source in answer.sources:
         if sys.stderr.isatty():
-            output.console(stderr=True).print("", draw_source(source, question))
+            is_shown = answer.responder == "manual"  # its answer is the quote
+            shown = evolve(source, quote=None) if is_shown else source
+            output.console(stderr=True).print("", draw_source(shown, question))
         else:
             inside = f", in {answer.collection}" if answer.collection else ""
             output.note(f"source: {source}{inside}")
+            if source.query:
+                output.note(f"query: {source.query}")
             output.note(f"quote: {' '.join((source.quote or '').split())}")
 
 
 def _print_receipt(output: Output, answer: Answer) -> None:
     for verdict in answer.verdicts:
-        if verdict.outcome != "doubted":  # a doubt is among the warnings
+        if verdict.outcome == "replaced":  # the others are in its support
             output.note(f"{verdict.outcome} by {verdict.check}: {verdict.reason}", style="dim")
     for warning in answer.warnings:
-        output.note(warning, style="yellow")
+        if output.format == "json" or warning not in (answer.support_reason or ""):
+            output.note(warning, style="yellow")
     if not answer.artifact_id:
         return
     cut = ", cut off at the limit" if answer.stop_reason == "length" else ""

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 D = TypeVar("D", bound=inward.Declaration)
 
+_RESPONDERS = "inward_ask._responders"
+
 
 @frozen
 class Responder(inward.Declaration):
@@ -44,12 +46,17 @@ class Check(inward.Declaration):
 
     While a check that `may_replace` is installed, no text is shown before it has spoken, and if it
     fails there is no answer. Any other that fails costs a warning.
+
+    `read_ahead` is called once the model has begun to write, for work that `judge` will need.
     """
 
     kind = "check"
 
     judge: "Callable[[Request, Evidence, Reply], Verdict | None]" = field(converter=inward.deferred)
     may_replace: bool = field(default=False, kw_only=True)
+    read_ahead: "Callable[[Request, Evidence], object] | None" = field(
+        default=None, converter=optional(inward.deferred), kw_only=True
+    )
 
     def try_out(self, context: inward.Context) -> str:
         """Use it once, for `inward plugins check`."""
@@ -157,23 +164,31 @@ class Hooks:
 
 
 def own_responders() -> Iterator[Responder]:
-    module = "inward_ask._responders"
-    yield Responder("files", f"{module}:files", description="lists the files", order=10)
+    own = {
+        "files": ("files:files", "lists the files"),
+        "mentions": ("files:mentions", "lists the files with a word"),
+        "summary": ("summary:summary", "chooses what a summary draws on"),
+    }
+    for order, (name, (function, does)) in enumerate(own.items(), start=10):
+        yield Responder(name, f"{_RESPONDERS}.{function}", description=does, order=order)
+    # After other plugins' responders, which may know their own tables and manuals better.
     yield Responder(
-        "mentions", f"{module}:mentions", description="lists the files with a word", order=11
+        "table", f"{_RESPONDERS}.table:table", description="queries a whole table", order=2000
     )
     yield Responder(
-        "summary", f"{module}:summary", description="chooses what a summary draws on", order=12
+        "manual", f"{_RESPONDERS}.manual:manual", description="quotes how it is done", order=2001
     )
 
 
 def own_checks() -> Iterator[Check]:
-    yield Check(
-        "quotations",
-        "inward_ask._checks:quotations",
-        description="doubts a quotation that the text does not have",
-        order=2000,  # after other plugins' checks, which may replace the text
-    )
+    own = {
+        "quotations": "doubts a quotation that the text does not have",
+        "facts": "doubts a number, date, name, flag or command that the evidence does not have",
+        "sums": "doubts what a model has counted or added up by itself",
+    }
+    # After other plugins' checks, which may replace the text.
+    for order, (name, does) in enumerate(own.items(), start=2000):
+        yield Check(name, f"inward_ask._checks.{name}:{name}", description=does, order=order)
 
 
 def declared(kernel: inward.Kernel, kind: type[D], *, complete: bool = False) -> list[D]:

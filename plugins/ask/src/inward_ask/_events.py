@@ -9,7 +9,7 @@ from attrs.validators import deep_iterable, in_, instance_of, optional
 
 import inward
 from inward.internalize import Completion, Message, Options
-from inward.storage import OMIT
+from inward.storage import OMIT, OMIT_IF_EMPTY
 from inward_ask._passages import Source
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 MODEL = "model"
 """The name of the last responder."""
 
-_Outcome: TypeAlias = Literal["confirmed", "doubted", "replaced"]
+_Outcome: TypeAlias = Literal["confirmed", "unchecked", "doubted", "replaced"]
+Support: TypeAlias = Literal["confirmed", "unchecked", "doubtful"]
 
 
 @frozen
@@ -37,7 +38,8 @@ class Reply:
     """A whole answer, as a responder gives it and as a check sees it.
 
     Unless an answer is `found`, the `sources` are the nearest passages. `responder` is filled in
-    with the name of whoever gave it, which is `model` for the model.
+    with the name of whoever gave it, which is `model` for the model. `basis` is a sentence on how
+    it came about, for the user.
     """
 
     text: str = field(validator=instance_of(str))
@@ -48,13 +50,18 @@ class Reply:
     )
     found: bool = field(default=True, converter=bool, kw_only=True)
     responder: str = field(default="", kw_only=True)
+    basis: str = field(default="", validator=instance_of(str), kw_only=True)
 
 
 @frozen
 class Verdict:
     """What a check makes of a reply. `reason` is a sentence for the user.
 
-    One that says `replaced` has the new `reply`. `check` is filled in with the check's name.
+    One that says `replaced` has the new `reply`, and one that says `doubted` may name the `words`
+    in doubt. `check` is filled in with the check's name.
+
+    A check that reads by itself can give its `own` answer. If it confirms, the sources of that go
+    first. If any check doubts, it stands in for the doubted answer.
     """
 
     outcome: _Outcome = field(validator=in_(get_args(_Outcome)))
@@ -63,6 +70,15 @@ class Verdict:
         default=None, validator=optional(instance_of(Reply)), kw_only=True, metadata=OMIT
     )
     check: str = field(default="", kw_only=True)
+    words: tuple[str, ...] = field(
+        default=(),
+        validator=deep_iterable(instance_of(str), instance_of(tuple)),
+        kw_only=True,
+        metadata=OMIT_IF_EMPTY,
+    )
+    own: Reply | None = field(
+        default=None, validator=optional(instance_of(Reply)), kw_only=True, metadata=OMIT
+    )
 
 
 @frozen(kw_only=True)
@@ -73,6 +89,9 @@ class Ending(Completion):
     nearest passages. `artifact_id` is `None` if no model ran. `answered_by` names the server that
     answered, if one did. `verdicts` are those of the checks, and `run_id` names the question's own
     run, if it has one.
+
+    `support` says how far the answer can be trusted, and `support_reason` why. If there is a
+    `stand_in`, that is the answer in place of the model's `withdrawn` one.
     """
 
     window: int | None
@@ -89,6 +108,10 @@ class Ending(Completion):
     responder: str = MODEL
     verdicts: tuple[Verdict, ...] = ()
     run_id: str | None = None
+    support: Support | None = None
+    support_reason: str | None = None
+    stand_in: str | None = None
+    withdrawn: str | None = None
 
     def counted_in(self, call: "Call") -> "Call":
         """A run's call with this generation's counts of tokens, if a model ran."""
@@ -143,7 +166,7 @@ def gather(
                 on_text("\n\n")
             pieces.append(piece.text)
             on_text(piece.text)
-    return "".join(pieces), event
+    return event.stand_in or "".join(pieces), event
 
 
 def as_strings(events: Events) -> Generator[str | Ending, None, None]:

@@ -16,6 +16,7 @@ class Source:
     In an answer it has the `quote` that bears on the question, word for word from the file, and
     the heading is the one above that. `quote_lines` or `quote_pages` say where the quote itself
     stands. A quoted row has its `table_header`, and any `table_unit` such as "(in millions)".
+    For a computed answer, `query` is the SQL, and the quote has the first rows that it selects.
 
     `inside` names the attachment that it is from, the outermost first. `ocr` is true for a text
     that was recognized in a picture. `also_in` has the other files with the very same part.
@@ -39,6 +40,7 @@ class Source:
         default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False
     )
     table_unit: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
+    query: str | None = field(default=None, metadata=OMIT_IF_EMPTY, kw_only=True, eq=False)
 
     def __str__(self) -> str:
         place = " \u203a ".join((self.path, *(self.inside or ())))

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import inward
 from inward.cli import Invocation, add_encoding_option, draw, whole_number
-from inward_ask._command import draw_source, wants_resident
+from inward_ask._command import wants_resident
 from inward_ask._handover import Handover
 from inward_ask._options import add_narrowing_options, add_subject_options, sources_and_words
 from inward_ask._passages import DEFAULT_LIMIT, SearchResult, lacking
 from inward_ask._request import Request
+from inward_ask._views_command import draw_source
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

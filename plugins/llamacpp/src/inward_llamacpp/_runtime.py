@@ -140,4 +140,5 @@ def _sampling(options: Options) -> dict[str, Any]:
         "frequency_penalty": options.frequency_penalty,
         "presence_penalty": options.presence_penalty,
         "seed": (randbits(31) if options.seed is None else options.seed) % _RANDOM_SEED,
+        "grammar": options.grammar or "",
     }

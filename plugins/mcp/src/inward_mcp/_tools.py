@@ -84,7 +84,8 @@ DEFINITIONS = [
     _STATUS
     | {
         "name": "ask",
-        "description": "Put a question to a local model about a leased artifact or a collection.",
+        "description": "Put a question to a local model about a leased artifact or a collection. "
+        "`support` says whether the answer is confirmed, unchecked or doubtful.",
         "inputSchema": _QUESTION_SCHEMA,
     },
     _STATUS

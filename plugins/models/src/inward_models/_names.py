@@ -11,12 +11,15 @@ _ADVICE = {
         name="quick",
         params={"quantization": "Q8_0", "lead": "", "flash_attention": True},
         wording="{passages}\n\nQuestion: {question}\nAnswer briefly.",
+        is_strong=False,
     ),
     GOOD: inward.Advice(
         name="good",
         params={"quantization": "Q4_0", "lead": ""},
         whole_passages=3,
-        wording="{passages}\n\nQuestion: {question}\nAnswer briefly, and only from the text above.",
+        wording="{passages}\n\nQuestion: {question}\nAnswer briefly, and only from the text above. "
+        'If the answer is not there, say "Not in the documents."',
+        is_strong=True,
     ),
 }
 NAMES = {str(advice.name): hub_id for hub_id, advice in _ADVICE.items()}

@@ -1,9 +1,9 @@
-"""Search by meaning, and a reranker that also knows when nothing answers a question."""
+"""Search by meaning, a reranker that knows when nothing answers, and a second reader."""
 
 from collections.abc import Iterator
 
 import inward
-from inward_ask import Reranker, Retriever
+from inward_ask import Check, Reranker, Retriever
 
 __all__: list[str] = []
 
@@ -45,3 +45,22 @@ def inward_rerankers(context: inward.Context) -> Iterator[Reranker]:
             description="does the same where the question or the text is not English",
             order=11,
         )
+
+
+@inward.hookimpl(optionalhook=True)
+def inward_checks(context: inward.Context) -> Iterator[Check]:
+    if _has_reader(context):
+        module = f"{__name__}._second_reader"
+        yield Check(
+            "reader",
+            f"{module}:judge",
+            read_ahead=f"{module}:read_ahead",
+            description="confirms an answer that a span model finds too",
+            order=2010,
+        )
+
+
+def _has_reader(context: inward.Context) -> bool:
+    """A failure of this hook would withhold every answer, so a bad table is left to the check."""
+    table = context.kernel.config.get("search")
+    return not isinstance(table, dict) or table.get("reader") != ""

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -12,6 +12,8 @@ import inward
 from inward.internalize import ModelError
 from inward.storage import from_data
 from inward_search._onnx import ELEMENT_TYPES, Graph
+
+Task: TypeAlias = Literal["embed", "rerank", "read"]
 
 RECIPE = {"format": "onnx encoder", "recipe": 1}
 # Without VNNI, x86 adds two products in 16 bits. One bit less keeps that from overflowing.
@@ -45,7 +47,8 @@ def config_of(model: inward.Model) -> Config:
     """Raises `ModelError` unless the model can be converted faithfully."""
     if not model.path:
         refuse(model, "there is no such model")
-    for needed in ("config.json", "tokenizer.json", "model.safetensors"):
+    vocabulary = "merges.txt" if model.path / "merges.txt" in model.files else "tokenizer.json"
+    for needed in ("config.json", vocabulary, "model.safetensors"):
         if model.path / needed not in model.files:
             refuse(model, f"it has no {needed}")
     data = json.loads((model.path / "config.json").read_bytes())
@@ -57,15 +60,19 @@ def config_of(model: inward.Model) -> Config:
     return config
 
 
-def convert(model: inward.Model, target: Path, *, scores: bool) -> None:
-    """The graph gives one score for a text if it `scores`, and otherwise a state for each token."""
+def convert(model: inward.Model, target: Path, *, task: Task) -> None:
+    """For each token a state, or its scores as an answer's first and last; or one for the text."""
     config, weights = config_of(model), weights_in(Path(model.path or ""))
     encoder = _Encoder(config, weights)
     head = "classifier.out_proj" if config.model_type in _ROBERTA else "classifier"
-    if scores and len(weights.get(f"{head}.bias", ())) != 1:
+    if task == "rerank" and len(weights.get(f"{head}.bias", ())) != 1:
         refuse(model, "it gives no single score, so it is no reranker")
-    states = encoder.states()
-    target.write_bytes(encoder.graph.as_model(encoder.score(states, head) if scores else states))
+    if task == "read" and "qa_outputs.bias" not in weights:
+        refuse(model, "it marks no answers, so it is no reader")
+    output = encoder.states()
+    if task != "embed":
+        output = encoder.score(output, head) if task == "rerank" else encoder.edges(output)
+    target.write_bytes(encoder.graph.as_model(output))
 
 
 def weights_in(folder: Path) -> dict[str, NDArray[np.float32]]:
@@ -110,6 +117,10 @@ class _Encoder:
         first = apply("Gather", states, np.array(0, np.int64), axis=1)
         return exact(apply("Tanh", exact(first, pooler)), head)
 
+    def edges(self, states: str) -> str:
+        products = self.graph.apply("MatMul", states, self._weights["qa_outputs.weight"].T)
+        return self.graph.apply("Add", products, self._weights["qa_outputs.bias"])
+
     def _embedding(self, name: str) -> str:
         table = self._weights[f"embeddings.{name}_embeddings.weight"].astype(np.float16)
         rows = self.graph.apply("Gather", table, self.graph.input(name, "int32"))
@@ -145,7 +156,7 @@ class _Encoder:
 
 def refuse(model: inward.Model, reason: str) -> NoReturn:
     raise ModelError(
-        f"Cannot search with {model.name}: {reason}.",
+        f"Cannot use {model.name}: {reason}.",
         recovery="In [search] in config.toml, name a BERT or RoBERTa model in safetensors.",
         code="E_UNSUPPORTED_MODEL",
     )

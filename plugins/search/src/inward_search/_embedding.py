@@ -34,7 +34,7 @@ class Embedder:
         progress: inward.Progress,
         only: Sequence[str] | None = None,
     ) -> None:
-        self.encoder = load(kernel, name, progress, scores=False)
+        self.encoder = load(kernel, name, progress, task="embed")
         self.habits = habits_of(self.encoder.model, name)
         self._corpus, self._progress, self.only = corpus, progress, only
         self._path = Path(corpus.folder, f"{self.encoder.id[:24]}{self.habits.mark}.vectors")

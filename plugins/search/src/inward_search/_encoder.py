@@ -9,12 +9,12 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer, models, pre_tokenizers, processors
 
 import inward
 from inward.internalize import Conversion, resolve_model
 from inward_ask.retrieval import keep_loaded
-from inward_search._conversion import RECIPE, config_of, convert
+from inward_search._conversion import RECIPE, Task, config_of, convert
 from inward_search._languages import is_foreign, knows_other_languages
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Encoder:
         import onnxruntime
 
         self.model, self.id, self._config = model, str(model.id), config_of(model)
-        self._tokenizer = Tokenizer.from_file(str(Path(model.path or "", "tokenizer.json")))
+        self._tokenizer = _tokenizer_in(Path(model.path or ""))
         self._tokenizer.no_padding()
         self.knows_other_languages = knows_other_languages(self._tokenizer)
         positions = self._config.max_position_embeddings - self._config.first_position
@@ -48,7 +48,13 @@ class Encoder:
 
     def run(self, text: str, second: str | None = None) -> Floats:
         """A state for each token or, from a reranker, one score."""
-        tokens, start = self._tokenizer.encode(text, second), self._config.first_position
+        return self.run_on(self.tokens_of(text, second))
+
+    def tokens_of(self, text: str, second: str | None) -> Encoding:
+        return self._tokenizer.encode(text, second)
+
+    def run_on(self, tokens: Encoding) -> Floats:
+        start = self._config.first_position
         inputs = {
             "word": tokens.ids,
             "token_type": [min(kind, self._config.type_vocab_size - 1) for kind in tokens.type_ids],
@@ -62,18 +68,31 @@ class Encoder:
         return float(self.run(question, text)[0])
 
 
-def load(kernel: inward.Kernel, name: str, progress: inward.Progress, *, scores: bool) -> Encoder:
+def load(kernel: inward.Kernel, name: str, progress: inward.Progress, *, task: Task) -> Encoder:
     """Check the model's files, which may mean a download. Raises `ModelError`."""
     model = resolve_model(kernel, name, progress=progress)
-    return keep_loaded(kernel, (model, scores), partial(_loaded, kernel, model, scores))
+    return keep_loaded(kernel, (model, task), partial(_loaded, kernel, model, task))
 
 
-def _loaded(kernel: inward.Kernel, model: inward.Model, scores: bool) -> Encoder:
+def _loaded(kernel: inward.Kernel, model: inward.Model, task: Task) -> Encoder:
     config_of(model)
-    write = partial(convert, model, scores=scores)
-    with model.unchanged(), Conversion(kernel, model, RECIPE | {"scores": scores}, write) as graph:
+    write = partial(convert, model, task=task)
+    recipe = RECIPE | ({"task": task} if task == "read" else {"scores": task == "rerank"})
+    with model.unchanged(), Conversion(kernel, model, recipe, write) as graph:
         graph.verify()
         return Encoder(model, graph.path)
+
+
+def _tokenizer_in(folder: Path) -> Tokenizer:
+    """An older RoBERTa model has only its vocabulary and merges."""
+    if (whole := folder / "tokenizer.json").exists():
+        return Tokenizer.from_file(str(whole))
+    pairs = models.BPE.from_file(str(folder / "vocab.json"), str(folder / "merges.txt"))
+    tokenizer = Tokenizer(pairs)
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    end, start = ((mark, tokenizer.get_vocab()[mark]) for mark in ("</s>", "<s>"))
+    tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
+    return tokenizer
 
 
 def on_every_core(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:

@@ -26,7 +26,7 @@ def score_the_rest(query: Query, texts: Sequence[str]) -> list[float | None]:
 
 
 def _loaded(query: Query, name: str) -> Encoder:
-    return load(query.context.kernel, name, query.progress, scores=True)
+    return load(query.context.kernel, name, query.progress, task="rerank")
 
 
 def _scores(

@@ -18,6 +18,7 @@ class Settings:
     multilingual_embedder: str = MULTILINGUAL_EMBEDDER
     multilingual_reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
     multilingual_floor: float = -3.0
+    reader: str = "deepset/tinyroberta-squad2"
 
 
 def settings_of(context: inward.Context) -> Settings:

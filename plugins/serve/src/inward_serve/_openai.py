@@ -15,6 +15,17 @@ from inward_serve._http import WhileConnected, encode, json_response, read_body,
 from inward_serve._requests import ChatRequest
 from inward_serve._server import Server
 
+_EXTRAS = (
+    "sources",
+    "warnings",
+    "fetched",
+    "verdicts",
+    "support",
+    "support_reason",
+    "stand_in",
+    "withdrawn",
+)
+
 
 def models(_request: Request, server: Server) -> dict[str, Any]:
     offered = [
@@ -64,7 +75,7 @@ async def chat(request: Request, server: Server) -> Response:
         while isinstance(item, str):
             pieces.append(item)
             item = await anext(stream)
-        message = {"role": "assistant", "content": "".join(pieces)}
+        message = {"role": "assistant", "content": item.stand_in or "".join(pieces)}
         choice = _choice(item.stop_reason, message=message) | _extras(item)
         return json_response(
             {**common, "object": "chat.completion", **choice, "usage": _usage(item)}
@@ -102,8 +113,8 @@ def _choice(finish_reason: str | None, **content: object) -> dict[str, Any]:
 
 
 def _extras(ending: Ending) -> dict[str, Any]:
-    extras = {key: getattr(ending, key) for key in ("sources", "warnings", "fetched", "verdicts")}
-    found = {"found": ending.found} if ending.collection else {}
+    extras = {key: getattr(ending, key) for key in _EXTRAS}
+    found = {"found": ending.found} if ending.collection or not ending.found else {}
     return found | {key: value for key, value in extras.items() if value}
 
 

@@ -45,5 +45,5 @@ def profile() -> inward.Profile:
         build=f"{__name__}._runtime:build",
         load=f"{__name__}._runtime:load",
         program=lambda: inward.Program.of_recipe("endpoint recipe 1"),
-        advice=inward.Advice(whole_passages=3),
+        advice=inward.Advice(whole_passages=3, is_strong=True),
     )

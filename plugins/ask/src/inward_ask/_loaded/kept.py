@@ -10,7 +10,7 @@ import inward
 
 T = TypeVar("T")
 
-_MAX_KEPT = 4
+_MAX_KEPT = 8
 _lock = threading.Lock()
 _kept = WeakKeyDictionary[inward.Kernel, dict[Hashable, tuple[Any, datetime]]]()
 
@@ -18,7 +18,7 @@ _kept = WeakKeyDictionary[inward.Kernel, dict[Hashable, tuple[Any, datetime]]]()
 def keep_loaded(kernel: inward.Kernel, key: Hashable, load: Callable[[], T]) -> T:
     """What `load` gives, which is kept under `key` until it has been idle for as long as a model.
 
-    A kernel keeps the four that were used last. Raises what `load` does.
+    A kernel keeps the eight that were used last. Raises what `load` does.
     """
     with _lock:
         own = _kept.setdefault(kernel, {})

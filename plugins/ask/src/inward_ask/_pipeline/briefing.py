@@ -2,8 +2,9 @@
 
 from attrs import evolve
 
-from inward.internalize import Message
+from inward.internalize import Message, Options
 from inward_ask._choosing import Recipe
+from inward_ask._languages import ENGLISH, language_of
 from inward_ask._passages import Passage
 from inward_ask._pipeline.evidence import Evidence
 from inward_ask._request import Request
@@ -12,18 +13,35 @@ from inward_ask.retrieval._quoting import spelled_out
 _WORDING = "{passages}\n\nQuestion: {question}"
 
 
-def briefed(request: Request, evidence: Evidence, recipe: Recipe) -> list[Message]:
+def briefed(
+    request: Request, evidence: Evidence, recipe: Recipe, *, has_quotes: bool
+) -> tuple[list[Message], Options]:
     """The passages go before the last question, the best one last: small models heed that most."""
-    messages, advice = list(request.messages), recipe.advice
+    messages, options = list(request.messages), request.options
+    if brief := evidence.brief:
+        is_chosen = options.max_tokens != Options().max_tokens
+        limit = options.max_tokens if is_chosen else brief.tokens
+        options = evolve(options, max_tokens=limit, grammar=brief.grammar)
+        return [Message("user", brief.instruction)], options
     last = max((n for n, message in enumerate(messages) if message.role == "user"), default=None)
     if last is None or (request.plain_question and not evidence.passages[1:]):
-        return messages
-    passages = "\n\n".join(reversed(_told(evidence, recipe)))
-    content = (advice.wording or _WORDING).format(
-        passages=passages, question=messages[last].content
-    )
+        return messages, options
+    content = question = messages[last].content
+    if has_quotes:
+        passages = "\n\n".join(reversed(_told(evidence, recipe)))
+        content = (recipe.advice.wording or _WORDING).format(passages=passages, question=question)
+    if recipe.profile.accepts or recipe.profile.bind:
+        content += _language_wanted(question, evidence)
     messages[last] = evolve(messages[last], content=content)
-    return messages
+    return messages, options
+
+
+def _language_wanted(question: str, evidence: Evidence) -> str:
+    """Otherwise a model takes the language of the passages, or of our wording."""
+    asked, read = language_of(question), (language_of(p.text) for p in evidence.passages[:1])
+    if asked == ENGLISH == next(read, ENGLISH):
+        return ""
+    return f"\nAnswer in {asked or 'the language of the question'}."
 
 
 def _told(evidence: Evidence, recipe: Recipe) -> list[str]:

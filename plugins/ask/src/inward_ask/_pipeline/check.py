@@ -1,5 +1,6 @@
 """The last step: each check sees the question, the evidence and the answer."""
 
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
@@ -7,18 +8,23 @@ from attrs import evolve
 
 import inward
 from inward_ask._declarations import Check, declared
-from inward_ask._events import UNANSWERED, Ending, Events, Reply, Text, Verdict
-from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
+from inward_ask._events import MODEL, UNANSWERED, Ending, Events, Reply, Text, Verdict
+from inward_ask._pipeline.evidence import Begun, Draft, Drafted, Evidence
+from inward_ask._pipeline.support import supported
 from inward_ask._request import Request
-from inward_ask.retrieval._patience import described, patiently
+from inward_ask.retrieval._patience import Patient, described, patiently
 
 
 def check(kernel: inward.Kernel, request: Request, draft: Draft) -> Events:
     # A hook that fails may have had a check that must not be passed by.
     checks, pieces = declared(kernel, Check, complete=True), []
     is_held = any(each.may_replace for each in checks)
+    ahead: list[Patient[object]] = []
     with closing(draft):
         while not isinstance(event := next(draft), Drafted):
+            if isinstance(event, Begun):
+                ahead = _read_ahead(checks, request, event.evidence)
+                continue
             pieces.append(event.text)
             if not is_held:
                 yield event
@@ -27,17 +33,31 @@ def check(kernel: inward.Kernel, request: Request, draft: Draft) -> Events:
     if not isinstance(event, Drafted) or (is_held and request.options.should_stop()):
         yield UNANSWERED  # half an answer may look harmless to a check
         return
+    for work in ahead:
+        work.outcome(event.evidence.progress)  # what has failed here fails again, and is then told
     text, ending = _judged(checks, request, event, "".join(pieces))
     if is_held and text:
         yield Text(text)
+    if ending.stand_in:
+        yield Text(f"\n\nThat is in doubt. A second reader finds: {ending.stand_in}")
     yield ending
+
+
+def _read_ahead(checks: list[Check], request: Request, evidence: Evidence) -> list[Patient[object]]:
+    def begin(name: str, work: Callable[[Request, Evidence], object]) -> Patient[object]:
+        key = evidence.context.kernel, f"check {name}"
+        return Patient(key, lambda progress: work(request, evolve(evidence, progress=progress)))
+
+    return [begin(each.name, each.read_ahead) for each in checks if each.read_ahead]
 
 
 def _judged(
     checks: list[Check], request: Request, drafted: Drafted, text: str
 ) -> tuple[str, Ending]:
-    ending, evidence = drafted
-    reply = Reply(text, sources=ending.sources, found=ending.found, responder=ending.responder)
+    ending, evidence, basis = drafted
+    reply = Reply(
+        text, sources=ending.sources, found=ending.found, responder=ending.responder, basis=basis
+    )
     verdicts, failures = list[Verdict](), []
     for each in checks:
         name, work = f"check {each.name}", partial(verdict_of, each, request, evidence, reply)
@@ -54,12 +74,13 @@ def _judged(
             verdicts.append(verdict)
     is_replaced = any(verdict.outcome == "replaced" for verdict in verdicts)
     tell = _kind_of if is_replaced else described
+    if any(each.may_replace for each in checks):  # it has not seen what another check has read
+        verdicts = [evolve(verdict, own=None) for verdict in verdicts]
+    is_weak = bool(evidence.model and not evidence.model.is_strong) and reply.responder == MODEL
     return reply.text, evolve(
-        ending,
-        sources=tuple(reply.sources),
-        found=reply.found,
+        supported(ending, reply, verdicts, is_weak=is_weak),
         collection=evidence.collection.name if evidence.collection else None,
-        verdicts=tuple(evolve(verdict, reply=None) for verdict in verdicts),
+        verdicts=tuple(evolve(verdict, reply=None, own=None) for verdict in verdicts),
         warnings=(
             *evidence.warnings,
             *ending.warnings,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 from attrs import evolve, field, frozen
 from attrs.validators import deep_iterable, instance_of
@@ -10,8 +10,33 @@ from attrs.validators import deep_iterable, instance_of
 import inward
 from inward.documents import Document
 from inward_ask._events import Ending, Text
-from inward_ask._passages import Passage
+from inward_ask._passages import Passage, Source
 from inward_ask.collections import Collection, contents
+from inward_ask.retrieval._quoting import passages_in
+
+
+@frozen
+class Brief:
+    """A `text` that the model reads in place of a passage, and what it is to do with it.
+
+    It may write so many `tokens`, and an engine that can keeps it to the `grammar`, in GBNF.
+    """
+
+    text: str
+    instruction: str
+    tokens: int = field(default=256, kw_only=True)
+    grammar: str | None = field(default=None, kw_only=True)
+
+
+class Writer(Protocol):
+    """The request's model, for a responder's own use."""
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether it can be trusted with more than reading off an answer."""
+
+    def write(self, brief: Brief, evidence: "Evidence") -> str:
+        """What it writes, which nobody else sees."""
 
 
 @frozen(kw_only=True)
@@ -23,7 +48,8 @@ class Evidence:
 
     The model reads the first passage's `text`, or else the `document` if there is one, and is told
     each passage's `quote`. `footnote` gives a last line for its answer, from the passages that the
-    window had room for.
+    window had room for. With a `brief`, it gets only that, and the passages are its sources.
+    A responder can have the `model` write for it, unless the caller generates by itself.
 
     Report long work to `progress`: a responder or check that is silent for 30 seconds has failed.
     """
@@ -37,6 +63,8 @@ class Evidence:
     warnings: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     progress: inward.Progress = inward.no_progress
+    brief: Brief | None = None
+    model: Writer | None = None
 
     def files(self) -> list[str]:
         """The path of every file that the question is about."""
@@ -56,7 +84,13 @@ class Evidence:
         document = self.read(path)
         return evolve(self, passages=[all_of(document)], document=document, found=True)
 
-    def name_of(self, passage: Passage) -> str:
+    def nearest(self, question: str) -> list[Passage]:
+        """The passages; or of a `document`, the few parts whose words fit the question best."""
+        if self.document and self.passages:
+            return passages_in(self.document, self.passages[0], question)
+        return list(self.passages)
+
+    def name_of(self, passage: Passage | Source) -> str:
         """A passage's file, as it is called inside the collection."""
         path = passage.path
         return self.collection.name_of(path) if self.collection else os.path.basename(path)
@@ -80,6 +114,13 @@ class Drafted(NamedTuple):
 
     ending: Ending
     evidence: Evidence
+    basis: str = ""
 
 
-Draft: TypeAlias = Generator[Text | Drafted, None, None]
+class Begun(NamedTuple):
+    """The model has its first words, and so has read this evidence."""
+
+    evidence: Evidence
+
+
+Draft: TypeAlias = Generator[Begun | Text | Drafted, None, None]

@@ -78,6 +78,11 @@ def _read(
     if runtimes:
         runtimes.expect(recipe, _expected_bytes(evidence, recipe.advice.whole_passages))
     for_build = partial(runtimes.for_build, recipe) if runtimes else lambda: None
+    if evidence.brief:
+        brief = Part(Source(first.path), evidence.brief.text)
+        piece, created = read_to_fit(kernel, recipe, brief, for_build, evidence.progress)
+        cut = ["The window had room for only a part of what was chosen."] * (piece != brief)
+        return created, evolve(evidence, warnings=(*evidence.warnings, *cut))
     if document := evidence.document:
         try:
             return recipe.create(kernel, document, evidence.progress, runtime=for_build()), evidence
@@ -92,6 +97,8 @@ def _read(
 
 
 def _expected_bytes(evidence: Evidence, parts: int) -> int:
+    if evidence.brief:
+        return len(evidence.brief.text.encode()) + _BRIEFING_BYTES
     if evidence.document:
         return len(evidence.document.text.encode(errors="replace"))
     return (parts * evidence.collection.part_bytes if evidence.collection else 0) + _BRIEFING_BYTES

@@ -2,16 +2,18 @@
 
 from collections.abc import Generator, Sequence, Sized
 from contextlib import closing
+from copy import copy
 
 from attrs import evolve
 
 import inward
-from inward.internalize import Artifact, ContextLengthError, Message
+from inward.internalize import Artifact, ContextLengthError, Message, Options
 from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text, broken_off
 from inward_ask._loaded.runtimes import Runtimes
+from inward_ask._pipeline.absence import says_it_is_absent
 from inward_ask._pipeline.briefing import briefed, place_of
 from inward_ask._pipeline.echoes import without_echo
-from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
+from inward_ask._pipeline.evidence import Begun, Brief, Draft, Drafted, Evidence
 from inward_ask._pipeline.generate import Claim, generate
 from inward_ask._pipeline.lease import Leased, leasing
 from inward_ask._request import Request
@@ -33,44 +35,76 @@ class ModelResponder:
         self._kernel, self._request, self._subject = kernel, request, subject
         self._runtimes, self._stand_in = runtimes, stand_in
         self._session = request.session or ""
+        self.aside = UNANSWERED
+        """How it ended what it last wrote for a responder."""
+
+    @property
+    def is_strong(self) -> bool:
+        return self._subject.recipe.is_strong
+
+    @property
+    def can_write(self) -> bool:
+        """An artifact that is asked by its id is all that may be read."""
+        return not isinstance(self._subject.what, str)
+
+    def write(self, brief: Brief, evidence: Evidence) -> str:
+        asked = self._request.options  # its limit and its sampling are for the answer
+        options = Options(
+            params=asked.params, should_stop=asked.should_stop, announce=asked.announce
+        )
+        writer, pieces = copy(self), []
+        writer._request = evolve(self._request, options=options)
+        for event in writer(evolve(evidence, brief=brief, footnote=None)):
+            evidence.progress("Thinking")
+            if isinstance(event, Text):
+                pieces.append(event.text)
+            elif isinstance(event, Drafted):
+                self.aside = event.ending
+        return "".join(pieces)
 
     def __call__(self, evidence: Evidence) -> Draft:
         request, subject, pieces = self._request, self._subject, list[str]()
         if request.is_leased and subject.artifact:
-            ending, given = yield from self._within_window(subject.artifact, evidence, pieces)
+            ending, given, _ = yield from self._within_window(subject.artifact, evidence, pieces)
             ending = evolve(ending, artifact_id=subject.artifact.id, cache_hit=True)
         else:
             runtimes = None if self._stand_in else self._runtimes
             with leasing(subject, evidence, self._session, runtimes) as (leased, cut):
-                ending, given = yield from self._within_window(leased.lease.artifact, cut, pieces)
+                ending, given, _ = yield from self._within_window(
+                    leased.lease.artifact, cut, pieces
+                )
             ending = _with_origin(ending, leased)
+        text, sources = "".join(pieces), tuple(passage.source for passage in given.passages)
+        found = given.found and not says_it_is_absent(text)
         if given.footnote:
             yield Text(f"\n\n{given.footnote(given.passages)}")
-        sources = tuple(passage.source for passage in given.passages)
-        if given.document and given.passages:
-            whole, text = given.passages[0], "".join(pieces)
-            sources = source_in(given.document, whole, request.question, text)
+        if given.document and given.passages and not given.brief:
+            sources = source_in(given.document, given.passages[0], request.question, text)
         # Last, so that the lease is given back before anyone takes the answer for finished.
-        yield Drafted(evolve(ending, sources=sources, found=given.found), given)
+        yield Drafted(evolve(ending, sources=sources, found=found), given)
 
     def _within_window(
         self, artifact: Artifact, evidence: Evidence, pieces: list[str]
-    ) -> Generator[Text, None, Drafted]:
+    ) -> Generator[Begun | Text, None, Drafted]:
         """Leaves out the worst passages, one by one, until the prompt fits."""
         evidence.progress("Thinking")
         request, recipe, found = self._request, self._subject.recipe, evidence.passages
-        claim, quoted = Claim(artifact, self._session, recipe), len(found) * (not evidence.document)
+        claim = Claim(artifact, self._session, recipe)
+        quoted = 0 if evidence.document or evidence.brief else len(found)
         while True:
-            given = evolve(evidence, passages=found[: max(quoted, 1)])
-            messages = briefed(request, given, recipe) if quoted else request.messages
+            given = evidence if evidence.brief else evolve(evidence, passages=found[: quoted or 1])
+            messages, options = briefed(request, given, recipe, has_quotes=bool(quoted))
             places = [
                 x for p in given.passages[:quoted] for x in (place_of(given, p), p.heading or "")
             ]
             try:
-                with closing(without_echo(self._generate(claim, messages), places)) as events:
+                events = without_echo(self._generate(claim, messages, options), places)
+                with closing(events):
                     while isinstance(event := next(events), Text):
                         pieces.append(event.text)
                         yield event
+                        if len(pieces) == 1:
+                            yield Begun(given)
             except ContextLengthError:
                 if pieces or not quoted:
                     raise
@@ -79,9 +113,9 @@ class ModelResponder:
                 warnings = event.warnings + _left_out(given.passages, found)
                 return Drafted(evolve(event, warnings=warnings), given)
 
-    def _generate(self, claim: Claim, messages: Sequence[Message]) -> Events:
+    def _generate(self, claim: Claim, messages: Sequence[Message], asked: Options) -> Events:
         artifact, model = claim.artifact, claim.recipe.model
-        options = claim.recipe.options(self._request.options)
+        options = claim.recipe.options(asked)
         # A server is told the model's id, since its name may be a path.
         other = model.id if model.name != artifact.manifest.base_model_id else None
         request = evolve(

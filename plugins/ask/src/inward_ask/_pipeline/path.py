@@ -1,12 +1,10 @@
 """The one way from a question to its answer: find, respond, check."""
 
-from collections.abc import Callable
-
 import inward
 from inward_ask._events import Events
 from inward_ask._pipeline.check import check
-from inward_ask._pipeline.evidence import Draft, Evidence
 from inward_ask._pipeline.find import find
+from inward_ask._pipeline.model import ModelResponder
 from inward_ask._pipeline.respond import respond
 from inward_ask._request import Request
 from inward_ask._subjects import Subject
@@ -16,7 +14,7 @@ def answer(
     kernel: inward.Kernel,
     request: Request,
     subject: Subject,
-    model: Callable[[Evidence], Draft],
+    model: ModelResponder,
     progress: inward.Progress,
 ) -> Events:
     """`model` is the last responder."""

@@ -1,15 +1,15 @@
 """The second step: the first responder that takes the question. The last one is the model."""
 
-from collections.abc import Callable
 from functools import partial
 
 from attrs import evolve
 
 import inward
 from inward_ask._declarations import Responder, declared
-from inward_ask._events import UNANSWERED, Reply, Text
+from inward_ask._events import Reply, Text
 from inward_ask._passages import lacking
 from inward_ask._pipeline.evidence import Draft, Drafted, Evidence
+from inward_ask._pipeline.model import ModelResponder
 from inward_ask._request import Request
 from inward_ask.retrieval._patience import described, patiently
 
@@ -17,15 +17,15 @@ DECLINED = "declined"
 """Stands for the responder's name if nobody answered."""
 
 
-def respond(request: Request, evidence: Evidence, model: Callable[[Evidence], Draft]) -> Draft:
-    reply, evidence = consult(request, evidence)
+def respond(request: Request, evidence: Evidence, model: ModelResponder) -> Draft:
+    reply, evidence = consult(request, evolve(evidence, model=model if model.can_write else None))
     if reply is None:
         yield from model(evidence)
         return
     yield Text(reply.text)
     sources = tuple(reply.sources)
-    ending = evolve(UNANSWERED, sources=sources, found=reply.found, responder=reply.responder)
-    yield Drafted(ending, evidence)
+    ending = evolve(model.aside, sources=sources, found=reply.found, responder=reply.responder)
+    yield Drafted(ending, evidence, reply.basis)
 
 
 def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidence]:

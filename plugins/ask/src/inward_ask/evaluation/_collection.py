@@ -8,14 +8,14 @@ from inward import internalize
 from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
-from inward_ask._events import Ending, gather
+from inward_ask._events import gather
 from inward_ask._host import Host
 from inward_ask._subjects import Subject
 from inward_ask.collections import Collection
 from inward_ask.collections._catalog import recipe_for
 from inward_ask.evaluation._grading import is_right
 from inward_ask.evaluation._quizzes import Question
-from inward_ask.evaluation._scores import ANSWER_TOKENS, Contender, Result, Score, Tally
+from inward_ask.evaluation._scores import ANSWER_TOKENS, Contender, Score, Tally, result_of
 from inward_ask.retrieval import prepare
 
 
@@ -70,7 +70,8 @@ class _Examiner:
             if arrivals and not ending.cache_hit:
                 self._tally.build_seconds += arrivals[0] - started - ending.seconds_from_mount
             read = [self._text_of(ending.artifact_id), *(s.quote or "" for s in ending.sources)]
-        self._tally.results.append(_result(question, answer, ending, read))
+        was_given = any(is_right(text, question.answers) for text in read)
+        self._tally.results.append(result_of(question, answer, ending, was_given=was_given))
 
     def _text_of(self, artifact_id: str) -> str:
         if artifact_id not in self._texts:
@@ -78,20 +79,3 @@ class _Examiner:
             self._tally.adapter_bytes += artifact.adapter.stat().st_size
             self._texts[artifact_id] = Document(self._kernel, artifact.manifest.source_path).text
         return self._texts[artifact_id]
-
-
-def _result(question: Question, answer: str, ending: Ending, read: Sequence[str]) -> Result:
-    if question.answers:
-        right = ending.found and is_right(answer, question.answers)
-    else:
-        right = not ending.found
-    was_given = any(is_right(text, question.answers) for text in read)
-    return Result(
-        question=question.text,
-        expected=question.answers,
-        answer=answer,
-        right=right,
-        missed_by=None if right else "model" if was_given else "search",
-        found=ending.found,
-        sources=ending.sources,
-    )

@@ -95,7 +95,26 @@ def _contenders(line_up: Iterable[str | tuple[str, Any]]) -> list[Contender]:
 
 
 def _view(scores: list[Score]) -> RenderableType:
-    return draw.stack(_results(scores[0]), _summary(scores))
+    return draw.stack(_results(scores[0]), _summary(scores), _trust(scores))
+
+
+def _trust(scores: list[Score]) -> Panel:
+    rows = (
+        (
+            s.profile,
+            s.loosely_correct,
+            s.wrong_undoubted,
+            s.right_doubted,
+            f"{s.confirmed_right} of {s.confirmed}",
+        )
+        for s in scores
+        if s.profile != NO_DOCUMENT
+    )
+    headers = "profile", ">right", ">wrong, not doubted", ">right, doubted", ">confirmed, right"
+    table = draw.table(([str(cell) for cell in row] for row in rows), headers=headers)
+    panel = draw.panel("Trust", table, subtitle="by the looser grade")
+    panel.expand = False
+    return panel
 
 
 def _results(score: Score) -> Panel:
@@ -116,6 +135,8 @@ def _results(score: Score) -> Panel:
 def _result_row(result: Result) -> list[Any]:
     expected = " | ".join(result.expected) or "no answer"
     answer = [draw.text(" ".join(result.answer.split()))]
+    if result.support in ("confirmed", "doubtful"):
+        answer[0] += draw.text((f" ({result.support})", "dim"))
     if result.right:
         return [("right", "green"), result.question, *answer]
     answer.append(draw.text((f"expected: {expected}", "dim")))

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -17,13 +18,16 @@ from inward.documents import Document
 from inward.internalize import Message, Options
 from inward.runs import new_run_id
 from inward_ask._choosing import Recipe, choose
-from inward_ask._events import gather
+from inward_ask._events import UNANSWERED, Text, gather
 from inward_ask._host import Host
+from inward_ask._pipeline.absence import says_it_is_absent
+from inward_ask._pipeline.check import check
+from inward_ask._pipeline.evidence import Drafted, Evidence, all_of
 from inward_ask._pipeline.lease import Leased
+from inward_ask._request import Request
 from inward_ask._subjects import Subject
-from inward_ask.evaluation._grading import is_right
 from inward_ask.evaluation._quizzes import Question, Quiz
-from inward_ask.evaluation._scores import ANSWER_TOKENS, Contender, Result, Score, Tally
+from inward_ask.evaluation._scores import ANSWER_TOKENS, Contender, Result, Score, Tally, result_of
 
 NO_DOCUMENT = "no document"
 BATCH = 40
@@ -113,7 +117,21 @@ class _Examiner:
                     session=self._session,
                 )
                 self._advance(tally, len(batch))
-        tally.results += map(_result, quiz.questions, answers)
+            document = Document(self._kernel, lease.use().manifest.source_path)
+            tally.results += map(partial(self._checked, document), quiz.questions, answers)
+
+    def _checked(self, document: Document, question: Question, answer: str) -> Result:
+        """As `ask` would have checked it."""
+        whole = Evidence(
+            context=self._kernel.context(),
+            passages=[all_of(document)],
+            document=document,
+            progress=self._progress,
+        )
+        drafted = Drafted(evolve(UNANSWERED, found=not says_it_is_absent(answer)), whole)
+        draft = (event for event in (Text(answer), drafted))
+        text, ending = gather(check(self._kernel, Request(question.text), draft))
+        return result_of(question, text, ending, was_given=True)
 
     def _advance(self, tally: Tally, count: int) -> None:
         self._done += count
@@ -148,14 +166,3 @@ def _first_questions(quizzes: Sequence[Quiz], limit: float) -> Iterator[Quiz]:
         if (count := int(min(limit, len(quiz.questions)))) > 0:
             yield evolve(quiz, questions=quiz.questions[:count])
             limit -= count
-
-
-def _result(question: Question, answer: str) -> Result:
-    right = is_right(answer, question.answers)
-    return Result(
-        question=question.text,
-        expected=question.answers,
-        answer=answer,
-        right=right,
-        missed_by=None if right else "model",
-    )

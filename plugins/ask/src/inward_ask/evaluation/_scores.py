@@ -8,10 +8,12 @@ from attrs import Factory, define, field, frozen
 
 from inward.storage import OMIT, OMIT_IF_EMPTY
 from inward_ask._choosing import Recipe
+from inward_ask._events import Ending, Support
 from inward_ask.collections import Source
-from inward_ask.evaluation._grading import normalize, wilson_interval
+from inward_ask.evaluation._grading import is_loosely_right, is_right, normalize, wilson_interval
+from inward_ask.evaluation._quizzes import Question
 
-ANSWER_TOKENS = 32  # so that rambling does not pay
+ANSWER_TOKENS = 128  # room to come to the point, and not to recite the passage
 
 
 @frozen
@@ -27,6 +29,7 @@ class Result:
     """How one question went. A question with no `expected` answer is right if none is `found`.
 
     A miss is the model's if it was given an expected answer to read, and otherwise the search's.
+    It is `loosely_right` with all the expected numbers or, where there are none, most of the words.
     """
 
     question: str
@@ -36,6 +39,27 @@ class Result:
     missed_by: Literal["search", "model"] | None
     found: bool = True
     sources: tuple[Source, ...] = field(default=(), metadata=OMIT_IF_EMPTY)
+    loosely_right: bool = False
+    support: Support | None = None
+
+
+def result_of(question: Question, answer: str, ending: Ending, *, was_given: bool) -> Result:
+    """`was_given` says whether an expected answer stood in what the model read."""
+    right = loosely_right = not ending.found and not question.answers
+    if ending.found:
+        right = is_right(answer, question.answers)
+        loosely_right = right or is_loosely_right(answer, question.answers)
+    return Result(
+        question=question.text,
+        expected=question.answers,
+        answer=answer,
+        right=right,
+        missed_by=None if right else "model" if was_given else "search",
+        found=ending.found,
+        sources=ending.sources,
+        loosely_right=loosely_right,
+        support=ending.support,
+    )
 
 
 @frozen(kw_only=True)
@@ -44,6 +68,9 @@ class Score:
 
     `agreement` is the share of answers that equal the first contender's, and `kept` counts the
     first one's right answers that are right here too. The interval is that of the share correct.
+
+    The counts from `loosely_correct` on go by the looser grade. `wrong_undoubted` are the answers
+    that mislead: wrong, and neither doubted nor declined.
     """
 
     profile: str
@@ -59,6 +86,11 @@ class Score:
     seconds_to_first_token: float
     answers: tuple[str, ...] = field(metadata=OMIT)
     results: tuple[Result, ...] = ()
+    loosely_correct: int = 0
+    wrong_undoubted: int = 0
+    right_doubted: int = 0
+    confirmed: int = 0
+    confirmed_right: int = 0
 
 
 @define
@@ -76,6 +108,7 @@ class Tally:
         pairs = list(zip(self.results, first.results, strict=True))
         correct = sum(result.right for result in self.results)
         same = sum(normalize(ours.answer) == normalize(theirs.answer) for ours, theirs in pairs)
+        given = [result for result in self.results if result.found]
         return Score(
             profile=self.name,
             params=self.recipe.params,
@@ -90,4 +123,9 @@ class Tally:
             seconds_to_first_token=round(median(self.waits or [0.0]), 4),
             answers=tuple(result.answer for result in self.results),
             results=tuple(self.results),
+            loosely_correct=sum(result.loosely_right for result in self.results),
+            wrong_undoubted=sum(not r.loosely_right and r.support != "doubtful" for r in given),
+            right_doubted=sum(r.loosely_right and r.support == "doubtful" for r in given),
+            confirmed=sum(r.support == "confirmed" for r in given),
+            confirmed_right=sum(r.loosely_right and r.support == "confirmed" for r in given),
         )

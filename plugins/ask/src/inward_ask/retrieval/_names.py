@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from inward_ask import _words as words
+from inward_ask._languages import ENGLISH, language_of
 from inward_ask._matching import texts_with
 
 _WORD = (
@@ -26,7 +27,7 @@ def absent_from(texts: Sequence[str], question: str) -> tuple[str, ...]:
     """
     if len(question) > _LONGEST or not _ENGLISH.search(question) or _is_in_title_case(question):
         return ()
-    is_english = texts[0].isascii() or _ENGLISH.search(texts[0])
+    is_english = language_of(texts[0]) == ENGLISH
     names = (name for name in _NAMED.findall(question) if is_english or name[0].isdigit())
     found = {name: words.terms(name) for name in names}
     named = {name: words.any_of(terms) for name, terms in found.items() if terms}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from inward.documents import Document
 from inward_ask import _words as words
@@ -17,6 +17,7 @@ from inward_ask.retrieval._lookups import share_named
 from inward_ask.retrieval._sentences import Sentence, on_one_line, sentences_of
 
 _MAX_QUOTED_CHARACTERS = 2_000_000  # no model's window holds more
+_NEAREST = 3
 _ANSWER_SHARE = 0.5
 _JUDGED = 10  # sentences of one part that a reranker reads
 _POINTS_FOR_WORDS = 3.0  # on a reranker's scale; it cannot tell crate25 from crate250
@@ -74,13 +75,7 @@ def source_in(document: Document, whole: Passage, question: str, answer: str) ->
 
     It is chosen by words alone, so that the answer waits for no reranker.
     """
-    if len(document.text) > _MAX_QUOTED_CHARACTERS:
-        return ()
-    if whole.path == str(document.path):
-        parts = list(parts_of(document, document.path.name, DEFAULT_PART_BYTES, []))
-    else:  # the document is a copy of that part
-        parts = [Part(whole.source, whole.text, os.path.basename(whole.path))]
-    placed = [(part, sentence) for part in parts for sentence in sentences_in(part)]
+    placed = [(p, sentence) for p in parts_in(document, whole) for sentence in sentences_in(p)]
     texts, asked = [sentence.text for _, sentence in placed], words.terms(question)
     said = [term for term in words.terms(answer) if term not in asked]
     pairs = zip(word_scores(asked, texts), word_scores(said, texts), strict=True)
@@ -91,6 +86,41 @@ def source_in(document: Document, whole: Passage, question: str, answer: str) ->
     own = [number for number, (other, _) in enumerate(placed) if other is part]
     chosen = best_sentences([placed[n][1] for n in own], [scores[n] for n in own])
     return (Quote(part, chosen).as_passage().source,)
+
+
+def passages_in(document: Document, whole: Passage, question: str) -> list[Passage]:
+    """The best few of a document that the model reads `whole`, by words alone."""
+    parts, terms = parts_in(document, whole), words.terms(question)
+    scores = word_scores(terms, [part.text for part in parts])
+    best = sorted(range(len(parts)), key=lambda n: -scores[n])[:_NEAREST]
+    return [quote_from(parts[n], terms, {}).as_passage(scores[n]) for n in best]
+
+
+def parts_in(document: Document, whole: Passage) -> list[Part]:
+    if len(document.text) > _MAX_QUOTED_CHARACTERS:
+        return []
+    if whole.path != str(document.path):  # the document is a copy of that part
+        return [part_of(whole)]
+    return list(parts_of(document, document.path.name, DEFAULT_PART_BYTES, []))
+
+
+def part_of(passage: Passage) -> Part:
+    return Part(
+        passage.source,
+        passage.text,
+        "/".join((os.path.basename(passage.path), *(passage.inside or ()))),
+    )
+
+
+def quote_at(passage: Passage, position: int) -> Passage:
+    """The passage, with the sentence at that position of its `text` as the quote."""
+    sentences = sentences_in(part := part_of(passage))
+    there = next((sentence for sentence in sentences if position < sentence.end), sentences[-1])
+    if there.text in passage.quote:
+        return passage
+    moved = Quote(part, (there,)).as_passage(passage.score)
+    above = None if f"# {passage.heading}\n" in passage.text else passage.heading
+    return evolve(moved, heading=moved.heading or above, also_in=passage.also_in)
 
 
 def sentences_in(part: Part) -> list[Sentence]:

@@ -1,0 +1,22 @@
+"""All that a model was given, as one text."""
+
+from attrs import evolve
+
+from inward_ask._pipeline.evidence import Evidence
+from inward_ask._request import Request
+from inward_ask.retrieval._quoting import spelled_out
+
+
+def given_text(request: Request, evidence: Evidence) -> str:
+    """Without the model's own earlier answers, which prove nothing."""
+    texts = [message.content for message in request.messages if message.role != "assistant"]
+    for number, passage in enumerate(evidence.passages):
+        texts += evidence.name_of(passage), passage.heading or "", spelled_out(passage)
+        texts.append(str(evolve(passage.source, path="")) * bool(evidence.brief))  # it cites them
+        if not evidence.brief and (not number or (evidence.model and evidence.model.is_strong)):
+            texts.append(passage.text)
+    if evidence.brief:
+        texts.append(evidence.brief.text)
+    if evidence.footnote:
+        texts.append(evidence.footnote(evidence.passages))
+    return "\n\n".join(texts)

@@ -1,0 +1,145 @@
+"""Finds the numbers and dates of an answer that its evidence does not bear out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import combinations
+
+from inward_ask._figures import SCALES, Date, Figure, dates_in, figures_in
+
+_ROUNDING = Decimal("0.02")  # the most that it may change a number
+_MOST_OPERANDS = 24
+_NOON = 12
+_TABLE_SCALE = re.compile(
+    r"(?i)(?<![\d\s])\s*\b(?P<word>thousand|million|billion)s?\b"
+    r"|(?P<thousand>['\u2019$€£(]\s?000s?\b)"
+    r"|(?P<million>(?:[$€£]|\b(?:USD|EUR|GBP) ?)['\u2019]?mn?\b)"
+)
+_HOUR = re.compile(r"\b(\d\d?):\d\d")
+_ARITHMETIC = re.compile(
+    r"(?i)\b(?:total|together|combined|sum|difference|more|less|fewer|chang|increas|decreas|gr[eo]w"
+    r"|average|percent|ratio|share|how long|between|older|younger)"
+)
+_SUM = re.compile(r"(?i)\b(?:together|combined|altogether)\b")
+_COUNTED = re.compile(r"[ -]?([A-Za-z]{2,}?)s?\b")
+_NOT_A_THING = {
+    "and",
+    "or",
+    "to",
+    "in",
+    "of",
+    "for",
+    "on",
+    "at",
+    "a",
+    "the",
+    "i",
+    "wa",
+    "by",
+    "with",
+}
+_LIST_MARK = re.compile(r"(?m)^\s*\d+[.)] |\[\d+\]")
+
+
+def unfounded_dates(answer: str, known: str) -> Iterator[str]:
+    dates, readings = list(dates_in(known)), dict[str, list[Date]]()
+    for date in dates_in(answer):
+        readings.setdefault(answer[date.start : date.end], []).append(date)
+    for spelled, own in readings.items():
+        if not any(_is_among(date, dates, known) for date in own):
+            yield spelled
+
+
+def _is_among(date: Date, dates: Sequence[Date], known: str) -> bool:
+    """A year may stand apart from its day, as in a table's header."""
+    has_year = not date.year or str(date.year) in known
+    return any(
+        other.month == date.month
+        and date.day in (None, other.day)
+        and (date.year in (None, other.year) or (has_year and not other.year))
+        for other in dates
+    )
+
+
+def unfounded_numbers(answer: str, question: str, known: str, quoted: str) -> Iterator[str]:
+    """`known` is all that the model was given. Only what was `quoted` may be computed with."""
+    dates = [range(date.start, date.end) for date in dates_in(answer)]
+    skipped = [*dates, *(range(*mark.span()) for mark in _LIST_MARK.finditer(answer))]
+    claimed = [
+        figure
+        for figure in figures_in(answer)
+        if figure.spelled != "one" and not any(figure.start in span for span in skipped)
+    ]
+    given = _Given(known)
+    standing = [figure for figure in claimed if given.has(figure, answer)]
+    operands = [*standing, *figures_in(f"{question}\n{quoted}")] * bool(
+        _ARITHMETIC.search(question)
+    )
+    results = set(_results(operands))
+    for figure in claimed:
+        if figure not in standing and not any(_rounds_to(figure, result) for result in results):
+            yield answer[figure.start : figure.end]
+    is_left_undone = (
+        _SUM.search(question) and not _SUM.search(quoted) and "total" not in quoted.lower()
+    )
+    if is_left_undone and len(standing) == len(claimed) == 1:
+        others = set(_results(list(figures_in(quoted))))
+        yield from (answer[f.start : f.end] for f in claimed if not others & set(f.values))
+
+
+class _Given:
+    def __init__(self, text: str) -> None:
+        self._text, self._figures = text, list(figures_in(text))
+        self._hours = {Decimal(int(hour) % _NOON or _NOON) for hour in _HOUR.findall(text)}
+        words = (found["word"] or found.lastgroup or "" for found in _TABLE_SCALE.finditer(text))
+        self._scales = {SCALES[word.lower()] for word in words}
+
+    def has(self, figure: Figure, answer: str) -> bool:
+        same = [other for other in self._figures if self._agree(figure, other)]
+        if not same:
+            return not self._hours.isdisjoint(figure.values)
+        # "100 characters" is not borne out by "80 characters" and a 100 of something else.
+        thing = _thing(answer, figure)
+        is_counted = thing and any(_thing(self._text, other) == thing for other in self._figures)
+        return not is_counted or any(self._may_count(other, thing) for other in same)
+
+    def _may_count(self, figure: Figure, thing: str) -> bool:
+        before, after = self._text[: figure.start][-200:], self._text[figure.end :][:200]
+        near = re.split(r"\. |\n\n", before)[-1] + re.split(r"\. |\n\n", after)[0]
+        return thing in near.lower() or "|" in near or "," in before[-1:] + after[:1]
+
+    def _agree(self, figure: Figure, other: Figure) -> bool:
+        if figure.spelled == other.spelled and figure.scale in (1, other.scale):
+            return True
+        scales = {1, other.scale} if figure.scale == 1 else {other.scale}
+        scales |= self._scales if other.scale == 1 else set()
+        return any(_rounds_to(figure, v * scale) for v in other.values[:1] for scale in scales)
+
+
+def _thing(text: str, figure: Figure) -> str:
+    counted = _COUNTED.match(text, figure.end)
+    return counted[1] if counted and counted[1].islower() and counted[1] not in _NOT_A_THING else ""
+
+
+def _rounds_to(figure: Figure, exact: Decimal) -> bool:
+    def is_near(value: Decimal) -> bool:
+        step = Decimal(10) ** int(value.as_tuple().exponent) * figure.scale
+        return abs(value * figure.scale - exact) <= min(step / 2, exact * _ROUNDING)
+
+    return any(map(is_near, figure.values))
+
+
+def _results(operands: Sequence[Figure]) -> Iterator[Decimal]:
+    values = [f.values[0] * f.scale for f in operands if f.values][:_MOST_OPERANDS]
+    for pair in combinations(values, 2):
+        low, high = sorted(pair)
+        for result in (high + low, high - low, (high + low) / 2):
+            yield from (result * scale for scale in (1, *SCALES.values()))
+        if low:
+            yield from (
+                high / low,
+                100 * low / high,
+                100 * (high - low) / low,
+                100 - 100 * low / high,
+            )
+    yield from (a + b + c for a, b, c in combinations(values[:8], 3))

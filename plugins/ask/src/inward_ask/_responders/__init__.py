@@ -1,0 +1,1 @@
+"""The built-in responders. They know questions by their English wording."""

@@ -1,0 +1,116 @@
+"""A table in SQLite's memory, which a query can only read, and not for long."""
+
+import re
+import sqlite3
+import time
+import unicodedata
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import count
+from typing import NamedTuple
+
+from inward_ask._tables.cells import Typed, Value, typed
+from inward_ask._tables.finding import Found, Row
+from inward_ask.retrieval._sentences import cells_of
+
+MAX_CELLS, MAX_COLUMNS = 2_000_000, 200
+SECONDS = 5.0
+
+_LONGEST_NAME, _LONGEST_VALUE = 48, 100_000
+_READING = sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION
+_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt)\b(?::| ?\(.*\))?")
+
+
+class Column(NamedTuple):
+    """`name` is as a query spells it, and `cells` are as the file does."""
+
+    name: str
+    title: str
+    cells: list[str]
+    typed: Typed
+
+
+class Database:
+    """The table is `t`. A row of totals is left out, or it would be counted and summed again."""
+
+    def __init__(self, table: Found) -> None:
+        self._sqlite = sqlite3.connect(":memory:")
+        self._sqlite.create_collation("LOOSE", _compare)
+        self._sqlite.create_function("like", 2, _is_like, deterministic=True)
+        titles = cells_of(table.header, table.header)
+        split = [(row, cells_of(row.text, table.header)) for row in table.rows]
+        kept = [(row, cells) for row, cells in split if not any(map(_TOTAL.fullmatch, cells[:2]))]
+        self.rows: list[Row] = [row for row, _ in kept]
+        self.columns: list[Column] = []
+        for number, title in enumerate(titles):
+            own = [cells[number] if number < len(cells) else "" for _, cells in kept]
+            values = typed(own, prefers_decimal_comma=";" in table.header)
+            self.columns.append(Column(self._name_for(title), title, own, values))
+        self._fill()
+
+    def close(self) -> None:
+        self._sqlite.close()
+
+    def run(self, query: str, limit: int) -> list[tuple[Value, ...]]:
+        """Raises `sqlite3.Error`, also for a query that writes or takes too long."""
+        deadline = time.monotonic() + SECONDS
+        self._sqlite.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+        return self._sqlite.execute(query).fetchmany(limit)
+
+    def rows_behind(self, query: str, limit: int) -> list[Row]:
+        """Those that it selects, as far as that can be told."""
+        numbers: list[Value] = []
+        for own in re.split(r"\) - \(", re.sub(r"(?s)^SELECT \((.*)\)$", r"\1", query)):
+            rest = re.sub(r"(?s)\sGROUP BY .*", "", own.partition("FROM t")[2])
+            if extreme := re.match(r"SELECT (MIN|MAX)\((\w+)\)", own):
+                rest += (
+                    f" ORDER BY {extreme[2]} {'DESC' * (extreme[1] == 'MAX')} NULLS LAST LIMIT 1"
+                )
+            with suppress(sqlite3.Error):
+                numbers += (row[0] for row in self.run(f"SELECT rowid FROM t {rest}", limit))  # noqa: S608
+        return [self.rows[n - 1] for n in dict.fromkeys(numbers) if isinstance(n, int)][:limit]
+
+    def _name_for(self, title: str) -> str:
+        words = re.findall(r"[^\W_]+", title.lower().replace("#", " no ").replace("%", " pct "))
+        stem = re.sub(r"^(?=\d)", "c", "_".join(words)[-_LONGEST_NAME:].lstrip("_")) or "item"
+        taken = {"t", "rowid", *(column.name for column in self.columns)}
+        names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
+        return next(name for name in names if name not in taken and self._is_plain(name))
+
+    def _is_plain(self, name: str) -> bool:
+        """Whether it needs no quotes, which a keyword does."""
+        with suppress(sqlite3.Error):
+            query = f"SELECT {name} FROM (SELECT 7 AS {name})"  # noqa: S608 - letters and digits
+            return bool(self._sqlite.execute(query).fetchone() == (7,))
+        return False
+
+    def _fill(self) -> None:
+        kinds = {"NUMBER": "NUMERIC", "DATE": "TEXT", "TEXT": "TEXT COLLATE LOOSE"}
+        self._sqlite.execute(
+            f"CREATE TABLE t ({', '.join(f'{c.name} {kinds[c.typed.kind]}' for c in self.columns)})"
+        )
+        rows = zip(*(column.typed.values for column in self.columns), strict=True)
+        places = ", ".join("?" * len(self.columns))
+        self._sqlite.executemany(f"INSERT INTO t VALUES ({places})", rows)  # noqa: S608
+        self._sqlite.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+        self._sqlite.set_authorizer(
+            lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+        )
+
+
+def _loose(text: str) -> str:
+    """Without letter case, accents and the marks around it."""
+    plain = unicodedata.normalize("NFKD", text).casefold().replace("\u2013", "-")
+    return "".join(c for c in plain if not unicodedata.combining(c)).strip(' "*\u2020')
+
+
+def _compare(first: str, second: str) -> int:
+    return (_loose(first) > _loose(second)) - (_loose(first) < _loose(second))
+
+
+def _is_like(pattern: Value, value: Value) -> bool:
+    """SQLite's own knows the letter case of ASCII alone."""
+    wildcards = (
+        re.sub(r"[*?[]", r"[\g<0>]", _loose(str(pattern))).replace("%", "*").replace("_", "?")
+    )
+    return value is not None and fnmatchcase(_loose(str(value)), wildcards)
