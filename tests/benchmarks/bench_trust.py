@@ -1,8 +1,8 @@
 """How often an answer is right, and how well its support tells.
 
-`DATA` names a folder with `filings`, `answers` and `xquad-en-24.json`. `SETS` chooses among the sets,
-`QUESTIONS` says how many of each are asked, and `MODEL` whom. The odd questions are reported; HALF=0
-takes those that the checks were tuned on. `BENCH_HOME` keeps the home, and every answer in a log.
+`DATA` names a folder with `filings`, `answers` and `xquad-en-24.json`. `SETS` chooses the sets,
+`QUESTIONS` says how many of each are asked, and `MODEL` whom. The odd questions are reported, and
+HALF=0 takes those that were tuned on. `BENCH_HOME` keeps the home, and every answer in a log.
 """
 
 import json

@@ -3,7 +3,7 @@
 import pytest
 
 import inward_ask
-from inward_ask.retrieval import search
+from inward_ask.retrieval import search, surroundings
 from support.folders import write
 
 FILLER = "".join(
@@ -142,3 +142,54 @@ def test_a_terminal_shows_an_example_in_its_own_lines(cli, tmp_path):
         "git stash",
         "git pull",
     ]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("2.4GHz", "Use the 2.4GHz band."),
+        ("2.4.1", "Fixed in v2.4.1 at last."),
+        ("v2.4.1", "Fixed in 2.4.1 at last."),
+        ("2031-06-17", "It failed at 2031-06-17T10:00:01Z."),
+        ("2022-2023", "It was built in 2023."),
+        ("2024", "The budget of FY2024."),
+    ],
+)
+def test_a_figure_is_found_where_it_touches_letters(found, query, text):
+    assert [p.text for p in found({"a.txt": text, "b.txt": "Tea."}, query)] == [text]
+
+
+def test_a_question_about_two_together_is_not_taken_apart(found):
+    files = {f"{n}.md": f"{n} signed its first partnership in 2010." for n in ("Tern", "Gull")}
+    files["both.md"] = "Tern and Gull signed their partnership on 3 May 2021."
+    assert (
+        found(files, "When did Tern and Gull sign their partnership?")[0].text == files["both.md"]
+    )
+
+
+def test_prose_above_a_table_is_no_unit(found):
+    text = "It is used in thousands of schools.\n\n| plan | price |\n| - | - |\n| Pro | 12 |"
+    assert found({"a.md": text}, "price of Pro")[0].table_unit is None
+
+
+def test_many_copies_do_not_crowd_out_another_file(found):
+    files = {f"{n}/LICENSE.txt": "The license gives no refunds." for n in range(260)}
+    files["terms.md"] = "Under this license of ours, we make refunds within a month of the sale."
+    copy, other = found(files, "license refunds")
+    assert (len(copy.also_in), other.text) == (20, files["terms.md"])
+
+
+@pytest.mark.parametrize("path", ["[draft] plan.md", ".", "{folder}/[draft] plan.md"])
+def test_a_path_narrows_as_it_is_written(found, tmp_path, path):
+    only = path.format(folder=tmp_path / "docs")
+    assert len(found({"[draft] plan.md": "We sail at dawn."}, "sail", only=only)) == 1
+
+
+def test_reading_on_passes_sections_that_open_alike(make_kernel, tmp_path):
+    sections = (f"## Meeting\n\nAll were present. {f'Item {n} was heard. ' * 99}" for n in range(5))
+    path = write(tmp_path / "docs", {"log.md": "\n\n".join(sections)}) / "log.md"
+    kernel, quote = make_kernel(inward_ask), "Item 0"
+    for _ in range(4):
+        last = surroundings(kernel, str(path), quote, source=path.parent, before=0)[-1]
+        quote = last.quote
+    assert "Item 4" in last.text

@@ -224,3 +224,24 @@ def test_a_follow_up_gets_a_quote_of_its_own(kernel, docs):
     ranker = Ranker(kernel, collections.for_sources(kernel, docs), inward.no_progress)
     quote = ranker.rank(questions, 1).leader.quote
     assert (opening in quote, closing in quote) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        (
+            "What is the marketing budget for 2024?",
+            "The marketing budget of FY2024 is 9,000 euros.",
+        ),
+        ("Can I buy a laptop for 2000 dollars without the approval?", "A laptop needs approval."),
+        ("When is the office open on Monday?", "The office is open Mon-Fri from 9 to 5."),
+        ("What is the Wifi password?", "The Wi-Fi password is on the fridge."),
+    ],
+)
+def test_another_spelling_or_an_amount_is_no_missing_name(kernel, docs, question, text):
+    assert search(kernel, question, source=write(docs, {"f.txt": text})).absent == ()
+
+
+def test_a_columns_name_alone_does_not_answer(kernel, docs):
+    write(docs, {"menu.csv": "item,price\npie,4\ntea,2\ncoffee,3\n"})
+    assert not search(kernel, "What is the price of gold?", source=docs).found

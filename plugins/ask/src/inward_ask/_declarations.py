@@ -172,12 +172,13 @@ def own_responders() -> Iterator[Responder]:
     for order, (name, (function, does)) in enumerate(own.items(), start=10):
         yield Responder(name, f"{_RESPONDERS}.{function}", description=does, order=order)
     # After other plugins' responders, which may know their own tables and manuals better.
-    yield Responder(
-        "table", f"{_RESPONDERS}.table:table", description="queries a whole table", order=2000
-    )
-    yield Responder(
-        "manual", f"{_RESPONDERS}.manual:manual", description="quotes how it is done", order=2001
-    )
+    late = {
+        "table": "queries a whole table",
+        "row": "quotes the row that is asked for",
+        "manual": "quotes how it is done",
+    }
+    for order, (name, does) in enumerate(late.items(), start=2000):
+        yield Responder(name, f"{_RESPONDERS}.{name}:{name}", description=does, order=order)
 
 
 def own_checks() -> Iterator[Check]:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+CURRENCIES = "USD|EUR|GBP|CHF|JPY|RMB|CNY|INR|AUD|CAD"
 MONTHS = """january february march april may june july august september october november
     december""".split()  # noqa: SIM905 - a list would take twelve lines
 
@@ -17,8 +18,8 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), start=2)}
 _WORD = f"(?:{'|'.join(sorted(_WORDS, key=len, reverse=True))})"
 _NUMBER = re.compile(
-    rf"""(?ix) (?P<currency>[$€£¥]\ ?\(?)?
-    (?: (?<![^\W_]) (?<!\d\.) (?P<digits>\d{{1,30}}+(?:[.,]\d{{1,30}}+)*+)
+    rf"""(?ix) (?P<currency>(?:[$€£¥]|\b(?:{CURRENCIES}))\ ?\(?)?
+    (?: (?(currency)|(?<![^\W_])(?<!\d\.)) (?P<digits>\d{{1,30}}+(?:[.,]\d{{1,30}}+)*+)
       | \b (?P<words>{_WORD}(?:[ ]hundred(?:[ ]and)?[ ]{_WORD})?(?:[ -]{_WORD})?(?:[ ]hundred)?)\b)
     (?: \)? [\s-]? (?P<scale>{"|".join(SCALES)}|bn|(?(currency)(?:mn|[kmb])|(?!))) s? \b )?"""
 )

@@ -28,6 +28,10 @@ _FLAG = re.compile(r"(?<![\w-])(?:-[A-Za-z]\b|--[A-Za-z][A-Za-z0-9-]*+)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CAMEL_CASE = re.compile(r"\b[A-Z]?[a-z]{2,}+[A-Z][A-Za-z]++")
 _FIGURES = re.compile(r"(?<![\w.:/-])v?\d++(?:[.:/-]\d++)++")  # a version, an address or a date
+_YEARS = re.compile(r"(?:19|20)\d\d[/-](?:19|20)\d\d")
+# Where a figure touches letters, as in v2.4.1, 2.4GHz, 2031-05-04T10:00 and FY2024.
+_FIGURES_EDGE = re.compile(r"(?<=\b[vV])(?=\d++\.\d)|(?<=\bFY)(?=\d)")
+_FIGURES_END = re.compile(r"(\d[.:/-]\d++)(?=[A-Za-z])")
 _EXACT = re.compile(
     rf'{_FIGURES.pattern}|(?<![\w.+-])[\w.+-]++@[\w.-]++|["\u201c][^"\u201d]{{1,200}}["\u201d]'
 )
@@ -35,7 +39,7 @@ _POINTING_BACK = "he her him his it its she that their them these they this thos
 _FUNCTION_WORDS = """
     a about am an and any are as at be been but by can could did do does else explain for from had
     has have how i if in into is many me more much my of on or our please s should so t tell than
-    the then there to us was we were what when where which who whom whose why will with would you
+    the then there to us v was we were what when where which who whom whose why will with would you
     your
 """
 _EMPTY = frozenset(f"{_POINTING_BACK} {_FUNCTION_WORDS}".split())
@@ -46,6 +50,7 @@ def searchable(text: str) -> str:
 
     A name in camelCase is followed by its words, and a flag by a word that only it has.
     """
+    text = _apart(text)
     text = _FLAG.sub(lambda flag: f"{flag[0]} {_word_for(flag[0])}", text)
     text = _CAMEL_CASE.sub(lambda name: f"{name[0]} {_HUMP.sub(' ', name[0])}", text)
     return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", _folded(_composed(text)))
@@ -53,9 +58,9 @@ def searchable(text: str) -> str:
 
 def terms(question: str) -> list[str]:
     """The words that say what a question is about, each as a quoted phrase of FTS5."""
-    found = _exact(question)
+    found = _exact(question := _apart(question))
     is_shouted = question.isupper()
-    for word in WORD.finditer(_composed(_FIGURES.sub(" ", question))):
+    for word in WORD.finditer(_composed(_FIGURES.sub(_unless_years, question))):
         if letters := word[1]:
             found += map(" ".join, pairwise(letters)) if letters[1:] else letters
             continue
@@ -70,7 +75,7 @@ def terms(question: str) -> list[str]:
 
 def exact_terms(question: str) -> list[str]:
     """Those of its terms that are flags, versions, addresses, dates or in quotation marks."""
-    return [f'"{term}"' for term in _exact(question)[:MAX_TERMS]]
+    return [f'"{term}"' for term in _exact(_apart(question))[:MAX_TERMS]]
 
 
 def any_of(terms: Sequence[str]) -> str:
@@ -84,6 +89,14 @@ def all_of(terms: Sequence[str]) -> str:
 def points_back(question: str) -> bool:
     """Whether an English question leans on what was said before."""
     return not set(_POINTING_BACK.split()).isdisjoint(re.findall(r"\w+", question.lower()))
+
+
+def _apart(text: str) -> str:
+    return _FIGURES_END.sub(r"\1 ", _FIGURES_EDGE.sub(" ", text))
+
+
+def _unless_years(figures: re.Match[str]) -> str:
+    return figures[0] if _YEARS.fullmatch(figures[0]) else " "
 
 
 def _exact(question: str) -> list[str]:

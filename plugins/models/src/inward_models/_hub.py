@@ -56,20 +56,21 @@ def _is_cached(name: str) -> bool:
 
 
 def _safetensors(repository: str, progress: inward.Progress) -> Path | None:
+    needed = ["model*.safetensors", *BEHAVIOUR_PATTERNS]
     fetch = partial(
         snapshot_download,
         repository,
-        allow_patterns=["model*.safetensors", *BEHAVIOUR_PATTERNS, *_FOR_EMBEDDING],
         ignore_patterns=["[!a0-9]*/*"],  # of the subfolders, only templates and numbered modules
     )
     with suppress(OSError, ValueError):
-        cached = Path(fetch(local_files_only=True))
+        cached = Path(fetch(allow_patterns=needed, local_files_only=True))
         if any(cached.glob("*.gguf")):
             return None  # the cache's own resolver takes that
         if any(cached.glob("model*.safetensors")):
             return cached
     with _downloading(repository, progress):
-        folder = Path(fetch(tqdm_class=_reporting_bar(f"Downloading {repository}", progress)))
+        bar = _reporting_bar(f"Downloading {repository}", progress)
+        folder = Path(fetch(allow_patterns=[*needed, *_FOR_EMBEDDING], tqdm_class=bar))
         if not any(folder.glob("model*.safetensors")):
             _refuse_without_tag(repository, list_repo_files(repository), "has no safetensors")
     return folder

@@ -9,21 +9,24 @@ from blake3 import blake3
 from inward.storage import write_file
 from inward_ask import Evidence, Reply, Request, Verdict
 from inward_ask.retrieval import Passage, quote_at
-from inward_search._agreement import agrees
+from inward_search._agreement import agreement
 from inward_search._encoder import load
 from inward_search._languages import is_foreign
 from inward_search._settings import settings_of
 from inward_search._spans import span_in
 
-# The scores were chosen on half of each set in docs/benchmarks.md.
-_CONFIRMS, _STANDS_IN, _CONTRADICTS = 0.0, 2.0, 6.0
+# The scores are the default model's, and were chosen on half of each set in docs/benchmarks.md.
+_CONFIRMS, _STANDS_IN, _SURE = 0.0, 3.0, 9.0
+_MOST = 0.5
 _PASSAGES = 2
 _AROUND = 300  # characters to each side of a quote
 _LONGEST_QUESTION = 300
+_ASKS = re.compile(r"(?i)\b(?:who|whom|whose|what|when|where|which|how)\b")
 _WANTS_NO_SPAN = re.compile(
-    r"(?i)^\W*(?:how (?:to|do|can|should|would) (?!\w+s\b)|is |are |can |do |does |did |was |were "
-    r"|should |summari|explain|describe|list |write |compare )"
+    r"(?i)\W*(?:how (?:to|do|does|can|should|would)|is|are|can|do|does|did|was|were|should"
+    r"|summari[sz]e|explain|describe|list|write|compare)\b"
 )
+_NOT_CONFIRMED = "The second reader does not confirm it."
 
 
 class _Finding(NamedTuple):
@@ -42,24 +45,33 @@ def read_ahead(request: Request, evidence: Evidence) -> None:
 def judge(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
     if reply.responder != "model" or not reply.found:
         return None
-    if not (findings := _findings(request, evidence)):
+    judged = [
+        (finding, share)
+        for finding in _findings(request, evidence)
+        if (share := agreement(reply.text, finding.text, request.question)) is not None
+    ]
+    if not judged:
         return Verdict(
-            "unchecked", "The second reader takes only factual questions on English prose."
+            "unchecked", "The second reader takes only questions of fact on English prose."
         )
-    best = findings[0]
+    (best, share), *_ = judged
     own = Reply(best.text, sources=[quote_at(best.passage, best.position).source])
-    if agrees(reply.text, best.text, request.question):
-        if best.score >= _CONFIRMS:
-            return Verdict("confirmed", "A second reader finds the same answer.", own=own)
-        return Verdict("unchecked", "The second reader is not sure of an answer.")
-    if any(agrees(reply.text, f.text, request.question) for f in findings if f.score >= _CONFIRMS):
-        return Verdict("unchecked", "The second reader finds more than one answer.")
-    if best.score >= _CONTRADICTS:
-        return Verdict("doubted", "A second reader is sure of another answer.", own=own)
-    is_fit = best.score >= _STANDS_IN
-    return Verdict(
-        "unchecked", "The second reader does not confirm it.", own=own if is_fit else None
-    )
+    if share > _MOST and best.score >= _CONFIRMS:
+        return Verdict("confirmed", "A second reader finds the same answer.", own=own)
+    if any(share for _, share in judged) or not _ASKS.search(request.question):
+        return Verdict("unchecked", _NOT_CONFIRMED)
+    is_fit = best.score >= _STANDS_IN and _is_of_the_kind_asked(best.text, request.question)
+    if evidence.model and evidence.model.is_strong:  # it is right more often than the reader
+        if is_fit and best.score >= _SURE:
+            return Verdict("doubted", "A second reader is sure of another answer.")
+        return Verdict("unchecked", _NOT_CONFIRMED, own=own if is_fit else None)
+    if is_fit:
+        return Verdict("doubted", "A second reader finds another answer.", own=own)
+    return Verdict("doubted", "A second reader does not find that answer in the passages.")
+
+
+def _is_of_the_kind_asked(span: str, question: str) -> bool:
+    return any(map(str.isalpha, span)) or not re.search(r"(?i)\b(?:who|where)\b", question)
 
 
 def _findings(request: Request, evidence: Evidence) -> list[_Finding]:

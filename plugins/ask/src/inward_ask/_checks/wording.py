@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from inward_ask._figures import MONTHS
+from inward_ask._figures import CURRENCIES, MONTHS
 from inward_ask._matching import texts_with
 
 CODE = re.compile(r"(?s)```[^\n`]*\n(.*?)(?:```|\Z)|`([^`\n]+)`")
@@ -12,7 +12,9 @@ CODE = re.compile(r"(?s)```[^\n`]*\n(.*?)(?:```|\Z)|`([^`\n]+)`")
 _FLAG = re.compile(r"(?<![\w-])(?:-[A-Za-z]{1,4}|--[A-Za-z][A-Za-z0-9-]*+)(?![\w-])")
 _NAME = re.compile(r"(?<![\w'\u2019-])[^\W\d_]\w*")
 _OPENS_A_SENTENCE = re.compile(r"(?:\A|[.!?:]\s|\n)[\W\d]*\Z")
-_USUAL = re.compile(rf"(?i)I|Q[1-4]|FY\d*|US|USD|EUR|[AP]M|yes|no|none|{'|'.join(MONTHS)}")
+_USUAL = re.compile(
+    rf"(?i)I|Q[1-4]|FY\d*|US|(?:{CURRENCIES})\d*|[AP]M|yes|no|none|{'|'.join(MONTHS)}"
+)
 _PLACEHOLDER = re.compile(r"<[^>]*>|\[[^]]*\]|\"[^\"]*\"|'[^']*'|(?<!\S)#.*")
 _WORD = re.compile(r"[^\W\d_][\w.-]*\w")
 _LEADING_WORDS = 2  # a program and its subcommand; the later words are the user's own

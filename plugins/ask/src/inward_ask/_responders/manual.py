@@ -9,7 +9,6 @@ from inward_ask._events import Reply
 from inward_ask._passages import Passage
 from inward_ask._pipeline.evidence import Evidence
 from inward_ask._request import Request
-from inward_ask.collections._chunks import LISTING
 from inward_ask.retrieval._quoting import Quote, part_of, sentences_in
 
 _HOW_TO = re.compile(
@@ -20,6 +19,7 @@ _HOW_TO = re.compile(
     r"|undo|uninstall|update|upgrade) )"
 )
 _COMMAND = re.compile(r"(?m)^```|^ *[$#] [a-z]|(?<![\w-])--?[A-Za-z]|`[a-z][\w-]+ [^`\n]+`")
+_OPTION = re.compile(r"[*`]{0,2}--?[A-Za-z]")
 _MOST_EXAMPLES = 2
 _REACH = 700  # characters after the quote, within which a listing still belongs to it
 _RIVAL = 0.85  # of the best score
@@ -27,9 +27,13 @@ _RIVAL = 0.85  # of the best score
 
 def manual(request: Request, evidence: Evidence) -> Reply | Evidence | None:
     """A strong model words the answer, and the example follows. A weak one would only garble it."""
-    if not evidence.found or not evidence.model or not _HOW_TO.match(request.question):
+    if not (evidence.found and evidence.model and request.question):
         return None
-    if not (examples := list(_examples(evidence.nearest(request.question)))[:_MOST_EXAMPLES]):
+    nearest = evidence.nearest(request.question)
+    is_option = bool(nearest and _OPTION.match(nearest[0].quote))
+    if not (is_option or _HOW_TO.match(request.question)):
+        return None
+    if not (examples := list(_examples(nearest))[:_MOST_EXAMPLES]):
         return None
 
     def said(passage: Passage) -> str:
@@ -47,12 +51,13 @@ def manual(request: Request, evidence: Evidence) -> Reply | Evidence | None:
 def _examples(passages: list[Passage]) -> Iterator[Passage]:
     for passage in passages:
         if passage.score >= _RIVAL * passages[0].score and not passage.table_header:
-            whole = _with_its_listings(passage)
+            whole = _completed(passage)
             if _COMMAND.search(whole.quote):
                 yield whole
 
 
-def _with_its_listings(passage: Passage) -> Passage:
+def _completed(passage: Passage) -> Passage:
+    """With the listings that follow, or the rest of an option's entry."""
     start, part = passage.text.find(passage.quote), part_of(passage)
     end, own = start + len(passage.quote), [s for s in sentences_in(part) if s.start >= start]
     taken = 0
@@ -60,7 +65,7 @@ def _with_its_listings(passage: Passage) -> Passage:
         opens_another = sentence.is_heading or sentence.entry == sentence.start
         if sentence.start >= end and (opens_another or sentence.end > end + _REACH):
             break
-        if sentence.start < end or LISTING.match(sentence.text):
+        if sentence.start < end or sentence.is_listing or _OPTION.match(passage.quote):
             taken = count
     if not taken:
         return passage

@@ -26,13 +26,20 @@ def narrowed(
     """Raises `CollectionError` if no file is left."""
     if not (globs or since):
         return collection
-    patterns = _patterns(globs)
+    patterns, literals = _patterns(globs), tuple(f"{each.rstrip('/')}/" for each in globs)
     files = with_index(kernel, collection, Index.contents, progress=progress).files
+
+    def fits(path: str) -> bool:
+        name = collection.name_of(path)
+        is_named = any(
+            f"{own}/".startswith(literal) for own in (path, name) for literal in literals
+        )
+        return is_named or "./" in literals or any(pattern.match(name) for pattern in patterns)
+
     only = frozenset(
         path
         for path in files
-        if not globs or any(pattern.match(collection.name_of(path)) for pattern in patterns)
-        if not since or _was_changed(path, since)
+        if (not globs or fits(path)) and (not since or _was_changed(path, since))
     )
     if not only:
         wanted = [f"fits {' or '.join(globs)}"] if globs else []

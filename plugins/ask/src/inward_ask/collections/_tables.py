@@ -14,7 +14,8 @@ _MARKDOWN = re.compile(
 _SEPARATED = re.compile(r"(?i)\.(csv|tsv|tab)(\.gz)?$")
 _UNIT = re.compile(
     r"(?i)\([^()\n]{0,40}\b(?:thousands|millions|billions)\b[^()\n]{0,80}\)"
-    r"|\bin (?:thousands|millions|billions)\b(?: of [a-z]+)?"
+    r"|\bin (?:thousands|millions|billions)\b"
+    r"(?: of (?:\w+ )?(?:dollars|euros|pounds|shares)|(?! of))"
 )
 _CAPTION_CHARACTERS, _CAPTION_LINES = 300, 3
 _SAMPLE_CHARACTERS = 1 << 15

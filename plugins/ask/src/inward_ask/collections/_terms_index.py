@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from inward_ask._words import TOKENIZER, searchable
@@ -11,6 +12,7 @@ from inward_ask.collections._chunks import MAX_CHUNKS, chunks_of
 from inward_ask.collections._context import Context
 
 _CONTEXT_WEIGHT = 0.5
+_COPIES = 12
 _FULL_TEXT = f"fts5(body, context, content = '', tokenize = '{TOKENIZER}')"
 SCHEMA = f"""
     CREATE VIRTUAL TABLE IF NOT EXISTS chunk_words USING {_FULL_TEXT};
@@ -80,8 +82,16 @@ class TermsIndex:
             f"SELECT rowid, -bm25({table}, 1, ?) AS score FROM {table}"  # noqa: S608 - our own name
             f" WHERE {table} MATCH ? ORDER BY score DESC, rowid LIMIT ?"
         )
+        if not expression:
+            return {}
         values = _CONTEXT_WEIGHT, expression, limit if self.only is None else -1
-        return dict(self._first(self._run(query, values), per_part, limit)) if expression else {}
+        best = self._first(self._run(query, values), per_part, limit)
+        if len(best) == limit > 2 * _COPIES * len({score for _, score in best}):
+            # Copies tie, and have crowded out the rest.
+            rows = self._first(self._run(query, (*values[:2], -1)), per_part, -1)
+            ties = (islice(own, _COPIES) for _, own in groupby(rows, key=itemgetter(1)))
+            best = list(islice(chain.from_iterable(ties), limit))
+        return dict(best)
 
     def _first(self, rows: sqlite3.Cursor, per_part: int, limit: int) -> list[Any]:
         """Of the rows that count; all for -1. Each opens with an id, and a part has so many."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 from heapq import nlargest
+from itertools import islice
 from typing import TypeVar
 
 from attrs import frozen
@@ -26,6 +27,7 @@ _FOR_A_LOOKUP = 1.0
 _FOR_EARLIER_QUESTIONS = (0.35, 0.2, 0.1)
 _FOR_REPETITION = 0.3  # a factor, for a table of contents or a quoted message
 _DEPTH, _LOOKED_UP = 50, 30
+_COPIES_NAMED = 20
 _TWINS = 4  # chunks with one key
 
 _CONTENTS_LINE = re.compile(
@@ -102,7 +104,8 @@ def candidates(
     @cache
     def copies(part_id: int) -> tuple[str, ...]:
         part, _ = read(part_id)
-        return tuple(path for path in index.paths_with(part.text) if path != part.source.path)
+        others = (path for path in index.paths_with(part.text) if path != part.source.path)
+        return tuple(islice(others, _COPIES_NAMED))
 
     for chunk_id in nlargest(_LOOKED_UP, totals, key=totals.__getitem__):
         part_id, number = place_of(chunk_id)

@@ -9,6 +9,7 @@ from inward_ask.retrieval._sentences import cells_of
 
 _ASIDE = re.compile(r"(?i)\([^)]*\)|\^[^^]*\^|\btotal\b")
 _OPTIONS = re.compile(r"(?:\A|\n\n)[ \t]*(--?[A-Za-z][^\n:]{0,80})(?:: |\n)")
+_AMOUNT = re.compile(r"\W*[\d,]*(?:\.\d+)?\W*")
 _LONGEST_NAME = 80  # characters
 
 
@@ -24,7 +25,9 @@ def _best_cell(terms: Sequence[str], rows: str, chunk: Chunk) -> float:
     """Its share of the question, if it stands there whole. Words for the file do not count."""
     asked = _stems(terms) - _stems(words.terms(f"{chunk.name} {chunk.context.about}"))
     cells = {cell for row in rows.splitlines() for cell in cells_of(row, chunk.header)}
-    names = (_ASIDE.sub("", c) for c in cells if len(c) <= _LONGEST_NAME and c.lower() != c.upper())
+    names = (
+        _ASIDE.sub("", c) for c in cells if len(c) <= _LONGEST_NAME and not _AMOUNT.fullmatch(c)
+    )
     shares = (
         len(own) / len(asked)
         for name in names

@@ -104,11 +104,14 @@ class Ranker:
         return _as_passage(self._quote(hit.query or query, hit, is_judged=is_judged), hit)
 
     def _for_each_subject(self, question: str, earlier: Sequence[str], limit: int) -> Ranking:
-        """If each subject has a file of its own, their best parts take turns."""
-        each = [self._rank(own, earlier, limit) for own in one_for_each(question)]
+        """If no quote names all subjects, and each has a file of its own, they take turns."""
+        whole, questions = self._rank(question, earlier, limit), one_for_each(question)
+        if whole.found and whole.leader and all(name in whole.leader.quote for name in questions):
+            return whole
+        each = [self._rank(own, earlier, limit) for own in questions.values()]
         files = {ranking.hits[0].part.source.path for ranking in each if ranking.found}
         if not each or len(files) < len(each):
-            return self._rank(question, earlier, limit)
+            return whole
         top = each[0].hits[0].score
         scaled = (
             [evolve(h, query=r.query, score=h.score * top / r.hits[0].score) for h in r.hits]
@@ -139,8 +142,7 @@ class Ranker:
             leader=_as_passage(leader, hits[0]),
             margin=margin,
             has_every_term=pool[0].has_every_term,
-            is_row=bool(pool[0].chunk.header)
-            and _has_half(words.terms(query), pool[0].chunk.labelled),
+            is_row=_is_row(words.terms(query), pool[0].chunk),
             has_any_term=has_any_term,
             absent=() if margin is None else absent_from(_texts_of(pool), query),
         )
@@ -223,6 +225,15 @@ def _hits(pool: Sequence[Candidate]) -> list[Hit]:
 
 def _has_half(terms: Sequence[str], text: str) -> bool:
     return 2 * sum(map(bool, texts_with(terms, [text]))) >= len(terms)
+
+
+def _is_row(terms: Sequence[str], chunk: Chunk) -> bool:
+    """A column's name alone is not enough: no row has "the price of gold"."""
+    if not (chunk.header and _has_half(terms, chunk.labelled)):
+        return False
+    return sum(map(bool, texts_with(terms, [chunk.labelled]))) > 1 or any(
+        texts_with(terms, [chunk.text])
+    )
 
 
 def _as_passage(quote: Quote, hit: Hit) -> Passage:

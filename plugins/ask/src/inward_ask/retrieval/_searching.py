@@ -86,19 +86,31 @@ def surroundings(
     searched = _collection_of(kernel, source, collection, inward.no_progress)
     wanted = " ".join(quote.split())
 
-    def around(index: Index) -> list[Part]:
-        ids = index.parts_by_file().get(path, [])
-        for number, part in enumerate(map(index.part, ids)):
-            if wanted in " ".join(part.text.split()):
-                return list(map(index.part, ids[max(0, number - before) : number + after + 1]))
+    def around(index: Index) -> list[Passage]:
+        parts = list(map(index.part, index.parts_by_file().get(path, [])))
+        texts = [" ".join(part.text.split()) for part in parts]
+        for number, text in enumerate(texts):
+            if wanted in text:
+                near = range(max(0, number - before), min(len(parts), number + after + 1))
+                return [_opening(parts[n], texts[:n]) for n in near]
         raise CollectionError(
             f"No file {path!r:.200} of {searched.name} has that quote.",
             recovery="Give a passage's path and quote as a search gave them.",
             code="E_NO_MATCH",
         )
 
-    parts = with_index(kernel, searched, around)
-    return [Quote(part, tuple(sentences_in(part)[:2])).as_passage() for part in parts]
+    return with_index(kernel, searched, around)
+
+
+def _opening(part: Part, earlier: Sequence[str]) -> Passage:
+    """Long enough that no earlier part has it, or reading on would jump back."""
+    sentences, count = sentences_in(part), 2
+    while True:
+        passage = Quote(part, tuple(sentences[:count])).as_passage()
+        quote = " ".join(passage.quote.split())
+        if count >= len(sentences) or not any(quote in text for text in earlier):
+            return passage
+        count *= 2
 
 
 def _collection_of(
