@@ -124,7 +124,8 @@ class Advice:
     `name` is its short name, and `params` are defaults for the profiles that know them. It is given
     up to `whole_passages` of a collection whole, and quotes from the others. `wording` makes the
     last message from `{passages}` and `{question}`; the default suits the smallest models. One that
-    `is_strong` is trusted to write a table's query; unless that is said, its size decides.
+    `is_strong` is trusted to reword a manual or a table's row; unless that is said, its size
+    decides. It `writes_queries` for tables, as a weaker one may too.
     """
 
     name: str | None = None
@@ -132,6 +133,7 @@ class Advice:
     whole_passages: int = 1
     wording: str | None = None
     is_strong: bool | None = None
+    writes_queries: bool = False
 
 
 @frozen

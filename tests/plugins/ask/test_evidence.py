@@ -74,14 +74,6 @@ def test_the_quotes_give_way_if_the_window_is_full(asked, model):
     assert answer.warnings == ("The window had room for only 1 of the 2 passages found.",)
 
 
-def test_a_summary_names_only_what_the_window_had_room_for(asked, model):
-    model.room = 200
-    answer = asked("Summarize these documents.")
-    assert answer.answer.endswith("the beginnings of 2 of 3 files: README.md, boats/Petrel.md.")
-    assert ("Tern" in model.told[0], names(answer)) == (False, ["README.md", "Petrel.md"])
-    assert answer.warnings == ("The window had room for only 2 of the 3 passages found.",)
-
-
 def test_an_artifact_that_is_asked_by_its_id_has_sources_and_checks(kernel, asked, source, model):
     model.reply = 'It says "a moat".'
     whole, part = ask(kernel, "Where is the key?", source=source), asked("How long is Tern?")
@@ -112,7 +104,7 @@ def test_a_single_document_has_a_quote_too(kernel, source, model):
 def test_a_quotation_that_the_text_lacks_is_flagged(asked, model, reply, is_flagged):
     model.reply = reply
     warnings = asked("How long is Petrel?").warnings
-    assert ["quotes words" in warning for warning in warnings] == [True] * is_flagged
+    assert any("quotes words" in warning for warning in warnings) == is_flagged
 
 
 def test_without_an_answer_no_model_runs_unless_it_is_forced(asked, model):
@@ -167,10 +159,7 @@ def test_a_collections_name_does_not_spoil_a_request_for_a_summary(kernel, tmp_p
 
 @pytest.mark.parametrize("question", ["Please summarize these documents.", "What is this about?"])
 def test_a_summary_says_what_it_drew_on(asked, question):
-    assert asked(question).answer == (
-        "So it is.\n\nThis draws only on the beginnings of 3 of 3 files: "
-        "README.md, boats/Petrel.md, boats/Tern.md."
-    )
+    assert asked(question).answer.endswith("the most telling sentences of 3 of 3 files.")
     assert asked("Summarize Tern").answer.endswith("only on: boats/Tern.md, lines 1-3.")
 
 

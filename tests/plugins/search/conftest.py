@@ -15,9 +15,9 @@ def shared_home(tmp_path_factory):
 @pytest.fixture
 def with_search(shared_home, quotes):
     plugins = [inward_ask, inward_models, inward_search, quotes]
-    english = {"multilingual_embedder": "", "multilingual_reranker": ""}
+    fewer = {"multilingual_embedder": "", "multilingual_reranker": "", "reader": ""}
     return lambda *more, **settings: inward.Kernel(
-        [*plugins, *more], home=shared_home, config={"search": english | settings}
+        [*plugins, *more], home=shared_home, config={"search": fewer | settings}
     )
 
 

@@ -61,11 +61,11 @@ def test_keywords_names_and_code_are_no_other_language(text):
 @pytest.mark.parametrize(
     ("question", "name"),
     [
-        ("Wann wird der Abfall abgeholt?", "a.txt"),
+        ("Wie viele freie Tage bekomme ich?", "d.txt"),
         ("When is the rubbish collected?", "a.txt"),
         ("How much is the rent for the flat in Munich?", "b.txt"),
         ("When does the library close?", "c.txt"),
-        ("我可以休几天假", "d.txt"),
+        ("我一年有几天假期", "d.txt"),
         ("Wann kann ich zum Arzt gehen?", "doctor.txt"),
         ("When can I visit a doctor?", "doctor.txt"),
     ],

@@ -38,8 +38,13 @@ class Recipe:
         return self.model.advice or self.profile.advice or inward.Advice()
 
     @property
+    def has_language_model(self) -> bool:
+        """A profile without one may only match words, or run a program."""
+        return bool(self.profile.accepts or self.profile.bind or self.profile.advice)
+
+    @property
     def is_strong(self) -> bool:
-        """Whether the model can be trusted to write a query, or to word a manual's command."""
+        """Whether the model can be trusted with more than reading off an answer."""
         if self.advice.is_strong is not None:
             return self.advice.is_strong
         return sum(file.stat().st_size for file in self.model.files) >= _STRONG_BYTES

@@ -29,6 +29,8 @@ from inward_ask._views_command import (
     support_lines,
 )
 
+_QUOTING = "manual", "summary"
+
 
 def configure(parser: ArgumentParser) -> None:
     add, defaults = parser.add_argument, Options()
@@ -137,8 +139,8 @@ def _print_sources(output: Output, answer: Answer, question: str) -> None:
         output.note("The nearest passages follow. For an answer anyway, give --force.")
     for source in answer.sources:
         if sys.stderr.isatty():
-            is_shown = answer.responder == "manual"  # its answer is the quote
-            shown = evolve(source, quote=None) if is_shown else source
+            is_in_the_answer = answer.responder in _QUOTING
+            shown = evolve(source, quote=None) if is_in_the_answer else source
             output.console(stderr=True).print("", draw_source(shown, question))
         else:
             inside = f", in {answer.collection}" if answer.collection else ""

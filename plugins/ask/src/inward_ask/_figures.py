@@ -52,11 +52,14 @@ class Figure(NamedTuple):
 
 
 class Date(NamedTuple):
+    """`first` is "day" or "month" if only that reading of its figures gives this date."""
+
     start: int
     end: int
     year: int | None
     month: int
     day: int | None
+    first: str = ""
 
 
 def figures_in(text: str) -> Iterator[Figure]:
@@ -88,7 +91,18 @@ def dates_in(text: str) -> Iterator[Date]:
             month = int(named) if named.isdigit() else [m[:3] for m in MONTHS].index(named[:3]) + 1
             year, day = (int(own) if (own := fields.get(k)) else None for k in ("year", "day"))
             if 1 <= month <= len(MONTHS) and found["month"] != "may":
-                yield Date(*found.span(), year, month, day)
+                yield Date(*found.span(), year, month, day, _first(found) * named.isdigit())
+
+
+def _first(date: re.Match[str]) -> str:
+    return next(
+        (
+            name
+            for name in ("day", "month")
+            if name in date.groupdict() and date.start(name) == date.start()
+        ),
+        "",
+    )
 
 
 def _counted(words: str) -> Decimal:

@@ -12,6 +12,7 @@ _ADVICE = {
         params={"quantization": "Q8_0", "lead": "", "flash_attention": True},
         wording="{passages}\n\nQuestion: {question}\nAnswer briefly.",
         is_strong=False,
+        writes_queries=True,
     ),
     GOOD: inward.Advice(
         name="good",

@@ -30,7 +30,7 @@ def briefed(
     if has_quotes:
         passages = "\n\n".join(reversed(_told(evidence, recipe)))
         content = (recipe.advice.wording or _WORDING).format(passages=passages, question=question)
-    if recipe.profile.accepts or recipe.profile.bind:
+    if recipe.has_language_model:
         content += _language_wanted(question, evidence)
     messages[last] = evolve(messages[last], content=content)
     return messages, options
@@ -53,7 +53,7 @@ def _told(evidence: Evidence, recipe: Recipe) -> list[str]:
     if whole > 1:  # a model that can take so much needs nothing twice
         return [*told[1:], f"(That was from {place_of(evidence, first)}.)"]
     # Repeating helps a small model, and misleads a runtime that only matches words.
-    if not (recipe.profile.accepts or recipe.profile.bind):
+    if not recipe.has_language_model:
         has_heading = (first.heading or "") in first.text
         told[0] = f"[{evidence.name_of(first) if has_heading else place_of(evidence, first)}]"
     return told

@@ -35,6 +35,10 @@ class Writer(Protocol):
     def is_strong(self) -> bool:
         """Whether it can be trusted with more than reading off an answer."""
 
+    @property
+    def writes_queries(self) -> bool:
+        """Whether its SQL for a table is better than its own counting."""
+
     def write(self, brief: Brief, evidence: "Evidence") -> str:
         """What it writes, which nobody else sees."""
 
@@ -49,7 +53,7 @@ class Evidence:
     The model reads the first passage's `text`, or else the `document` if there is one, and is told
     each passage's `quote`. `footnote` gives a last line for its answer, from the passages that the
     window had room for. With a `brief`, it gets only that, and the passages are its sources.
-    A responder can have the `model` write for it, unless the caller generates by itself.
+    A responder can have the `model` write for it, if there is a language model at its disposal.
 
     Report long work to `progress`: a responder or check that is silent for 30 seconds has failed.
     """

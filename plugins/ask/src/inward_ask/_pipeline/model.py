@@ -43,9 +43,13 @@ class ModelResponder:
         return self._subject.recipe.is_strong
 
     @property
+    def writes_queries(self) -> bool:
+        return self.is_strong or self._subject.recipe.advice.writes_queries
+
+    @property
     def can_write(self) -> bool:
         """An artifact that is asked by its id is all that may be read."""
-        return not isinstance(self._subject.what, str)
+        return self._subject.recipe.has_language_model and not isinstance(self._subject.what, str)
 
     def write(self, brief: Brief, evidence: Evidence) -> str:
         asked = self._request.options  # its limit and its sampling are for the answer

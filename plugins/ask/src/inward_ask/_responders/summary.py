@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
+from textwrap import shorten
 
 from attrs import evolve
 
@@ -18,9 +20,9 @@ from inward_ask._responders.telling import most_telling, sections_of
 from inward_ask.collections import Collection, Part
 from inward_ask.collections._context import Context
 from inward_ask.collections._index import Index
-from inward_ask.retrieval._quoting import parts_in, spelled_out
+from inward_ask.retrieval._quoting import parts_in, quote_from, spelled_out
 
-_SECTIONS, _FILES = 10, 16
+_SECTIONS, _FILES = 10, 20
 _SHORT = 3  # parts, which the model simply reads
 _MOST_PARTS = 400  # of one file; more are sampled
 _MOST_NAMED = 8
@@ -36,8 +38,10 @@ _A_DOCUMENT = re.compile(
     r"\b(?:report|filing|10-[kq]|manual|handbook|paper|article|book|document|file|faq|contract"
     r"|licen[cs]e|standard|page|pdf|guide|notes?)$"
 )
-_SENTENCE = r'sentence ::= [^\n ] ([^\n.] | "." [^\n ] | ". " [a-z]){10,300} "."'
-_INSTRUCTION = "Summarize each numbered passage in one short sentence. Keep its figures exact."
+_INSTRUCTION = (
+    "Give each numbered line again with its number and place, and its point in at most 20 words. "
+    "Keep the figures exact."
+)
 
 
 def summary(request: Request, evidence: Evidence) -> Evidence | Reply | None:
@@ -51,8 +55,10 @@ def summary(request: Request, evidence: Evidence) -> Evidence | Reply | None:
             return None
         parts = parts_in(evidence.document, evidence.passages[0])
         return _of_a_file(evidence, parts) if parts[_SHORT:] else None
-    if is_whole or (request.force and request.question and not evidence.passages):
-        return _of_the_whole(evolve(evidence, found=evidence.found or is_whole), collection)
+    if is_whole:
+        return _of_the_whole(evolve(evidence, found=True), collection)
+    if request.force and request.question and not evidence.passages:
+        return _anything(evidence, collection)
     if not wanted:
         return None
     if path := using_index(evidence, collection, partial(_file_meant, topic, evidence)):
@@ -87,12 +93,26 @@ def _parts(index: Index, ids: Sequence[int], most: int = _MOST_PARTS) -> list[Pa
     return list(map(index.part, ids[:: -(-len(ids) // most)]))
 
 
+def _anything(evidence: Evidence, collection: Collection) -> Evidence | None:
+    """A forced question that matches nothing gets the opening of the main file."""
+    held = using_index(evidence, collection, Index.parts_by_file)
+    if not held:
+        return None
+    part = using_index(evidence, collection, lambda i: i.part(held[_main_first(held)[0]][0]))
+    opening = quote_from(part, (), {}).as_passage()
+    return evolve(evidence, passages=[opening], footnote=partial(_drawn_on, evidence))
+
+
+def _main_first(held: Mapping[str, Sequence[int]]) -> list[str]:
+    return sorted(held, key=lambda p: ("readme" not in p.lower(), p.count("/"), -len(held[p]), p))
+
+
 def _of_the_whole(evidence: Evidence, collection: Collection) -> Evidence | Reply:
     """Each file is a section. Of very many, the largest at the top of the folder are taken."""
     held = using_index(evidence, collection, Index.parts_by_file)
     if not held:
         return Reply(f"{collection.name} holds no text.", found=False)
-    paths = sorted(held, key=lambda p: ("readme" not in p.lower(), p.count("/"), -len(held[p]), p))
+    paths = _main_first(held)
     files = using_index(
         evidence, collection, lambda i: [_parts(i, held[p]) for p in paths[:_FILES]]
     )
@@ -114,7 +134,9 @@ def _of_a_file(evidence: Evidence, parts: Sequence[Part]) -> Evidence | Reply:
         return evolve(evidence, passages=chosen, footnote=partial(_drawn_on, evidence))
     left_out = [_span_of(own) for own, passage in zip(sections, found, strict=True) if not passage]
     scope = f"{len(chosen)} of the {len(sections)} sections of {evidence.name_of(parts[0].source)}"
-    return _briefed(evidence, chosen, list(map(_place_of, chosen)), scope, left_out)
+    headings = Counter(passage.heading for passage in chosen)
+    places = [_place_of(p, with_heading=headings[p.heading] == 1 or not p.pages) for p in chosen]
+    return _briefed(evidence, chosen, places, scope, left_out)
 
 
 def _briefed(
@@ -122,15 +144,18 @@ def _briefed(
 ) -> Evidence | Reply:
     if not chosen:
         return Reply("There is no prose to summarize.", found=False)
-    numbered = list(enumerate(zip(places, chosen, strict=True), start=1))
-    text = "\n\n".join(f"{n}. {spelled_out(passage)}" for n, (_, passage) in numbered)
-    # The grammar writes the citations, so that none can be wrong.
-    lines = (f'"{n}. " sentence {_literal(f" ({place})")} "\\n"' for n, (place, _) in numbered)
-    grammar = f"root ::= {' '.join(lines)}\n{_SENTENCE}"
     note = f"This draws on the most telling sentences of {scope}."
     if left_out:
         more = f", and {len(left_out) - _MOST_NAMED:,} more" * (len(left_out) > _MOST_NAMED)
         note += f" Left out: {'; '.join(left_out[:_MOST_NAMED])}{more}."
+    leads = [f"{number}. {place}: " for number, place in enumerate(places, start=1)]
+    text = "\n".join(lead + spelled_out(p) for lead, p in zip(leads, chosen, strict=True))
+    if not (evidence.model and evidence.model.is_strong):  # it would mix them up
+        sources = [passage.source for passage in chosen]
+        return Reply(f"{text}\n\n{note}", sources=sources, basis="It is quoted word for word.")
+    # The grammar writes the citations, so that none can be wrong.
+    lines = ' "\\n" '.join(f"{_literal(lead)} line" for lead in leads)
+    grammar = f'root ::= {lines} "\\n"?\nline ::= [^\\n]{{10,300}}'
     brief = Brief(text, _INSTRUCTION, tokens=_TOKENS_EACH * len(chosen), grammar=grammar)
     return evolve(evidence, passages=chosen, brief=brief, footnote=lambda _given: note)
 
@@ -139,8 +164,10 @@ def _literal(text: str) -> str:
     return json.dumps("".join(filter(str.isprintable, text)), ensure_ascii=False)
 
 
-def _place_of(passage: Passage) -> str:
-    return str(evolve(passage.source, path="", inside=None, ocr=None)).lstrip(", ") or "opening"
+def _place_of(passage: Passage, *, with_heading: bool) -> str:
+    heading = shorten(passage.heading or "", 60, placeholder="\u2026")
+    place = str(Source("", passage.quote_lines, passage.quote_pages)).lstrip(", ")
+    return ", ".join(filter(None, (heading * with_heading, place))) or "Opening"
 
 
 def _span_of(parts: Sequence[Part]) -> str:

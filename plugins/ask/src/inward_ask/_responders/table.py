@@ -1,4 +1,4 @@
-"""Answers from a whole table by a query, which a strong model writes."""
+"""Answers from a whole table by a query, which the model writes."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -25,13 +25,13 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
     """If the query fails or finds nothing, the model gets the rows as text instead."""
     question, model = request.question, evidence.model
     if not (
-        model and model.is_strong and evidence.found and 0 < len(question) <= _LONGEST_QUESTION
+        model and model.writes_queries and evidence.found and 0 < len(question) <= _LONGEST_QUESTION
     ):
         return None
     best = next(iter(evidence.nearest(question)), None)
     if not (best and best.table_header) or best.inside:
         return None
-    if not (is_in_a_data_file(best) or asks_to_compute(question, best)):
+    if not ((model.is_strong and is_in_a_data_file(best)) or asks_to_compute(question, best)):
         return None
     if not (found := table_of(document := evidence.read(best.path), best)):
         return None
@@ -46,7 +46,7 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
             results = database.run(query, _MOST_RESULTS + 1)
         except sqlite3.Error:
             return None
-        if not any(value is not None for result in results for value in result):
+        if not any(_is_news(value, question) for result in results for value in result):
             return None
         rows = database.rows_behind(query, _MOST_QUOTED)
         doubts = [
@@ -60,6 +60,14 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
             basis=f"It was computed over {len(database.rows):,} rows, by a query that the model "
             f"wrote.{''.join(doubts)}",
         )
+
+
+def _is_news(value: Value, question: str) -> bool:
+    """A query that has missed the point often gives back the name that was asked about."""
+    is_echo = (
+        isinstance(value, str) and value.lower() in question.lower() and " or " not in question
+    )
+    return value is not None and not is_echo
 
 
 def _worded(results: Sequence[Sequence[Value]], database: Database, query: str, unit: str) -> str:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from inward_ask import _words as words
@@ -18,12 +18,15 @@ _MOST_PARTS = 24  # of one section; more are sampled
 _FIGURE = re.compile(r"[$€£]\s?\d|\d\s?(?:%|percent|million|billion)")
 _RESULT = re.compile(r"(?i)\b(?:increas|decreas|grew|rose|fell|found|show|conclu|decid|announc)")
 _LEANS = re.compile(
-    r"(?i)(?:this|these|that|those|it|they|such|however|also|in addition|see|but)\b"
+    r"(?i)\W*(?:th(?:is|ese|at|ose|ey|en)|it|such|however|also|in addition|see|but|for example|if"
+    r"|note|otherwise|based on|included in|excluding|everything|i)\b"
 )
+_HEDGES = re.compile(r"\b(?:may|might|could|would)\b")
+_IS_NO_PROSE = re.compile(r"(?m)^(?:#|```|-{1,2}\w)|\. ?\. ?\.| \.$")
 _BOILERPLATE = re.compile(
     r"(?i)forward-looking|\b(?:pursuant to|hereby|herein|thereof|check mark|certif\w+"
     r"|in conjunction|accompanying notes|all rights reserved|copyright|no assurance|adversely"
-    r"|exchange act|https?:)"
+    r"|exchange act|permission is granted|https?:)"
 )
 
 
@@ -45,17 +48,25 @@ def _heading_of(part: Part) -> str | None:
 
 
 def most_telling(sections: Sequence[Sequence[Part]]) -> Iterator[Passage | None]:
-    """For each, the sentence with the words that are frequent there and rare in the others."""
-    candidates = [list(_sentences(section)) for section in sections]
-    counts = [Counter(term for *_, terms in own for term in terms) for own in candidates]
-    spread, said = Counter(term for own in counts for term in own), list[set[str]]()
-    for own, count in zip(candidates, counts, strict=True):
-        weights = {
-            t: math.log(1 + n) * math.log(1 + len(sections) / spread[t]) for t, n in count.items()
-        }
+    """For each, a sentence with the words that are frequent there and in its whole file."""
+    candidates, said = [list(_sentences(section)) for section in sections], list[set[str]]()
+    in_files = defaultdict[str, Counter[str]](Counter)
+    for each in chain.from_iterable(candidates):
+        in_files[each.part.source.path].update(each.terms)
+    for section, own in zip(sections, candidates, strict=True):
+        here, in_file = (
+            Counter(t for each in own for t in each.terms),
+            in_files[section[0].source.path],
+        )
+        weights = {term: math.log(1 + here[term]) * math.log(1 + in_file[term]) for term in here}
+        is_whole_file = here == in_file
         new = [c for c in own if not any(2 * len(c.terms & old) > len(c.terms) for old in said)]
-        scores = [_score(each, weights, place) for place, each in enumerate(new)]
-        if not scores or not max(scores):
+        # A file opens with what it is about, and a section often does.
+        scores = [
+            _score(each, weights) * (1 + (6 if is_whole_file else 0.5) / (1 + place))
+            for place, each in enumerate(new)
+        ]
+        if not any(scores):
             yield None
             continue
         best = new[scores.index(max(scores))]
@@ -71,27 +82,28 @@ class _Candidate(NamedTuple):
 
 def _sentences(parts: Sequence[Part]) -> Iterator[_Candidate]:
     for part in parts[:: math.ceil(len(parts) / _MOST_PARTS)]:
-        for sentence in sentences_in(part):
-            is_prose = not (sentence.is_heading or sentence.is_listing or sentence.is_mail_header)
-            if is_prose and not sentence.chunk.is_quoted and len(sentence.text) <= _LONGEST:
-                terms = {term for term in words.terms(sentence.text) if not term[1].isdigit()}
-                yield _Candidate(part, sentence, terms)
+        for sentence in filter(_can_stand_alone, sentences_in(part)):
+            terms = {term for term in words.terms(sentence.text) if term[1].isalpha() and term[4:]}
+            yield _Candidate(part, sentence, terms)
 
 
-def _score(candidate: _Candidate, weights: dict[str, float], place: int) -> float:
+def _can_stand_alone(sentence: Sentence) -> bool:
+    text, chunk = sentence.text, sentence.chunk
+    is_prose = not (
+        sentence.is_heading or sentence.is_mail_header or chunk.header or chunk.is_quoted
+    )
+    is_whole = text[-1] in ".!\u3002" and not text[0].islower() and not _IS_NO_PROSE.search(text)
+    return is_prose and is_whole and len(text) <= _LONGEST and not _BOILERPLATE.search(text)
+
+
+def _score(candidate: _Candidate, weights: dict[str, float]) -> float:
     text = candidate.sentence.text
-    if _BOILERPLATE.search(text) or not candidate.terms:
-        return 0
-    is_whole = len(text) >= _SHORTEST and text[-1] in ".\u3002" and not text[0].islower()
     factors = (
-        1 if is_whole and not candidate.sentence.chunk.header else 0.2,
+        0.3 if len(text) < _SHORTEST else 1,
         1.5 if _FIGURE.search(text) else 1,
-        1.3 if _RESULT.search(text) else 1,
-        0.6 if _LEANS.match(text) else 1,
-        1 + 0.5 / (1 + place),  # a section tends to open with its point
+        1.5 if _RESULT.search(text) else 1,
+        0.4 if _LEANS.match(text) else 1,
+        0.7 if _HEDGES.search(text) else 1,
     )
-    return (
-        math.prod(factors)
-        * sum(map(weights.__getitem__, candidate.terms))
-        / (len(candidate.terms) + 8)
-    )
+    own = sum(map(weights.__getitem__, candidate.terms))
+    return math.prod(factors) * own / (len(candidate.terms) + 6)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -42,7 +43,7 @@ def typed(cells: Sequence[str], *, prefers_decimal_comma: bool) -> Typed:
 
     if numbers := attempts(_number, (1, 0) if prefers_decimal_comma else (0, 1)):
         return Typed("NUMBER", numbers[0])
-    if dates := attempts(_date, (0, -1)):
+    if dates := attempts(_date, (0, 1)):
         if dates[0] == dates[-1]:
             return Typed("DATE", dates[0])
         return Typed("TEXT", [*cells], "may have the day or the month first")
@@ -61,11 +62,11 @@ def _number(cell: str, has_decimal_comma: int) -> Value:
     return int(value) if value == int(value) and abs(value) < 1 << 63 else float(value)
 
 
-def _date(cell: str, reading: int) -> Value:
+def _date(cell: str, is_month_first: int) -> Value:
     """As ISO 8601, which sorts. Only a cell that is a whole date counts."""
-    whole = [d for d in dates_in(cell) if (d.start, d.end) == (0, len(cell)) and d.year and d.day]
-    try:
-        own = whole[reading]
-        return date(own.year or 0, own.month, own.day or 0).isoformat()
-    except (IndexError, ValueError):
-        return None
+    for own in dates_in(cell):
+        fits = own.first in ("", "month" if is_month_first else "day")
+        if fits and (own.start, own.end) == (0, len(cell)) and own.year and own.day:
+            with suppress(ValueError):
+                return date(own.year, own.month, own.day).isoformat()
+    return None

@@ -1,0 +1,112 @@
+"""Answers from tables. The parrot gives the query; a real model does in the engine's tests."""
+
+import sqlite3
+
+import pytest
+
+from inward_ask._tables import database
+from inward_ask._tables.cells import typed
+from inward_ask._tables.finding import Found, Row
+
+CRATES = "Crate,Weight,Sent\n" + "".join(
+    f"c{n},{n % 7},{n % 28 + 1} May 2031\n" for n in range(700)
+)
+REPORT = """Results (in millions):
+
+| | Three months | |
+| - | - | - |
+| | 2030 | 2031 |
+| Net sales | $1,200 | $1,350 |
+| Net income (loss) | (20) | 67 |
+"""
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,234.50", "(20)", "12%", "\u22125", "n/a", "3 kg"], [1234.5, -20, 12, -5, None, 3]),
+        (["1.234,5", "2,25", "1 000"], [1234.5, 2.25, 1000]),
+        (["2.5 million", "7^a^"], [2_500_000, 7]),
+        (["4 May 2031", "Dec. 1, 2030", "2029-02-03"], ["2031-05-04", "2030-12-01", "2029-02-03"]),
+        (["04/05/2031", "13/05/2031"], ["2031-05-04", "2031-05-13"]),
+        (["04/05/2031", "05/13/2031"], ["2031-04-05", "2031-05-13"]),
+        (["00123", "00456"], ["00123", "00456"]),
+        (["1", "two", "three"], ["1", "two", "three"]),
+    ],
+)
+def test_a_column_is_typed_as_people_write(cells, values):
+    assert typed(cells, prefers_decimal_comma=False).values == values
+
+
+def test_dates_that_can_be_read_either_way_stay_text_and_say_so():
+    kind, _, doubt = typed(["04/05/2031", "06/07/2031"], prefers_decimal_comma=False)
+    assert (kind, doubt) == ("TEXT", "may have the day or the month first")
+
+
+@pytest.mark.parametrize("name", ["", "crates.csv"])
+def test_a_sum_is_over_the_whole_table_without_its_row_of_totals(answered, model, name):
+    query = "SELECT SUM(weight) FROM t WHERE sent >= '2031-05-01'"
+    files = {"crates.csv": f"{CRATES}Total,2100,\n"}
+    answer = answered(
+        files, "What is the total weight?", f"```sql\n{query};", strong=True, name=name
+    )
+    [source] = answer.sources
+    assert (answer.answer, answer.responder, answer.support) == ("2,100", "table", "unchecked")
+    assert (source.query, source.lines, source.quote_lines) == (query, (2, 702), (2, 9))
+    assert 'column ::= "crate" | "weight" | "sent"' in model.options.grammar
+
+
+def test_an_extreme_comes_with_its_row_and_is_spelled_as_there(answered):
+    files = {"t.csv": "\ufeffOrder;Preis\r\nTee;2,50 €\r\n\r\nTorte;1.200,00 €\r\n"}
+    answer = answered(files, "highest Preis", "SELECT MAX(preis) FROM t", strong=True)
+    assert (answer.answer, answer.sources[0].quote) == ("1.200,00 €", "Torte;1.200,00 €")
+
+
+@pytest.mark.parametrize(
+    "query", ["SELECT colour FROM t", "SELECT crate FROM t WHERE weight = 99", "No."]
+)
+def test_after_a_query_that_fails_the_model_gets_the_rows(answered, model, query):
+    answer = answered({"crates.csv": CRATES}, "What is the average weight?", query, strong=True)
+    assert (answer.responder, answer.support, len(model.told)) == ("model", "doubtful", 2)
+
+
+def test_a_weak_model_gets_the_rows_and_its_sum_is_doubted(answered):
+    answer = answered({"crates.csv": CRATES}, "What is the total weight?", "6")
+    assert (answer.support, answer.verdicts[-1].check) == ("doubtful", "sums")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM t",
+        "ATTACH 'other' AS other",
+        "PRAGMA writable_schema = 1",
+        "SELECT load_extension('x')",
+        "SELECT zeroblob(1e9) || 'x'",
+        "SELECT COUNT(*) FROM t a, t b, t c, t d, t e",
+    ],
+)
+def test_a_query_only_reads_and_not_for_long(query, monkeypatch):
+    monkeypatch.setattr(database, "SECONDS", 0.05)
+    table = database.Database(Found("a,b\n", [Row(f"{n},x", n) for n in range(200)], ""))
+    with pytest.raises(sqlite3.Error):
+        table.run(query, 1)
+    assert table.run("SELECT COUNT(*) FROM t WHERE b = 'X' AND b LIKE '%x'", 1) == [(200,)]
+    table.close()
+
+
+def test_any_title_makes_a_columns_name():
+    table = database.Database(Found('Order,,2031,"a""; --",Order\n', [Row("1,2,3,4,5", 0)], ""))
+    assert [c.name for c in table.columns] == ["order_2", "item", "c2031", "a", "order_3"]
+    table.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What was the net income in 2031?", "Net income (loss) (in millions): 67 (2031)"),
+        ("net sales", "Net sales (in millions): $1,200 (Three months 2030); $1,350 (2031)"),
+    ],
+)
+def test_a_weak_model_is_spared_a_lookup(answered, model, question, expected):
+    assert (answered({"report.md": REPORT}, question).answer, model.told) == (expected, [])
