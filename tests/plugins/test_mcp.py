@@ -91,6 +91,7 @@ def test_only_a_leased_artifact_can_be_asked(with_examples, source):
         ]
         result = await call("ask", collection="notes", question="Where is the key?")
         place = {"path": str(source), "lines": [1, 2], "quote": source.read_text().strip()}
+        place["quote_lines"] = [1, 2]
         assert (result["sources"], result["found"]) == ([place], True)
         [passage] = (await call("search", collection="notes", query="key"))["passages"]
         assert passage.items() >= place.items()

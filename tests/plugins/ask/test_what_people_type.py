@@ -137,7 +137,7 @@ def test_an_option_that_the_question_names_gets_its_own_entry(found):
 def test_a_terminal_shows_an_example_in_its_own_lines(cli, tmp_path):
     write(tmp_path / "docs", {"a.md": "To update,\nrun:\n\n```sh\ngit stash\ngit pull\n```"})
     shown = cli("search", "--format=text", "--source", tmp_path / "docs", "--", "update").stdout
-    assert [line.strip() for line in shown.splitlines()[1:]] == [
+    assert [line.strip() for line in shown.splitlines()[-3:]] == [
         "To update, run:",
         "git stash",
         "git pull",

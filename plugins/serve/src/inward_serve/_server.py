@@ -196,7 +196,7 @@ class Server:
             async with aclosing(self.stream(model, messages, options, force=force)) as items:
                 while isinstance(item := await anext(items), str):
                     pieces.append(item)
-            return "".join(pieces), item
+            return item.stand_in or "".join(pieces), item
 
         return asyncio.run(collect())
 
