@@ -53,3 +53,11 @@ def test_a_strong_model_sums_up_in_one_pass_and_the_grammar_cites(answered, mode
     answer = answered(FILES, "Summarize tern-report.md", "1. Sales, line 3: Up 12%.", strong=True)
     assert (len(model.told), len(answer.sources), answer.support) == (1, 4, "unchecked")
     assert '"4. Staff, line 15: " line' in model.options.grammar
+
+
+def test_a_weak_model_is_not_left_to_say_yes_or_no(answered):
+    files = {"tmp.md": "Files in /var/tmp are kept over a reboot."}
+    assert answered(files, "Is /var/tmp cleared on reboot?", "Yes.").answer.endswith(
+        files["tmp.md"]
+    )
+    assert answered(files, "Is /var/tmp cleared on reboot?", "No.", strong=True).answer == "No."

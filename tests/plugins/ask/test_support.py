@@ -45,6 +45,7 @@ def test_spellings_of_one_value_agree(answer, known):
         ("3 mg", "2.5 mg", "3"),
         ("4.8", "48", "4.8"),
         ("$14.51 million", MILLIONS, "14.51 million"),
+        ("$14.514 million", MILLIONS, "14.514 million"),
         ("$14.6 billion", MILLIONS, "14.6 billion"),
         ("2.5 million", "2.5 billion", "2.5 million"),
         ("Version 3.2.1", "The release 3.1.2", "3.2.1"),

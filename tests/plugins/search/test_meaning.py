@@ -245,3 +245,8 @@ def test_another_spelling_or_an_amount_is_no_missing_name(kernel, docs, question
 def test_a_columns_name_alone_does_not_answer(kernel, docs):
     write(docs, {"menu.csv": "item,price\npie,4\ntea,2\ncoffee,3\n"})
     assert not search(kernel, "What is the price of gold?", source=docs).found
+
+
+def test_a_version_that_is_there_is_not_declined(kernel, docs):
+    write(docs, {"r.md": "# Release 3.1.2\n\nThis release repairs the export dialog."})
+    assert search(kernel, "what changed in 3.1.2", source=docs).found

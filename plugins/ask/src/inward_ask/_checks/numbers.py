@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import combinations
 
 from inward_ask._figures import SCALES, Date, Figure, dates_in, figures_in
+from inward_ask._languages import ENGLISH, language_of
 
 _ROUNDING = Decimal("0.02")  # the most that it may change a number
 _MOST_OPERANDS = 24
@@ -65,8 +66,9 @@ def unfounded_numbers(answer: str, question: str, known: str, quoted: str) -> It
     """`known` is all that the model was given. Only what was `quoted` may be computed with."""
     dates = [range(date.start, date.end) for date in dates_in(answer)]
     skipped = [*dates, *(range(*mark.span()) for mark in _LIST_MARK.finditer(answer))]
+    readings = 1 if language_of(answer) == ENGLISH else 2
     claimed = [
-        figure
+        figure._replace(values=figure.values[:readings])
         for figure in figures_in(answer)
         if figure.spelled != "one" and not any(figure.start in span for span in skipped)
     ]

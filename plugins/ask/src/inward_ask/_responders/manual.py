@@ -1,4 +1,4 @@
-"""Answers "How do I...?" with the manual's own command or example, word for word."""
+"""Answers "How do I...?" with the manual's own example, and "Is it...?" with its own words."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ _HOW_TO = re.compile(
     r"|force|install|make|merge|move|remove|rename|restore|revert|run|set|sign|squash|stash|stop"
     r"|undo|uninstall|update|upgrade) )"
 )
+_YES_OR_NO = re.compile(r"(?i)(?:is|are|was|were|do|does|did|can|must|should|will) (?!you\b)")
 _COMMAND = re.compile(r"(?m)^```|^ *[$#] [a-z]|(?<![\w-])--?[A-Za-z]|`[a-z][\w-]+ [^`\n]+`")
 _OPTION = re.compile(r"[*`]{0,2}--?[A-Za-z]")
 _MOST_EXAMPLES = 2
@@ -31,9 +32,16 @@ def manual(request: Request, evidence: Evidence) -> Reply | Evidence | None:
         return None
     nearest = evidence.nearest(request.question)
     is_option = bool(nearest and _OPTION.match(nearest[0].quote))
-    if not (is_option or _HOW_TO.match(request.question)):
-        return None
-    if not (examples := list(_examples(nearest))[:_MOST_EXAMPLES]):
+    if is_option or _HOW_TO.match(request.question):
+        examples = list(_examples(nearest))[:_MOST_EXAMPLES]
+    else:  # a weak model says yes about as often as it should say no
+        is_open = (
+            evidence.collection
+            and not evidence.model.is_strong
+            and _YES_OR_NO.match(request.question)
+        )
+        examples = [p for p in nearest[:1] if is_open and not p.table_header]
+    if not examples:
         return None
 
     def said(passage: Passage) -> str:

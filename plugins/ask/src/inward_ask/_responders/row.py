@@ -17,7 +17,7 @@ from inward_ask.retrieval._quoting import part_of, sentences_in
 from inward_ask.retrieval._sentences import Sentence, cells_of
 
 _SHARE = 0.33  # of the question's words, that a cell must have
-_MOST_COLUMNS = 8
+_MOST_COLUMNS = 12
 
 
 def row(request: Request, evidence: Evidence) -> Reply | None:

@@ -24,10 +24,14 @@ def share_named(terms: Sequence[str], text: str, chunk: Chunk) -> float:
 def _best_cell(terms: Sequence[str], rows: str, chunk: Chunk) -> float:
     """Its share of the question, if it stands there whole. Words for the file do not count."""
     asked = _stems(terms) - _stems(words.terms(f"{chunk.name} {chunk.context.about}"))
-    cells = {cell for row in rows.splitlines() for cell in cells_of(row, chunk.header)}
-    names = (
-        _ASIDE.sub("", c) for c in cells if len(c) <= _LONGEST_NAME and not _AMOUNT.fullmatch(c)
-    )
+    cells = {
+        cell
+        for row in rows.splitlines()
+        for column, cell in enumerate(cells_of(row, chunk.header))
+        if len(cell) <= _LONGEST_NAME
+        and not (_AMOUNT.fullmatch(cell) and (column or len(cell) != 4))
+    }  # a year names its row only in the first column
+    names = (_ASIDE.sub("", cell) for cell in cells)
     shares = (
         len(own) / len(asked)
         for name in names

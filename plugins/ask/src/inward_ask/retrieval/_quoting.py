@@ -139,6 +139,10 @@ def quote_from(
         word_scores(terms, [s.text for s in new if not s.is_heading])
     ):
         sentences = new  # a message's own words, before those that it repeats
+    if entries := {
+        s.entry for s in sentences if s.entry == s.start and share_named(terms, s.text, s.chunk)
+    }:
+        sentences = [sentence for sentence in sentences if sentence.entry in entries]
     best_chunk = max(chunk_scores.values(), default=0) or 1
     scores = [
         _POINTS_FOR_WORDS * by_words

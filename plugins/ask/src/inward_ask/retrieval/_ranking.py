@@ -141,7 +141,7 @@ class Ranker:
             hits=tuple(hits),
             leader=_as_passage(leader, hits[0]),
             margin=margin,
-            has_every_term=pool[0].has_every_term,
+            has_every_term=pool[0].has_every_term or _has_the_version(query, pool[0].chunk),
             is_row=_is_row(words.terms(query), pool[0].chunk),
             has_any_term=has_any_term,
             absent=() if margin is None else absent_from(_texts_of(pool), query),
@@ -225,6 +225,12 @@ def _hits(pool: Sequence[Candidate]) -> list[Hit]:
 
 def _has_half(terms: Sequence[str], text: str) -> bool:
     return 2 * sum(map(bool, texts_with(terms, [text]))) >= len(terms)
+
+
+def _has_the_version(query: str, chunk: Chunk) -> bool:
+    """A version or an address names its subject as surely as all of a question's words."""
+    exact = [term for term in words.exact_terms(query) if re.fullmatch(r'"\d+( \d+){2,}"', term)]
+    return bool(exact) and all(texts_with(exact, [chunk.labelled]))
 
 
 def _is_row(terms: Sequence[str], chunk: Chunk) -> bool:
