@@ -40,13 +40,17 @@ def test_uv_can_work_in_a_new_plugins_folder(from_a_clone, tmp_path, kind):
 
 @pytest.mark.parametrize("tool", ["uv tool", "pipx"])
 def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch, tool):
+    """uv takes it from a git URL, whose branch then moves on."""
+    subprocess.run(["git", "clone", "--quiet", clone, origin := tmp_path / "origin"], check=True)
     for name in ("UV_TOOL_DIR", "PIPX_HOME", "PIPX_MAN_DIR"):
         monkeypatch.setenv(name, str(tmp_path / name))
     for name in ("UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "bin"))
     monkeypatch.setenv("UV_PYTHON", sys.executable)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    subprocess.run([*tool.split(), "install", clone], check=True)
+    subprocess.run(
+        [*tool.split(), "install", f"git+{origin.as_uri()}" if "uv" in tool else clone], check=True
+    )
     cli.command = [tmp_path / "bin" / "inward"]
 
     assert "the extra `share`" in cli("share", "list", code=2).error["recovery"]
@@ -56,9 +60,23 @@ def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch,
     cli("plugins", "disable", "quotes")
     assert cli("plugins", "uninstall", "quotes").json == {"uninstalled": ["quotes"]}
     assert "quotes" not in (cli.home / "config.toml").read_text()
+    made = cli("plugins", "new", "own", "--into", tmp_path).json
+    assert cli("plugins", "install", made["path"]).json == {"installed": ["own"]}
+    identity = "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"
+    subprocess.run(
+        ["git", *identity, "commit", "-qm", "Next", "--allow-empty"], cwd=origin, check=True
+    )
     subprocess.run([*tool.split(), "upgrade", "inward"], check=True)
     loaded = {plugin["name"] for plugin in cli("plugins").json if plugin["state"] == "loaded"}
     assert loaded & {"share", "vitals", "quotes"} == {"share", "vitals"}
+    assert cli("plugins", "uninstall", "share").json == {"uninstalled": ["share"]}
+
+
+def test_after_an_install_from_wheels_an_extra_is_a_wheel_beside_them(environment, wheels):
+    environment.uv_install(wheels["inward-core"])
+    installed = environment.cli("plugins", "install", "share")
+    assert installed.json == {"installed": ["ask", "models", "share"]}
+    assert wheels["inward-share"].as_uri() in installed.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 """How to install something into the environment that inward itself runs in."""
 
 import json
-import re
 import shlex
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 UV_RECEIPT = Path(sys.prefix) / "uv-receipt.toml"
 IS_PIPX = (Path(sys.prefix) / "pipx_metadata.json").exists()
@@ -25,8 +26,9 @@ def install_command(*arguments: str) -> str:
 
 def extra_command(extra: str) -> str:
     """The command that adds one of inward's extras, from where inward came. No index has them."""
-    plugins = own_plugins().get(extra, [extra])
-    if places := [place for plugin in plugins if (place := place_of(plugin))]:
+    plugins = with_missing_siblings(own_plugins().get(extra, [extra]))
+    places = [place for plugin in plugins if (place := place_of(plugin))]
+    if len(places) == len(plugins):
         return install_command(*[extra] if UV_RECEIPT.exists() else places)
     return f"{install_command(*(f'./plugins/{p}' for p in plugins))} (in a clone of inward)"
 
@@ -34,7 +36,7 @@ def extra_command(extra: str) -> str:
 def installer(action: str) -> list[str]:
     """The start of the command that does `install` or `uninstall` here, but for a tool of uv."""
     if IS_PIPX:
-        verb = ["inject"] if action == "install" else ["uninject", "--leave-deps"]
+        verb = ["inject", "--force"] if action == "install" else ["uninject", "--leave-deps"]
         return ["pipx", *verb, Path(sys.prefix).name]
     if find_spec("pip"):
         return [sys.executable, "-m", "pip", action, *(["--yes"] if action == "uninstall" else [])]
@@ -49,24 +51,53 @@ def place_of(plugin: str) -> str | None:
     if "[" in plugin:
         place = place_of(plugin.partition("[")[0])
         return place and f"inward-{plugin} @ {place}"
-    with suppress(metadata.PackageNotFoundError):
-        origin = json.loads(metadata.distribution("inward").read_text("direct_url.json") or "{}")
+    for origin, up in ((_origin_of("inward"), ""), (_origin_of("inward-core"), "/core")):
         if vcs := origin.get("vcs_info"):
             return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}#subdirectory=plugins/{plugin}"
         if "dir_info" in origin:
-            return f"{origin['url']}/plugins/{plugin}"
+            return f"{origin['url'].removesuffix(up)}/plugins/{plugin}"
+        if origin.get("url", "").startswith("file:"):  # a wheel, with its siblings beside it
+            from urllib.request import url2pathname
+
+            core = Path(url2pathname(origin["url"].removeprefix("file://")))
+            version = core.name.split("-")[1]
+            if wheel := next(
+                core.parent.glob(f"inward_{plugin.replace('-', '_')}-{version}-*.whl"), None
+            ):
+                return wheel.as_uri()
     return None
+
+
+def _origin_of(distribution: str) -> dict[str, Any]:
+    """What the installer noted, by PEP 610."""
+    with suppress(metadata.PackageNotFoundError):
+        return dict(
+            json.loads(metadata.distribution(distribution).read_text("direct_url.json") or "{}")
+        )
+    return {}
+
+
+@cache
+def own_parts() -> dict[str, dict[str, list[str]]]:
+    """The tables `extras` and `plugins`."""
+    import tomllib
+
+    return tomllib.loads(Path(__file__).with_name("parts.toml").read_text("utf-8"))
 
 
 def own_plugins() -> dict[str, list[str]]:
     """The plugins that each of inward's extras brings. Each plugin also stands for itself."""
-    found: dict[str, list[str]] = {}
-    with suppress(metadata.PackageNotFoundError):
-        for requirement in metadata.requires("inward") or ():
-            name = re.match(r"inward-(([a-z-]+)(\[\w+\])?)", requirement)
-            if name and name[2] != "core":
-                found[name[2]] = found[f"inward-{name[2]}"] = [name[2]]
-                extra = re.search(r"extra == .([a-z-]+)", requirement)
-                if extra and extra[1] != name[1]:
-                    found.setdefault(extra[1], []).append(name[1])
+    alone = {
+        name: [plugin] for plugin in own_parts()["plugins"] for name in (plugin, f"inward-{plugin}")
+    }
+    return alone | own_parts()["extras"]
+
+
+def with_missing_siblings(plugins: list[str]) -> list[str]:
+    """The installer would ask an index for those."""
+    found = list(plugins)
+    for plugin in found:  # it grows
+        for sibling in own_parts()["plugins"].get(plugin.partition("[")[0], ()):
+            if sibling not in found and not any(metadata.distributions(name=f"inward-{sibling}")):
+                found.append(sibling)
     return found

@@ -5,7 +5,11 @@ import shlex
 import subprocess
 import sys
 from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
 from importlib import invalidate_caches
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from inward._declarations import Command
 from inward._errors import InwardError, UsageError
@@ -28,11 +32,12 @@ def run_install(call: Invocation) -> None:
     packages, editable = call.args.packages, call.args.editable
     if not (packages or editable) or any(package.startswith("-") for package in packages):
         raise UsageError("Name a package.", recovery="For example: inward plugins install mcp")
-    added = sorted(
-        _run_installer(call, _installing.install(packages, editable)) - _names(call.kernel)
-    )
-    line = f"Installed {', '.join(added)}." if added else "Installed; that brought no new plugin."
-    call.output.show({"installed": added}, lambda: draw.state("ok", line))
+    after = _run_installer(call, partial(_installing.install, packages, editable))
+    if added := sorted(after - _names(call.kernel)):
+        line = draw.state("ok", f"Installed {', '.join(added)}.")
+    else:
+        line = draw.state("warning", "No plugin was added: it was there already, or is no plugin.")
+    call.output.show({"installed": added}, lambda: line)
 
 
 def configure_uninstall(parser: ArgumentParser) -> None:
@@ -42,7 +47,7 @@ def configure_uninstall(parser: ArgumentParser) -> None:
 
 def run_uninstall(call: Invocation) -> None:
     plugins = [_not_core(find_plugin(call.kernel, name)) for name in call.args.names]
-    left = _run_installer(call, _installing.uninstall({p.distribution for p in plugins}))
+    left = _run_installer(call, partial(_installing.uninstall, {p.distribution for p in plugins}))
     if staying := [plugin.name for plugin in plugins if plugin.name in left]:
         raise InwardError(
             f"{staying[0]} is still installed, since inward or another package needs it.",
@@ -153,16 +158,18 @@ def _stop_disabling(kernel: Kernel, entries: list[str]) -> None:
         table["disable"] = [entry for entry in table.get("disable", ()) if entry not in entries]
 
 
-def _run_installer(call: Invocation, command: list[str]) -> set[str]:
+def _run_installer(call: Invocation, command_in: Callable[[Path], list[str]]) -> set[str]:
     """Gives the names of the plugins that are installed afterwards."""
-    call.output.note(f"$ {shlex.join(command)}", style="dim")
-    try:
-        code = subprocess.call(command, stdout=sys.stderr)
-    except FileNotFoundError:
-        raise InwardError(
-            f"{command[0]}, which manages inward's environment, is not on PATH.",
-            recovery="Put it there, or run the command above yourself.",
-        ) from None
+    with TemporaryDirectory() as scratch:
+        command = command_in(Path(scratch))
+        call.output.note(f"$ {shlex.join(command)}", style="dim")
+        try:
+            code = subprocess.call(command, stdout=sys.stderr)
+        except FileNotFoundError:
+            raise InwardError(
+                f"{command[0]}, which manages inward's environment, is not on PATH.",
+                recovery="Put it there, or run the command above yourself.",
+            ) from None
     if code:
         raise InwardError(
             f"The installer failed, with exit code {code}.",
