@@ -107,3 +107,15 @@ def test_past_the_rate_a_sender_must_come_back(receiver, monkeypatch):
     assert receiver.post(many) == 200
     with pytest.raises(InwardError, match="in a second"):
         receiver.close()
+
+
+def test_cached_tokens_that_are_counted_apart_are_added(receiver):
+    def cached(number, tokens):
+        counts = {
+            "gen_ai.usage.input_tokens": tokens,
+            "gen_ai.usage.cache_read.input_tokens": 93_000,
+        }
+        return span(number, {"gen_ai.operation.name": "chat", **counts})
+
+    receiver.post(export(cached(1, 12), cached(2, 93_050)))
+    assert receiver.prompts() == [93_012, 93_050]

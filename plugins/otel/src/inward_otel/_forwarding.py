@@ -2,12 +2,14 @@
 
 import queue
 import threading
+import time
 
 from inward_otel._endpoint import Endpoint
-from inward_otel._sending import send
+from inward_otel._sending import NotTakenError, send
 
 _MAX_WAITING_BYTES = 64 << 20
 _PAUSES = 0.5, 2, 5  # before each further try
+_LONGEST_PAUSE = 60
 _SEND_SECONDS = 10
 _CLOSING_SECONDS = 10
 
@@ -42,14 +44,21 @@ class Forwarder:
 
     def _work(self) -> None:
         for export in iter(self._waiting.get, None):
-            for pause in (*_PAUSES, None):
-                is_last = pause is None or self._is_closing.is_set()
-                try:
-                    send(self._endpoint, export, seconds=_SEND_SECONDS)
-                    break
-                except OSError as error:
-                    if is_last:
-                        self._failure = str(error)
-                        break
-                self._is_closing.wait(pause)
+            self._deliver(export)
             self._done_bytes += len(export)
+
+    def _deliver(self, export: bytes) -> None:
+        for pause in (*_PAUSES, None):
+            is_last = pause is None or self._is_closing.is_set()
+            try:
+                return send(self._endpoint, export, seconds=_SEND_SECONDS)
+            except OSError as error:
+                refusal = error if isinstance(error, NotTakenError) else None
+                if is_last or (refusal and not refusal.may_retry):
+                    self._failure = str(error)
+                    return None
+            if refusal and refusal.after:
+                time.sleep(min(refusal.after, _LONGEST_PAUSE))
+            else:
+                self._is_closing.wait(pause)
+        return None

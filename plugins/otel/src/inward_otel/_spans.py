@@ -43,6 +43,11 @@ _COUNTS = {
         "llm.token_count.completion",
     ),
 }
+_WRITTEN_TO_CACHE = (
+    "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens",
+    "llm.token_count.prompt_details.cache_write",
+)
 _PROMPT = "gen_ai.input.messages", "gen_ai.tool.call.arguments", "gen_ai.prompt", "input.value"
 _ANSWER = "gen_ai.output.messages", "gen_ai.tool.call.result", "gen_ai.completion", "output.value"
 
@@ -91,6 +96,12 @@ class CallFinder:
         # What is embedded is no prompt, and must not move the status line `ctx`.
         has_counts = kind == "model" and _text(attributes, _OPERATION) not in _EMBEDDING
         counts: dict[str, Any] = {name: _count(attributes, keys) for name, keys in _COUNTS.items()}
+        if (prompt := counts["prompt_tokens"]) is not None and prompt < (
+            counts["cached_tokens"] or 0
+        ):
+            # Anthropic's way: the input leaves out what was read from the cache or written to it.
+            apart = counts["cached_tokens"] + (_count(attributes, _WRITTEN_TO_CACHE) or 0)
+            counts["prompt_tokens"] = min(prompt + apart, _MAX_TOKENS)
         return Call(
             at=min(datetime.fromtimestamp(began, UTC), now) if began else now,
             kind=kind,

@@ -20,6 +20,7 @@ from inward_models import check_signer
 from inward_share._bundles import export, import_file
 from inward_share._pushing import Pushed, first_notice, push
 from inward_share._store import Store
+from inward_share._supplier import has_failed
 
 
 def _add_collection(parser: ArgumentParser, what: str) -> None:
@@ -61,7 +62,8 @@ def configure_pull(parser: ArgumentParser) -> None:
     add_recipe_options(parser)
 
 
-def run_pull(call: Invocation) -> None:
+def run_pull(call: Invocation) -> int:
+    """A part that nobody has pushed is no failure, but one that could not be fetched is."""
     kernel, args, store = call.kernel, call.args, Store(call.kernel)
     store.related("0" * 64)  # so that a store that is down is an error, and not a warning
     counts, warnings = dict.fromkeys(("fetched", "present", "missing"), 0), dict[str, None]()
@@ -88,6 +90,7 @@ def run_pull(call: Invocation) -> None:
         **counts
     )
     call.output.show(counts, lambda: draw.state("warning" if counts["missing"] else "ok", line))
+    return int(has_failed(kernel) and counts["missing"] > 0)
 
 
 def run_list(call: Invocation) -> None:

@@ -32,7 +32,10 @@ class ParcelError(inward.InwardError):
     code = "E_BAD_PARCEL"
 
     def __init__(self, why: str) -> None:
-        super().__init__(f"It cannot be used: {why}.", recovery="Have it pushed or exported again.")
+        super().__init__(
+            f"It cannot be used: {why}.",
+            recovery="Have it pushed again with `inward share push --force`, or exported again.",
+        )
 
 
 @frozen(kw_only=True)

@@ -8,9 +8,10 @@ from attrs.validators import gt, le
 
 @frozen(kw_only=True)
 class Settings:
-    """`push` pushes after each build. `options` are obstore's for that kind of store."""
+    """`push` pushes after each build. `options` and `client_options` are obstore's."""
 
     url: str | None = None
     push: bool = False
     timeout_seconds: float = field(default=10.0, validator=[gt(0), le(3600)])
     options: dict[str, Any] = field(factory=dict)
+    client_options: dict[str, Any] = field(factory=dict)

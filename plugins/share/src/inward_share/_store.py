@@ -19,7 +19,6 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import inward
-from inward_share._parcels import CHUNK_BYTES
 from inward_share._settings import Settings
 
 T = TypeVar("T")
@@ -28,6 +27,19 @@ _NAME = re.compile(r"v1/[0-9a-f]{2}/([0-9a-f]{32})/([0-9a-f]{32})\.([0-9a-f]{64}
 _PART_BYTES = 8 << 20
 _PARTS_AT_ONCE = 3
 _UPLOAD_PATIENCE = 6  # times the timeout, since a whole part must arrive before the next begins
+_LEAST_CHUNK = 1 << 16  # nothing is heard of a download until so much has come
+_HASHED_IN_A_SECOND = 50 << 20  # some servers, such as rclone, hash an object before they answer
+# obstore counts `retry_timeout` from a request's start, also for a download that is cut late.
+_RETRIES = {
+    "max_retries": 4,
+    "retry_timeout": timedelta(hours=1),
+    "backoff": {
+        "init_backoff": timedelta(seconds=0.5),
+        "max_backoff": timedelta(seconds=2),
+        "base": 2,
+    },
+}
+_ERROR_CODE = re.compile(r"<Code>(\w+)</Code>")
 
 
 class StoreError(inward.InwardError):
@@ -55,7 +67,7 @@ class Store:
         if url.startswith("file://"):
             url = url2pathname(urlsplit(url).path)
         self._folder = None if "://" in url else kernel.home / Path(url).expanduser()
-        self._url = url
+        self._url, self._home = url, kernel.home
         self.name = str(self._folder or re.sub(r"//[^/]*@|\?.*", "", url))
         self._heard_at = time.monotonic()
 
@@ -73,7 +85,10 @@ class Store:
 
     def open(self, stored: Stored) -> IO[bytes]:
         path = _path(stored.key, stored.signer)
-        chunks = self._patiently(lambda: iter(self._client.get(path).stream(CHUNK_BYTES)))
+        patience = 1 + stored.size_bytes / _HASHED_IN_A_SECOND / self._settings.timeout_seconds
+        chunks = self._patiently(
+            lambda: iter(self._client.get(path).stream(_LEAST_CHUNK)), patience
+        )
         return io.BufferedReader(_Download(lambda: self._patiently(lambda: next(chunks, b""))))
 
     def put(self, key: str, signer: str, chunks: Iterator[bytes]) -> None:
@@ -125,13 +140,15 @@ class Store:
         options = self._settings.options
         variables = (value for name, value in os.environ.items() if name.startswith("AWS_ENDPOINT"))
         is_plain = any(str(v).startswith("http://") for v in (*options.values(), *variables))
-        patience = timedelta(seconds=self._settings.timeout_seconds)
+        own = dict(self._settings.client_options)
+        if file := own.get("root_certificate"):
+            own["root_certificate"] = (self._home / Path(file).expanduser()).read_bytes()
         store: Any = from_url
         return store(
             self._url,
             # Its own timeout would bound a whole download, where ours bounds only a silence.
-            client_options={"allow_http": is_plain, "timeout": timedelta(days=1)},
-            retry_config={"max_retries": 2, "retry_timeout": patience},
+            client_options={"allow_http": is_plain, "timeout": timedelta(days=1)} | own,
+            retry_config=_RETRIES,
             **options,
         )
 
@@ -153,13 +170,15 @@ class Store:
         if not result.done():
             raise self._failure(f"it was silent for {seconds:g} s")
         if error := result.exception():
-            raise self._failure(str(error).partition("\n")[0][:300]) from error
+            why, code = str(error).partition("\n")[0][:300], _ERROR_CODE.search(str(error))
+            raise self._failure(f"{code[1]}: {why}" if code else why) from error
         return result.result()
 
     def _failure(self, why: str) -> StoreError:
+        profile = " AWS_PROFILE is not read." * ("AWS_PROFILE" in os.environ and not self._folder)
         return StoreError(
             f"The store {self.name} failed: {why.rstrip('.')}.",
-            recovery="Check [share] in config.toml, and your credentials.",
+            recovery=f"Check [share] in config.toml, and your credentials.{profile}",
         )
 
 

@@ -56,6 +56,10 @@ def check(maker: str, context: inward.Context) -> None:
         raise
 
 
+def has_failed(kernel: inward.Kernel) -> bool:
+    return kernel in _failed_at
+
+
 def _is_resting(kernel: inward.Kernel) -> bool:
     """After a failure the store is left alone, or each part of a collection would wait for it."""
     return kernel in _failed_at and time.monotonic() - _failed_at[kernel] < _REST_SECONDS
