@@ -12,6 +12,7 @@ from inward.capabilities import advertise
 from inward.conditions import as_record, sense
 from inward_proc_sensors._cgroups import hierarchy
 from support import need
+from support.mounts import Mounts
 
 
 @pytest.fixture
@@ -218,5 +219,57 @@ def test_a_real_cgroup(cli, real_cgroup, tmp_path):
     cli(*job, prefix=real_cgroup, code=137)
     conditions = cli("runs", "list").json[0]["conditions"]
     assert conditions["oom_kills"] == 1
+    assert last_run(cli)["verdict"]["cause"] == "machine"
     assert conditions["lowest_mem_usable_kb"] < conditions["mem_usable_kb"] / 2
     assert record["cpu_throttled_seconds"] > 0
+
+
+def last_run(cli):
+    return cli("runs", "show", cli("runs", "list").json[0]["id"]).json
+
+
+WORK = """
+import subprocess, sys, time
+if sys.argv[1:]:
+    held = b"x" * (80 << 20)
+    while time.process_time() < 0.4: pass
+else:
+    subprocess.run([sys.executable, __file__, "child"])
+    sys.exit(1)
+"""
+
+
+@pytest.mark.slow
+def test_a_bug_is_the_agents_and_its_childrens_use_is_on_record(cli, tmp_path):
+    (script := tmp_path / "work.py").write_text(WORK)
+    cli("run", "--", sys.executable, script, code=1)
+    run = last_run(cli)
+    usage = run["conditions"]["command_usage"]
+    assert (usage["cpu_seconds"] >= 0.4, usage["peak_memory_bytes"] > 80 << 20) == (True, True)
+    assert (run["verdict"]["cause"], run["verdict"]["reasons"][0]) == ("agent", "it exited with 1")
+
+
+@pytest.mark.slow
+def test_a_timeout_beside_a_busy_neighbour_is_the_machines(cli):
+    need(Path("/proc/pressure/cpu").exists(), "the kernel's pressure figures")
+    with ExitStack() as stack:
+        for _ in range(3 * os.cpu_count()):
+            busy = stack.enter_context(subprocess.Popen(["yes"], stdout=subprocess.DEVNULL))
+            stack.callback(busy.kill)
+        job = "timeout", "2", "sh", "-c", "while :; do :; done"
+        cli("run", "--sample-seconds=0.5", "--", *job, code=124)
+    run = last_run(cli)
+    assert (run["verdict"]["cause"], "yes" in run["conditions"]["busiest_others"]) == (
+        "machine",
+        True,
+    )
+
+
+@pytest.mark.slow
+def test_a_full_disk_is_the_machines(cli, tmp_path):
+    with Mounts() as mounts:
+        mounts.tmpfs(disk := tmp_path / "disk", "1M")
+        job = "dd", "if=/dev/zero", f"of={disk}/big", "bs=1M", "count=2"
+        cli("run", "--", *job, prefix=mounts.prefix, code=1)
+    verdict = last_run(cli)["verdict"]
+    assert (verdict["cause"], verdict["reasons"][0]) == ("machine", f"a disk was full: {disk}")

@@ -33,6 +33,14 @@ def inward_sensors() -> Iterator[inward.Sensor]:
         )
     yield sensor("cpu_throttled_seconds", "throttled_seconds", 140, keep="increase")
     yield sensor("oom_kills", "oom_kills", 141, keep="increase")
+    of_a_command: dict[str, tuple[str, dict[str, Any]]] = {
+        "command_usage": ("_command", {"keep": "highest", "label": "measure"}),
+        "busiest_others": ("_others", {"keep": "highest", "label": "program", "unit": "s"}),
+        "full_disks": ("_disks", {}),
+    }
+    for order, (name, (module, options)) in enumerate(of_a_command.items(), start=150):
+        read, finish = (f"{__name__}.{module}:{function}" for function in ("read", "finish"))
+        yield inward.Sensor(name, read, finish=finish, run_only=True, order=order, **options)
 
 
 @inward.hookimpl

@@ -13,21 +13,22 @@ from inward.cli import draw
 from inward.cli.commands import run_timeline
 from inward.cli.commands.run_views import state_of
 from inward.cli.commands.sense import show_value
-from inward.conditions._figures import is_number
+from inward.conditions._figures import figures, is_number
 from inward.runs import Call, RunRecord
 from inward.runs._difference import totals
+from inward.runs._verdict import STALLS, TELLING_PRESSURE, TELLING_SHARE, Verdict
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.text import Text
 
 _LATEST_CALLS = 15
-_TELLING_SHARE = 0.2  # of the run's time spent stalled
-_TELLING_PRESSURE = 0.9  # of the window
 _TEXT_CHARACTERS = 200
 
 
-def view(run: RunRecord, now: datetime, units: Mapping[str, str], width: int) -> RenderableType:
+def view(
+    run: RunRecord, verdict: Verdict, now: datetime, units: Mapping[str, str], width: int
+) -> RenderableType:
     calls, end = run.calls or [], _end_of(run, now)
     seconds = (end - run.started_at).total_seconds()
     facts = {
@@ -35,8 +36,9 @@ def view(run: RunRecord, now: datetime, units: Mapping[str, str], width: int) ->
         "started": draw.text(timestamp(run.started_at), (f" for {draw.duration(seconds)}", "dim")),
         "addr": draw.text(run.addr, (f" child of {run.parent}" if run.parent else "", "dim")),
         **({"command": draw.text(shlex.join(run.command))} if run.command else {}),
-        "agent": draw.lines(_of_the_agent(run)),
-        "machine": draw.lines(_of_the_machine(run, seconds)),
+        **({"verdict": _verdict(verdict)} if verdict.cause else {}),
+        "agent": draw.lines([*_of_the_agent(run, verdict), *_own_use(run)]),
+        "machine": draw.lines(_of_the_machine(run, seconds, verdict)),
     }
     conditions = {
         **{key: show_value(value, units.get(key, "")) for key, value in run.conditions.items()},
@@ -64,7 +66,25 @@ def _facts(facts: Mapping[str, Text]) -> RenderableType:
     return draw.table(((name, draw.ACCENT), value) for name, value in facts.items())
 
 
-def _of_the_agent(run: RunRecord) -> Iterator[Text]:
+def _verdict(verdict: Verdict) -> Text:
+    said = "unclear" if verdict.cause == "unclear" else f"the {verdict.cause}"
+    return draw.lines([draw.text((said, "bold")), *map(draw.text, verdict.reasons)])
+
+
+def _own_use(run: RunRecord) -> Iterator[Text]:
+    own = figures(run.conditions.get("command_usage"))
+    sizes = {"peak_memory_bytes": "of memory", "read_bytes": "read", "written_bytes": "written"}
+    if "cpu_seconds" in own:
+        parts = [f"{draw.size(own[key])} {what}" for key, what in sizes.items() if own.get(key)]
+        yield draw.text(
+            ("  took ", "dim"),
+            ", ".join([f"{draw.duration(own['cpu_seconds'])} of processor", *parts]),
+        )
+
+
+def _of_the_agent(run: RunRecord, verdict: Verdict) -> Iterator[Text]:
+    if verdict.cause == "agent":
+        yield draw.state("error", verdict.reasons[0])
     if not run.calls:
         yield draw.state("unknown", "no call was reported")
         return
@@ -75,25 +95,33 @@ def _of_the_agent(run: RunRecord) -> Iterator[Text]:
         for kind in ("model", "tool")
         if sums[f"{kind}_calls"]
     ]
-    yield draw.state("ok", ", ".join(work))
+    yield draw.state("ok" if verdict.cause != "agent" else "unknown", ", ".join(work))
     if failed := [call for call in run.calls if call.error]:
         last = f"{failed[-1].name or failed[-1].kind}: {failed[-1].error}"
         yield draw.state("error", f"{counted(len(failed), 'call')} failed; the last was {last}")
-    if (pressure := run.conditions.get("peak_context_pressure", 0)) >= _TELLING_PRESSURE:
+    if (pressure := run.conditions.get("peak_context_pressure", 0)) >= TELLING_PRESSURE:
         yield draw.state("warning", f"a prompt took {pressure:.0%} of the window")
 
 
-def _of_the_machine(run: RunRecord, seconds: float) -> list[Text]:
+def _of_the_machine(run: RunRecord, seconds: float, verdict: Verdict) -> list[Text]:
+    """A stall that is not to blame is told, but not marked."""
+    stalled = "warning" if verdict.cause in ("machine", None) else "unknown"
     known = {key: value for key, value in run.conditions.items() if is_number(value)}
     signs = [
-        draw.state("warning", f"some task {what} for {min(share, 1):.0%} of the time")
-        for key, what in run_timeline.STALLS.items()
-        if (share := known.get(key, 0) / max(seconds, 1)) >= _TELLING_SHARE
+        draw.state(stalled, f"some task {what} for {min(share, 1):.0%} of the time")
+        for key, what in STALLS.items()
+        if (share := known.get(key, 0) / max(seconds, 1)) >= TELLING_SHARE
     ]
     signs += (draw.state("warning", warning) for warning in run.warnings)
     if kills := known.get("oom_kills"):
         signs.append(draw.state("error", f"{counted(int(kills), 'kill')} for lack of memory"))
-    if not signs and not known.keys() & (run_timeline.STALLS.keys() - {"cpu_throttled_seconds"}):
+    if others := figures(run.conditions.get("busiest_others")) if signs else {}:
+        busy = (f"{name} {draw.duration(took)}" for name, took in others.items())
+        signs.append(draw.text(("  busiest beside it ", "dim"), ", ".join(busy)))
+    signs += (
+        draw.state("error", f"{disk} is full") for disk in run.conditions.get("full_disks", ())
+    )
+    if not signs and not known.keys() & (STALLS.keys() - {"cpu_throttled_seconds"}):
         return [draw.state("unknown", "stalls were not measured")]
     return signs or [draw.state("ok", "no sign of starvation")]
 

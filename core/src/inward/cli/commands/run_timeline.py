@@ -10,17 +10,12 @@ from typing import TYPE_CHECKING
 from inward.cli import draw
 from inward.conditions._figures import is_number
 from inward.runs import Call, RunRecord
+from inward.runs._verdict import STALLS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.text import Text
 
-STALLS = {
-    "cpu_stall_seconds": "waited for a processor",
-    "memory_stall_seconds": "waited for memory",
-    "io_stall_seconds": "waited for a disk",
-    "cpu_throttled_seconds": "was throttled",
-}
 _BESIDE_THE_CHART = 38  # the frame, the titles and the scales
 
 _Stretch = tuple[datetime, datetime, float]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -51,7 +52,7 @@ def side_by_side(found: Difference, units: Mapping[str, str]) -> Panel:
     rows: list[Sequence[draw.Piece]] = [
         (
             (_without_unit(key, units), draw.ACCENT if pair.a != pair.b else "dim"),
-            *(_cell(value, units.get(key, "")) for value in (pair.a, pair.b)),
+            *(_cell(value, _unit_of(key, units)) for value in (pair.a, pair.b)),
             _change(pair),
         )
         for key, pair in pairs
@@ -59,6 +60,12 @@ def side_by_side(found: Difference, units: Mapping[str, str]) -> Panel:
     ]
     table = draw.table(rows, headers=("", f">{found.a}", f">{found.b}", ">change"))
     return draw.panel("Difference", table, subtitle="without what is 0 or unknown in both")
+
+
+def _unit_of(key: str, units: Mapping[str, str]) -> str:
+    """A label has its sensor's unit. Without one, the name may end in it."""
+    by_ending = {"seconds": "s", "bytes": "bytes"}.get(re.split(r"[._]", key)[-1], "")
+    return units.get(key) or units.get(key.partition(".")[0]) or by_ending
 
 
 def _cell(value: object, unit: str) -> str:
@@ -88,7 +95,7 @@ def comparison(summary: Summary, units: Mapping[str, str]) -> Panel:
             steady.append(key)
             continue
         groups = zip((found.succeeded, found.failed), ("green", "red"), strict=True)
-        cells = [_histogram(s, low, high, colour, units.get(key, "")) for s, colour in groups]
+        cells = [_histogram(s, low, high, colour, _unit_of(key, units)) for s, colour in groups]
         rows.append((draw.text((_without_unit(key, units), draw.ACCENT), _verdict(found)), *cells))
     headers = "reading", "succeeded: spread, median, runs", "failed or lost"
     return draw.panel(

@@ -29,7 +29,8 @@ from inward.runs._difference import difference
 from inward.runs._reporting import TOTALS_ONLY, record_report
 from inward.runs._rows import State
 from inward.runs._usage import read_usage
-from inward.storage import read_input
+from inward.runs._verdict import verdict_on
+from inward.storage import read_input, to_data
 
 _WHEN = "a date, a local time, or an age such as 12h or 7d"
 
@@ -82,8 +83,10 @@ def configure_show(parser: ArgumentParser) -> None:
 
 def run_show(call: Invocation) -> None:
     kernel, run = call.kernel, get_run(call.kernel, call.args.id)
+    verdict, console = verdict_on(kernel, run), call.output.console
     call.output.show(
-        run, lambda: run_story.view(run, kernel.now(), _units(kernel), call.output.console().width)
+        {**to_data(run), "verdict": verdict},
+        lambda: run_story.view(run, verdict, kernel.now(), _units(kernel), console().width),
     )
 
 

@@ -89,7 +89,7 @@ def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = 
     ]
     if history:
         rows = [
-            [*row, _trends(history[r.sensor.name], r.value)]
+            [*row, _trends(history[r.sensor.name], r.value, r.sensor.unit)]
             for row, r in zip(rows, readings, strict=True)
         ]
     table = draw.table(rows, empty="no sensors are installed")
@@ -152,16 +152,18 @@ def _is_labelled(value: object) -> bool:
     return isinstance(value, dict) and len(figures(value)) == len(value) > 0
 
 
-def _trends(history: Sequence[Any], latest: Any) -> Text:
+def _trends(history: Sequence[Any], latest: Any, unit: str) -> Text:
     labels = figures(latest) if _is_labelled(latest) else [None]
-    return draw.lines(_trend([figures(value).get(label) for value in history]) for label in labels)
+    return draw.lines(
+        _trend([figures(value).get(label) for value in history], unit) for label in labels
+    )
 
 
-def _trend(values: Sequence[Any]) -> Text:
+def _trend(values: Sequence[Any], unit: str) -> Text:
     if not (numbers := [value for value in values if isinstance(value, int | float)]):
         return draw.text()
-    low, high = min(numbers), max(numbers)
-    span = max(high - low, abs(high) / 20) or 1  # so that mere noise does not fill the chart
+    low = min(0, *numbers)  # from 0, so that a reading that stays high is drawn high
+    span = max(100 if unit == "%" else 0, *numbers) - low or 1
     return draw.bars((v - low) / span if isinstance(v, int | float) else None for v in values)
 
 
