@@ -30,6 +30,11 @@ def numbers(answer, known, question="What is it?"):
         ("$2.5bn", "It cost $2,500 million."),
         ("RMB120.5 million", "RMB 120.5 million"),
         ("2.5", "Die Dosis ist 2,5 mg."),
+        ("9:00 AM", "9am"),
+        ("version 2.4", "v2.4"),
+        ("3rd", "the third"),
+        ("12,500", "12 500"),
+        ("0.05", "p < .05"),
         ("At 2 pm.", "It opens at 14:00."),
         ("1. Version 3.1.2", "The release 3.1.2"),
     ],
@@ -44,6 +49,7 @@ def test_spellings_of_one_value_agree(answer, known):
         ("25 mg", "2.5 mg", "25"),
         ("3 mg", "2.5 mg", "3"),
         ("4.8", "48", "4.8"),
+        ("v3.9", "v2.4", "3.9"),
         ("$14.51 million", MILLIONS, "14.51 million"),
         ("$14.514 million", MILLIONS, "14.514 million"),
         ("$14.6 billion", MILLIONS, "14.6 billion"),
@@ -56,9 +62,12 @@ def test_another_value_is_doubted(answer, known, doubted):
     assert numbers(answer, known) == [doubted]
 
 
-@pytest.mark.parametrize(("total", "doubted"), [(51, []), (32, ["32"]), (52, ["52"])])
+@pytest.mark.parametrize(("total", "doubted"), [(51, []), (32, ["32"]), (52, ["52"]), (13, ["13"])])
 def test_a_sum_must_have_been_computed(total, doubted):
-    assert numbers(f"{total} floors", TOWERS, "How many floors have they together?") == doubted
+    assert (
+        numbers(f"The two have {total} floors", TOWERS, "How many floors have they together?")
+        == doubted
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,3 +198,17 @@ def test_eval_counts_what_misleads(answered, make_kernel, model, tmp_path):
     [score] = evaluate_collection(kernel, collections.find(kernel, "docs"), questions)
     assert (score.correct, score.loosely_correct, score.wrong_undoubted) == (1, 2, 1)
     assert (score.confirmed, score.results[0].support) == (0, "unchecked")
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ("It is on `9090`.", ("9090",)),
+        ("It is by Ann Chris.", ("Ann", "Chris")),
+        ("June 5, 2031", ()),
+    ],
+)
+def test_code_and_parts_of_names_hide_nothing_and_a_range_has_both_days(answered, reply, words):
+    files = {"a.md": "Joanna Christensen ran the port 8080 on June 3-5, 2031."}
+    verdicts = answered(files, "Which port?", reply).verdicts
+    assert tuple(word for verdict in verdicts for word in verdict.words) == words

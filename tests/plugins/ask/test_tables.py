@@ -4,9 +4,11 @@ import sqlite3
 
 import pytest
 
+from inward_ask import Check, Verdict
 from inward_ask._tables import database
 from inward_ask._tables.cells import typed
 from inward_ask._tables.finding import Found, Row
+from support import plugin
 
 CRATES = "Crate,Weight,Sent\n" + "".join(
     f"c{n},{n % 7},{n % 28 + 1} May 2031\n" for n in range(700)
@@ -24,7 +26,12 @@ REPORT = """Results (in millions):
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
-        (["$1,234.50", "(20)", "12%", "\u22125", "n/a", "3 kg"], [1234.5, -20, 12, -5, None, 3]),
+        (["$1,234.50", "(20)", "\u22125", "n/a", "USD 5000"], [1234.5, -20, -5, None, 5000]),
+        (["5%", "(20%)"], [5, -20]),
+        (["$2M", "$900K", "$500"], [2_000_000, 900_000, 500]),
+        (["1st", "2nd", "13th"], [1, 2, 13]),
+        (["2 kg", "500 g"], ["2 kg", "500 g"]),
+        (["5/13/2031 1:00 pm", "10/2/2031 9:00"], ["2031-05-13 13:00", "2031-10-02 09:00"]),
         (["1.234,5", "2,25", "1 000"], [1234.5, 2.25, 1000]),
         (["2.5 million", "7^a^"], [2_500_000, 7]),
         (["4 May 2031", "Dec. 1, 2030", "2029-02-03"], ["2031-05-04", "2030-12-01", "2029-02-03"]),
@@ -110,3 +117,28 @@ def test_any_title_makes_a_columns_name():
 )
 def test_a_weak_model_is_spared_a_lookup(answered, model, question, expected):
     assert (answered({"report.md": REPORT}, question).answer, model.told) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "query", "expected", "remark"),
+    [
+        ("Rent,100\nFood,200\nTotal costs,300", "SUM(cost)", "300", "totals were left out: 1."),
+        ("Shell,1\nTotal,5\nBP,2", "COUNT(*)", "3", "that the model wrote."),
+        ("a,1\nb,1\nc,1\nd,1\ne,see below", "SUM(cost)", "4", "count as empty: 1."),
+        ("a,0.00001\nb,0.00002", "AVG(cost)", "1.5e-05", "wrote."),
+        ("20%,$20\n10%,$20", "cost, name", "$20, 20%\n$20, 10%", "wrote."),
+    ],
+)
+def test_a_result_is_exact_and_tells_what_was_left_out(answered, rows, query, expected, remark):
+    files, query = {"costs.csv": f"Name,Cost\n{rows}\n"}, f"SELECT {query} FROM t"
+    answer = answered(files, "Sum up the costs", query, strong=True)
+    assert (answer.answer, answer.support_reason[-len(remark) :]) == (expected, remark)
+
+
+def test_a_query_does_not_leak_past_a_replacing_check(answered):
+    check = Check(
+        "hide", lambda *seen: Verdict("replaced", "Hidden.", reply=seen[2]), may_replace=True
+    )
+    query, guard = "SELECT weight FROM t WHERE crate = 'c3'", plugin("guard", checks=[check])
+    answer = answered({"crates.csv": CRATES}, "weight of c3", query, guard, strong=True)
+    assert (answer.answer, answer.sources[0].query) == ("3", None)

@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from inward.internalize import Completion, Options
-from inward_ask import ask
-from inward_search._agreement import agreement
+from inward_ask import agreement, ask
 from inward_search._settings import Settings
 from support import plugin, profile
 from support.folders import write
@@ -41,6 +40,13 @@ def judged(with_search, tmp_path):
         ("There are 4 of them.", "four boats", 1),
         ("It is Amazoneregenwoud.", "Amazoneregenwoud", 1),
         ("It has 31,847 bases.", "30,847 bases", 0),
+        ("25 g", "25 mg", 0.5),
+        ("30 months", "30 days", 0.5),
+        ("It decreased by 5%.", "increased by 5%", 0.5),
+        ("$14", "$14 million", 0.5),
+        ("It has 20 floors.", "twenty", 1),
+        ("$14.51 billion", "$14,514 million", 1),
+        ("$5", "$5.00", 1),
         ("It is not toxic.", "toxic", 0.5),
         ("Jon Berg", "Ada Lindqvist", 0),
         ("Anything", "the Amazon", None),

@@ -17,6 +17,7 @@ from inward_ask._declarations import (
 
 if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
+    from inward_ask._checks.agreement import agreement
     from inward_ask._choosing import Recipe, default_profile, lasting_model_name
     from inward_ask._events import Ending, Generate, Reply, Text, Verdict, gather
     from inward_ask._host import Host
@@ -47,6 +48,7 @@ __all__ = [
     "Text",
     "Verdict",
     "add_recipe_options",
+    "agreement",
     "ask",
     "default_profile",
     "find_subject",
@@ -56,6 +58,7 @@ __all__ = [
 ]
 # The lightest first: a question that is handed to a server needs only those.
 _MODULES = "_request _events _options _asking _choosing _subjects _pipeline.evidence _leasing _host"
+_MODULES += " _checks.agreement"
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES.split()))
 
 

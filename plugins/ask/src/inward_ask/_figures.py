@@ -19,7 +19,8 @@ _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), start=2)}
 _WORD = f"(?:{'|'.join(sorted(_WORDS, key=len, reverse=True))})"
 _NUMBER = re.compile(
     rf"""(?ix) (?P<currency>(?:[$€£¥]|\b(?:{CURRENCIES}))\ ?\(?)?
-    (?: (?(currency)|(?<![^\W_])(?<!\d\.)) (?P<digits>\d{{1,30}}+(?:[.,]\d{{1,30}}+)*+)
+    (?: (?(currency)|(?:(?<![^\W_])|(?<=\bv))(?<!\d\.))
+        (?P<digits>(?:(?<![\w.])\.)?\d{{1,30}}+(?:[.,]\d{{1,30}}+)*+)
       | \b (?P<words>{_WORD}(?:[ ]hundred(?:[ ]and)?[ ]{_WORD})?(?:[ -]{_WORD})?(?:[ ]hundred)?)\b)
     (?: \)? [\s-]? (?P<scale>{"|".join(SCALES)}|bn|(?(currency)(?:mn|[kmb])|(?!))) s? \b )?"""
 )
@@ -80,7 +81,8 @@ def value_of(digits: str, point: str) -> Decimal | None:
 
 
 def _values_of(digits: str) -> tuple[Decimal, ...]:
-    return tuple(value for point in ".," if (value := value_of(digits, point)) is not None)
+    plain = re.sub(r"^\.", "0.", digits)
+    return tuple(value for point in ".," if (value := value_of(plain, point)) is not None)
 
 
 def dates_in(text: str) -> Iterator[Date]:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from inward.storage import write_file
-from inward_ask import Evidence, Reply, Request, Verdict
+from inward_ask import Evidence, Reply, Request, Verdict, agreement
 from inward_ask.retrieval import Passage, quote_at
-from inward_search._agreement import agreement
 from inward_search._encoder import load
 from inward_search._languages import is_foreign
 from inward_search._settings import settings_of

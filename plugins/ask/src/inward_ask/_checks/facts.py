@@ -1,5 +1,7 @@
 """Each number, date, name, flag and command of an answer must stand in its evidence."""
 
+import re
+
 from inward_ask._checks.given import given_text
 from inward_ask._checks.numbers import unfounded_dates, unfounded_numbers
 from inward_ask._checks.wording import CODE, unfounded_commands, unfounded_flags, unfounded_names
@@ -13,7 +15,7 @@ _MOST_NAMED = 8
 
 
 def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
-    """Names and dates are checked only in English, since other languages spell them otherwise."""
+    """Other languages spell names and months otherwise, so there only a date's year is checked."""
     if reply.responder != MODEL or not evidence.passages:
         return None
     answer, known = reply.text, given_text(request, evidence)
@@ -24,9 +26,17 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
         ]
     )
     found = [*unfounded_flags(answer, known), *unfounded_commands(answer, known)]
-    found += unfounded_numbers(CODE.sub(" ", answer), request.question, known, quoted)
+    prose = CODE.sub(
+        lambda code: code[2] if re.fullmatch(r"v?[\d.,]+", code[2] or "") else " ", answer
+    )
+    found += unfounded_numbers(prose, request.question, known, quoted)
     if language_of(answer) == ENGLISH == language_of(evidence.passages[0].text):
         found += [*unfounded_dates(answer, known), *unfounded_names(answer, known)]
+    else:
+        numbers = set(re.findall(r"\d+", known))
+        found += (
+            d for d in unfounded_dates(answer, known) if not numbers >= set(re.findall(r"\d{4}", d))
+        )
     if not (words := tuple(dict.fromkeys(found))):
         return None
     named = "; ".join(words[:_MOST_NAMED]) + "; and more" * (len(words) > _MOST_NAMED)

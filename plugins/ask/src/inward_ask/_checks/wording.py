@@ -43,7 +43,7 @@ def unfounded_commands(answer: str, known: str) -> Iterator[str]:
 
 def unfounded_names(answer: str, known: str) -> Iterator[str]:
     """A capital at the start of a sentence says nothing, unless the answer is just a few words."""
-    prose, plain = CODE.sub(" ", answer), _folded(known)
+    prose, plain = CODE.sub(" ", answer), set(re.findall(r"\w+", _folded(known)))
     is_bare = len(prose.split()) <= 3 and all(word[0].isupper() for word in prose.split())
     names = {
         found[0]: None

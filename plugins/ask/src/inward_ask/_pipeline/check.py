@@ -67,7 +67,7 @@ def _judged(
         if error:
             failures.append((name, error))
         elif (verdict := outcome.result()) and verdict.reply:
-            reply = verdict.reply
+            reply = _without_queries_of(reply, verdict.reply)
             # The others were about a text that nobody will see, and may quote it.
             verdicts = [*(v for v in verdicts if v.outcome == "replaced"), verdict]
         elif verdict:
@@ -88,6 +88,13 @@ def _judged(
             *(f"The answer went without the {name}. {tell(error)}" for name, error in failures),
         ),
     )
+
+
+def _without_queries_of(old: Reply, new: Reply) -> Reply:
+    """A query may have a cell's value, and a check from before there were queries leaves it in."""
+    unseen = {source.query for source in old.sources}
+    sources = [evolve(s, query=None) if s.query in unseen else s for s in new.sources]
+    return evolve(new, sources=sources)
 
 
 def verdict_of(

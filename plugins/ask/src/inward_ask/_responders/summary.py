@@ -59,7 +59,9 @@ def summary(request: Request, evidence: Evidence) -> Evidence | Reply | None:
         return _of_the_whole(evolve(evidence, found=True), collection)
     if request.force and request.question and not evidence.passages:
         return _anything(evidence, collection)
-    if not wanted:
+    if not wanted or (
+        asked.startswith("sum up") and any(p.table_header for p in evidence.passages[:1])
+    ):
         return None
     if path := using_index(evidence, collection, partial(_file_meant, topic, evidence)):
         parts = using_index(evidence, collection, lambda i: _parts(i, i.parts_by_file()[path]))

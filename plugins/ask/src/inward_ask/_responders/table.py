@@ -1,5 +1,6 @@
 """Answers from a whole table by a query, which the model writes."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -38,8 +39,7 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
     width = len(cells_of(found.header, found.header))
     if width > MAX_COLUMNS or width * len(found.rows) > MAX_CELLS:
         raise ValueError(f"a table may have {MAX_COLUMNS} columns and {MAX_CELLS:,} cells")
-    evidence.progress("Reading the table")
-    with closing(Database(found)) as database:
+    with closing(Database(found, evidence.progress)) as database:
         brief = brief_for(database, evidence.name_of(best), question)
         query = query_in(model.write(brief, evidence))
         try:
@@ -54,6 +54,8 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
             for c in database.columns
             if c.typed.doubt and c.name in query
         ]
+        if database.totals:
+            doubts.append(f" Rows of totals were left out: {len(database.totals):,}.")
         return Reply(
             _worded(results, database, query, found.unit),
             sources=[evolve(_source(best, document, found, rows), query=query)],
@@ -72,26 +74,31 @@ def _is_news(value: Value, question: str) -> bool:
 
 def _worded(results: Sequence[Sequence[Value]], database: Database, query: str, unit: str) -> str:
     """A value that was only picked is spelled as in its cell."""
-    selected = query.partition("FROM t")[0]
-    is_counted = "COUNT(" in selected.upper()
+    selected = query.partition("FROM t")[0].removeprefix("SELECT ").removeprefix("DISTINCT ")
+    by_name = {column.name: column for column in database.columns}
+    picked = (
+        by_name.get(re.sub(r"^(?:MIN|MAX)\((\w+)\)$", r"\1", item.strip()))
+        for item in selected.split(",")
+    )
     spellings = {
-        value: cell
-        for column in database.columns
-        if column.name in selected and not is_counted
-        for value, cell in zip(column.typed.values, column.cells, strict=True)
+        n: dict(zip(c.typed.values, c.cells, strict=True)) for n, c in enumerate(picked) if c
     }
     lines = [
-        ", ".join(spellings.get(v) or _spelled(v) for v in result if v is not None)
+        ", ".join(
+            spellings.get(n, {}).get(v) or _spelled(v)
+            for n, v in enumerate(result)
+            if v is not None
+        )
         for result in results[:_MOST_RESULTS]
     ]
-    has_unit = unit and not is_counted and isinstance(results[0][-1], int | float)
+    has_unit = unit and "COUNT(" not in selected.upper() and isinstance(results[0][-1], int | float)
     more = ["and more"] * (len(results) > _MOST_RESULTS)
-    return "\n".join([*dict.fromkeys(filter(None, lines)), *more]) + f" {unit}" * bool(has_unit)
+    return "\n".join([*filter(None, lines), *more]) + f" {unit}" * bool(has_unit)
 
 
 def _spelled(value: Value) -> str:
     if isinstance(value, float):
-        return f"{value:,.4f}".rstrip("0").rstrip(".")
+        return f"{value:,.4f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.4g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 

@@ -1,24 +1,29 @@
 """A table in SQLite's memory, which a query can only read, and not for long."""
 
+import math
 import re
 import sqlite3
 import time
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+import inward
 from inward_ask._tables.cells import Typed, Value, typed
 from inward_ask._tables.finding import Found, Row
 from inward_ask.retrieval._sentences import cells_of
 
-MAX_CELLS, MAX_COLUMNS = 2_000_000, 200
+MAX_CELLS, MAX_COLUMNS = 500_000, 200
 SECONDS = 5.0
 
 _LONGEST_NAME, _LONGEST_VALUE = 48, 100_000
 _READING = sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION
-_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt)\b(?::| ?\(.*\))?")
+_TOTAL = re.compile(r"(?i)\W*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt)\b")
+_ROUNDING = 0.01
 
 
 class Column(NamedTuple):
@@ -31,21 +36,22 @@ class Column(NamedTuple):
 
 
 class Database:
-    """The table is `t`. A row of totals is left out, or it would be counted and summed again."""
+    """The table is `t`. Its `totals` are left out, or they would be counted and summed again."""
 
-    def __init__(self, table: Found) -> None:
+    def __init__(self, table: Found, progress: inward.Progress = inward.no_progress) -> None:
         self._sqlite = sqlite3.connect(":memory:")
         self._sqlite.create_collation("LOOSE", _compare)
         self._sqlite.create_function("like", 2, _is_like, deterministic=True)
         titles = cells_of(table.header, table.header)
-        split = [(row, cells_of(row.text, table.header)) for row in table.rows]
-        kept = [(row, cells) for row, cells in split if not any(map(_TOTAL.fullmatch, cells[:2]))]
-        self.rows: list[Row] = [row for row, _ in kept]
+        split = [[*cells_of(row.text, table.header), *[""] * len(titles)] for row in table.rows]
         self.columns: list[Column] = []
         for number, title in enumerate(titles):
-            own = [cells[number] if number < len(cells) else "" for _, cells in kept]
+            progress("Reading the table", number, len(titles), unit="columns")
+            own = [cells[number] for cells in split]
             values = typed(own, prefers_decimal_comma=";" in table.header)
             self.columns.append(Column(self._name_for(title), title, own, values))
+        self.rows = list(table.rows)
+        self.totals = [self._take_out(number) for number in reversed(_totals_in(self.columns))]
         self._fill()
 
     def close(self) -> None:
@@ -69,6 +75,11 @@ class Database:
             with suppress(sqlite3.Error):
                 numbers += (row[0] for row in self.run(f"SELECT rowid FROM t {rest}", limit))  # noqa: S608
         return [self.rows[n - 1] for n in dict.fromkeys(numbers) if isinstance(n, int)][:limit]
+
+    def _take_out(self, number: int) -> Row:
+        for column in self.columns:
+            del column.cells[number], column.typed.values[number]
+        return self.rows.pop(number)
 
     def _name_for(self, title: str) -> str:
         words = re.findall(r"[^\W_]+", title.lower().replace("#", " no ").replace("%", " pct "))
@@ -98,6 +109,41 @@ class Database:
         )
 
 
+def _totals_in(columns: Sequence[Column]) -> list[int]:
+    """The rows that are named so and are the last, or have a sum. A company may be called Total."""
+    found, count = list[int](), len(columns[0].cells)
+    for number in range(count):
+        if any(_TOTAL.match(column.cells[number]) for column in columns[:2]):
+            is_sum = any(
+                _is_a_sum(c.typed.values, number, found)
+                for c in columns
+                if c.typed.kind == "NUMBER"
+            )
+            is_last = number == count - 1 and any(
+                _TOTAL.fullmatch(c.cells[number].rstrip(":*")) for c in columns[:2]
+            )
+            found += [number] * (is_sum or is_last)
+    return found
+
+
+def _is_a_sum(values: Sequence[Value], number: int, totals: Sequence[int]) -> bool:
+    """Of the rows since the last total, or for the last row, of all."""
+    if not isinstance(own := values[number], int | float) or not own:
+        return False
+    starts = {totals[-1] + 1 if totals else 0, *[0] * (number == len(values) - 1)}
+    others = set(totals) if 0 in starts else set()
+    runs = (
+        [
+            v
+            for n in range(start, number)
+            if n not in others and isinstance(v := values[n], int | float)
+        ]
+        for start in starts
+    )
+    return any(len(run) > 1 and math.isclose(sum(run), own, rel_tol=_ROUNDING) for run in runs)
+
+
+@lru_cache(maxsize=1 << 17)
 def _loose(text: str) -> str:
     """Without letter case, accents and the marks around it."""
     plain = unicodedata.normalize("NFKD", text).casefold().replace("\u2013", "-")
@@ -105,7 +151,8 @@ def _loose(text: str) -> str:
 
 
 def _compare(first: str, second: str) -> int:
-    return (_loose(first) > _loose(second)) - (_loose(first) < _loose(second))
+    first, second = _loose(first), _loose(second)
+    return (first > second) - (first < second)
 
 
 def _is_like(pattern: Value, value: Value) -> bool:

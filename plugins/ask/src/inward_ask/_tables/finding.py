@@ -13,9 +13,10 @@ from inward_ask.retrieval._lookups import share_named
 from inward_ask.retrieval._quoting import part_of, sentences_in
 
 _COMPUTES = re.compile(
-    r"(?i)\b(?:sum|average|mean|difference|combined|together|altogether|in total|most|least|fewest"
-    r"|more|less|fewer|(?:high|low|larg|small|bigg|great|long|short|fast|slow|old|earli|cheap)\w?e(?:r|st)"
-    r"|maximum|minimum|best|worst|how many times|how often|overall)\b"
+    r"(?i)\b(?:sum|add up|average|mean|difference|change in|combined|together|altogether|in total"
+    r"|overall|most|least|fewest|more(?! about)|less|fewer|maximum|minimum|best|worst"
+    r"|(?:high|low|larg|small|bigg|great|long|short|fast|slow|old|earli|cheap)\w?e(?:r|st)"
+    r'|how many times|how often|who else|(?:after|before|besides)(?= (?-i:[A-Z"])))\b'
 )
 _MAY_COMPUTE = re.compile(r"(?i)\b(?:how many|number of|count|total)\b")
 _DATA_FILE = re.compile(r"(?i)\.(csv|tsv|tab|xls[xmb]?|ods)(\.gz)?$")
