@@ -2,6 +2,7 @@
 
 import pytest
 
+from inward.internalize import Options
 from inward_ask import Check, Reply, Verdict, collections
 from inward_ask._checks.numbers import unfounded_dates, unfounded_numbers
 from inward_ask._checks.wording import unfounded_commands, unfounded_flags, unfounded_names
@@ -212,3 +213,19 @@ def test_code_and_parts_of_names_hide_nothing_and_a_range_has_both_days(answered
     files = {"a.md": "Joanna Christensen ran the port 8080 on June 3-5, 2031."}
     verdicts = answered(files, "Which port?", reply).verdicts
     assert tuple(word for verdict in verdicts for word in verdict.words) == words
+
+
+@pytest.mark.parametrize(
+    ("reply", "support"),
+    [
+        ('{"mg": 2.5, "By": ["Ada"]}', "unchecked"),
+        ('{"mg": 25}', "doubtful"),
+        ("2.5", "unchecked"),
+        ("{", "doubtful"),
+    ],
+)
+def test_of_json_the_values_are_checked_and_nothing_is_added(answered, model, reply, support):
+    options = Options(schema={"type": "object"})
+    answer = answered(DOSE, "Summarize the dose", reply, reader("unchecked"), options=options)
+    assert (answer.answer, answer.support) == (reply, support)
+    assert model.told[0].endswith('by this schema: {"type": "object"}')

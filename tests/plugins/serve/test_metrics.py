@@ -11,8 +11,9 @@ from urllib.request import urlopen
 import openai
 import pytest
 
+import inward_serve
 from support import need, wait_until
-from support.serving import chat, serving_process
+from support.serving import chat, serving, serving_process
 
 PACK = """
 @inward.hookimpl
@@ -100,3 +101,14 @@ def test_prometheus_scrapes_the_server_with_its_token(with_examples, source, tmp
         False,
         "E_NOT_ATTACHED",
     )
+
+
+def test_a_request_that_is_refused_at_the_door_is_counted(make_kernel, quotes, source):
+    with serving(make_kernel(inward_serve, quotes), source, profile="quotes") as server:
+        with pytest.raises(openai.BadRequestError):
+            chat(server, "When?", n=2)
+        with pytest.raises(openai.AuthenticationError):
+            server.client.with_options(api_key="wrong").models.list()
+        text = server.client.get(f"{server.url.removesuffix('/v1')}/metrics", cast_to=str)
+    for code in ("E_INVALID_ARGS", "E_UNAUTHORIZED"):
+        assert f'inward_server_requests_total{{outcome="{code}"}} 1.0' in text

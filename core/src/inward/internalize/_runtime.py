@@ -61,7 +61,7 @@ class Options:
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
     parameters that are for answering. `announce` tells the user a sentence before the work goes
     on, by default once, on standard error. A runtime that can keeps the text to a `grammar`, which
-    is in llama.cpp's GBNF.
+    is in llama.cpp's GBNF, or to a JSON `schema`.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -76,6 +76,7 @@ class Options:
     params: dict[str, Any] = field(factory=dict, hash=False, metadata=OMIT_IF_EMPTY)
     announce: Callable[[str], object] = field(default=_on_standard_error, metadata=OMIT)
     grammar: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    schema: dict[str, Any] | None = field(default=None, hash=False, metadata=OMIT_IF_EMPTY)
 
 
 @frozen(kw_only=True)

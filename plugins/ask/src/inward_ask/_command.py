@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from attrs import evolve
 
 import inward
 from inward.cli import Invocation, Output, add_encoding_option, draw
 from inward.internalize import Options
+from inward.storage import from_data, read_input
 from inward_ask._asking import Answer, answer_once
 from inward_ask._offer_command import after_offer, tell_of_default
 from inward_ask._options import (
@@ -38,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     add_subject_options(parser, with_id=True)
     add_narrowing_options(parser)
     add("--force", action="store_true", help="answer even if nothing in the collection seems to")
+    add("--schema", metavar="FILE", help="a JSON schema that the answer must keep to")
     add_encoding_option(parser)
     add_recipe_options(parser)
     add(
@@ -66,6 +70,7 @@ def run(call: Invocation) -> None:
             temperature=args.temperature,
             top_p=args.top_p,
             seed=args.seed,
+            schema=_schema_in(args.schema) if args.schema else None,
             announce=partial(output.note, style="yellow"),
         )
     except ValueError as error:
@@ -103,6 +108,15 @@ def run(call: Invocation) -> None:
     _show(output, answer, question, is_drawn=is_drawn)
     _print_receipt(output, answer)
     tell_of_default(call, request, answer.model)
+
+
+def _schema_in(path: str) -> dict[str, Any]:
+    try:
+        return from_data(json.loads(read_input(path)), dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise inward.UsageError(
+            f"{path} is no JSON schema: {error}.", recovery="Give a file with one JSON object."
+        ) from None
 
 
 def wants_resident(call: Invocation) -> bool:

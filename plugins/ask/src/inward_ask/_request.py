@@ -88,6 +88,11 @@ class Request:
     caller: Caller | None = field(default=None, kw_only=True)
 
     @property
+    def wants_json(self) -> bool:
+        """Then only the model answers, and nothing is added to what it writes."""
+        return self.options.schema is not None
+
+    @property
     def question(self) -> str:
         """The user's last message, or nothing."""
         return "".join(questions_in(self.messages)[-1:])

@@ -17,6 +17,7 @@ from inward_llamacpp._prompt import Prompter, count
 from inward_llamacpp._stepping import stepwise
 
 _RANDOM_SEED = 0xFFFFFFFF  # to the server
+_DROPPED = "llama.cpp could not use the schema or grammar, so the model was not kept to it."
 
 
 def load(kernel: inward.Kernel, model: inward.Model) -> "closing[LlamaRuntime]":
@@ -101,8 +102,9 @@ class LlamaMount:
             content, slot.content = slot.content, None
             if not is_useful(content):
                 slot.server.restore(slot.number, self._adapter)
-            sampling = _sampling(options)
-            if options.frequency_penalty or options.presence_penalty:
+            sampling = _sampling(options) | (form := _form(options))
+            # Step by step, a grammar would start anew at each token.
+            if (options.frequency_penalty or options.presence_penalty) and not form:
                 events = stepwise(slot, self._engine.tokenizer, prompt, limit, sampling)
             else:
                 events = slot.server.complete(slot.number, prompt, n_predict=limit, **sampling)
@@ -114,19 +116,27 @@ class LlamaMount:
                     if "timings" in event and options.should_stop():
                         break
             slot.content = _Content(self, list(messages))
+        # It may drop a schema that it cannot convert, without a word.
+        is_dropped = form and event.get("generation_settings", {}).get("grammar") == ""
         # The server's own counters: a restore can succeed, and yet nothing be reused.
         yield Completion(
             stop_reason="length" if event.get("stop_type") == "limit" else "stop",
             tokens_reused=event["timings"]["cache_n"],
             tokens_computed=event["timings"]["prompt_n"],
             tokens_generated=event["timings"]["predicted_n"],
-            warnings=self._warnings,
+            warnings=self._warnings + (_DROPPED,) * bool(is_dropped),
         )
 
     def _continues(self, messages: Sequence[Message], content: object) -> bool:
         if not isinstance(content, _Content):
             return False
         return content.mount is self and continues(content.messages, messages)
+
+
+def _form(options: Options) -> dict[str, Any]:
+    if options.schema is not None:
+        return {"json_schema": options.schema}
+    return {"grammar": options.grammar} if options.grammar else {}
 
 
 def _sampling(options: Options) -> dict[str, Any]:
@@ -140,5 +150,4 @@ def _sampling(options: Options) -> dict[str, Any]:
         "frequency_penalty": options.frequency_penalty,
         "presence_penalty": options.presence_penalty,
         "seed": (randbits(31) if options.seed is None else options.seed) % _RANDOM_SEED,
-        "grammar": options.grammar or "",
     }

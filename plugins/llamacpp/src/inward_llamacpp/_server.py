@@ -157,8 +157,11 @@ class Server:
                 yield response
 
     def _refusal(self, reply: Mapping[str, Any]) -> inward.InwardError:
+        message = f"{self._name} refused the request: {reply.get('error', reply).get('message')}"
+        if "schema" in message.lower():
+            return inward.UsageError(message, recovery="Correct the schema, or simplify it.")
         return inward.InwardError(
-            f"{self._name} refused the request: {reply.get('error', reply).get('message')}",
+            message,
             recovery="Check the free disk space, or try another build of llama.cpp.",
             code="E_RUNTIME",
         )

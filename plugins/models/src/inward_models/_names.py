@@ -18,8 +18,7 @@ _ADVICE = {
         name="good",
         params={"quantization": "Q4_0", "lead": ""},
         whole_passages=3,
-        wording="{passages}\n\nQuestion: {question}\nAnswer briefly, and only from the text above. "
-        'If the answer is not there, say "Not in the documents."',
+        wording="{passages}\n\nQuestion: {question}\nAnswer briefly, and only from the text above.",
         is_strong=True,
     ),
 }

@@ -76,7 +76,7 @@ def _is_of_the_kind_asked(span: str, question: str) -> bool:
 def _findings(request: Request, evidence: Evidence) -> list[_Finding]:
     """The surest first."""
     question = request.question
-    if evidence.brief or evidence.footnote or not _is_factual(question):
+    if evidence.brief or evidence.footnote or request.wants_json or not _is_factual(question):
         return []
     nearest = evidence.nearest(question)[:_PASSAGES]
     prose = [p for p in nearest if not (p.table_header or is_foreign(p.text))]

@@ -38,6 +38,8 @@ def build_app(server: Server) -> ASGIApp:
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         refusal = _refusal(Request(scope), server)
+        if refusal:
+            server._metrics.count_refusal(refusal)
         await (error_response(refusal) if refusal else app)(scope, receive, send)
 
     if not server.settings.allow_origins:

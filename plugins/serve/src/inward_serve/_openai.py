@@ -8,6 +8,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
+import inward
 from inward.internalize import NotAttachedError
 from inward_ask import Ending
 from inward_serve._errors import describe
@@ -50,11 +51,16 @@ def model(request: Request, server: Server) -> object:
 
 
 async def chat(request: Request, server: Server) -> Response:
-    asked = await read_body(request, ChatRequest)
+    try:
+        asked = await read_body(request, ChatRequest)
+        messages, options = asked.conversation(), asked.options()
+    except inward.InwardError as error:
+        server._metrics.count_refusal(error)
+        raise
     stream = server.stream(
         asked.model,
-        asked.conversation(),
-        asked.options(),
+        messages,
+        options,
         force=asked.force,
         only=asked.only,
         since=asked.since,

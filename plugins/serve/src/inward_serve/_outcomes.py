@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
+from inward import InwardError
 from inward.internalize import Message
 from inward.runs import Call
 from inward_ask import Ending, Text
@@ -78,6 +79,10 @@ class Metrics:
         )
         self._gauges = {key: Gauge(*described, **common) for key, described in _GAUGES.items()}
         self._requests.labels("ok")
+
+    def count_refusal(self, error: InwardError) -> None:
+        """Of a request that never got as far as an answer."""
+        self._requests.labels(error.code).inc()
 
     def count(self, outcome: Outcome) -> None:
         self._requests.labels(outcome.error or "ok").inc()

@@ -22,6 +22,20 @@ class _StreamOptions:
     include_usage: bool = False
 
 
+@frozen
+class _NamedSchema:
+    schema: dict[str, Any] = field(factory=dict)
+
+
+@frozen
+class _ResponseFormat:
+    type: Literal["text", "json_object", "json_schema"] = "text"
+    json_schema: _NamedSchema = _NamedSchema()
+
+    def schema(self) -> dict[str, Any] | None:
+        return None if self.type == "text" else self.json_schema.schema or {"type": "object"}
+
+
 @frozen(kw_only=True)
 class ChatRequest:
     model: str
@@ -40,7 +54,7 @@ class ChatRequest:
     n: int = 1
     logprobs: bool = False
     logit_bias: dict[str, Any] = field(factory=dict)
-    response_format: dict[str, Any] = field(factory=dict)
+    response_format: _ResponseFormat = _ResponseFormat()
     tool_choice: Any = "auto"
     # inward's own
     force: bool = False
@@ -52,7 +66,6 @@ class ChatRequest:
             "n other than 1": self.n != 1,
             "logprobs": self.logprobs,
             "logit_bias": self.logit_bias,
-            "a response_format other than text": self.response_format.get("type", "text") != "text",
             "a forced tool call": self.tool_choice not in ("auto", "none"),
         }
         if wanted := [what for what, is_wanted in unsupported.items() if is_wanted]:
@@ -89,6 +102,7 @@ class ChatRequest:
                 presence_penalty=self.presence_penalty,
                 seed=self.seed,
                 stop=tuple(stops),
+                schema=self.response_format.schema(),
             )
         except ValueError as error:
             raise _wrong(str(error)) from None

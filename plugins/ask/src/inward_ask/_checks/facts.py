@@ -1,6 +1,8 @@
 """Each number, date, name, flag and command of an answer must stand in its evidence."""
 
+import json
 import re
+from collections.abc import Iterator
 
 from inward_ask._checks.given import given_text
 from inward_ask._checks.numbers import unfounded_dates, unfounded_numbers
@@ -19,6 +21,13 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
     if reply.responder != MODEL or not evidence.passages:
         return None
     answer, known = reply.text, given_text(request, evidence)
+    if request.wants_json:
+        try:
+            answer = "\n".join(_values_in(json.loads(answer)))
+        except (ValueError, RecursionError):
+            return Verdict(
+                "doubted", "It is no JSON: it was cut off, or its engine keeps to no schema."
+            )
     quoted = "\n".join(
         [
             *map(spelled_out, evidence.passages),
@@ -41,3 +50,11 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
         return None
     named = "; ".join(words[:_MOST_NAMED]) + "; and more" * (len(words) > _MOST_NAMED)
     return Verdict("doubted", f"The evidence does not bear out: {named}.", words=words)
+
+
+def _values_in(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _values_in(item)
+    elif not isinstance(data, bool | None):
+        yield f"it is {data}"  # so that a name does not open its sentence

@@ -20,7 +20,7 @@ _OMISSION = re.compile(r"\.\.\.|\u2026|\[[^]]*\]")
 def quotations(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
     """Letter case, spacing, punctuation and marked omissions do not count."""
     found = [m[m.lastindex or 0] for m in _QUOTATION.finditer(_CODE.sub("", reply.text))]
-    if reply.responder != MODEL or not (found and evidence.passages):
+    if reply.responder != MODEL or request.wants_json or not (found and evidence.passages):
         return None
     earlier = (message.content for message in request.messages)
     known = " ".join(map(_bare, [given_text(request, evidence), *earlier]))

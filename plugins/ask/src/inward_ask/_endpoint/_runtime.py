@@ -110,6 +110,11 @@ class EndpointRuntime:
             "frequency_penalty": options.frequency_penalty or None,
             "presence_penalty": options.presence_penalty or None,
             "seed": options.seed,
+            "response_format": options.schema
+            and {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": options.schema},
+            },
         }
         return {
             "model": self._model,

@@ -1,5 +1,7 @@
 """Tells the model where its text is from, and what the other passages say."""
 
+import json
+
 from attrs import evolve
 
 from inward.internalize import Message, Options
@@ -32,6 +34,9 @@ def briefed(
         content = (recipe.advice.wording or _WORDING).format(passages=passages, question=question)
     if recipe.has_language_model:
         content += _language_wanted(question, evidence)
+        if request.wants_json:  # a grammar alone does not tell the model what the keys mean
+            schema = json.dumps(options.schema, ensure_ascii=False)
+            content += f"\nAnswer in JSON, by this schema: {schema}"
     messages[last] = evolve(messages[last], content=content)
     return messages, options
 

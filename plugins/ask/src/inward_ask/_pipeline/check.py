@@ -74,7 +74,8 @@ def _judged(
             verdicts.append(verdict)
     is_replaced = any(verdict.outcome == "replaced" for verdict in verdicts)
     tell = _kind_of if is_replaced else described
-    if any(each.may_replace for each in checks):  # it has not seen what another check has read
+    # A replacing check has not seen what another check has read.
+    if request.wants_json or any(each.may_replace for each in checks):
         verdicts = [evolve(verdict, own=None) for verdict in verdicts]
     is_weak = bool(evidence.model and not evidence.model.is_strong) and reply.responder == MODEL
     return reply.text, evolve(

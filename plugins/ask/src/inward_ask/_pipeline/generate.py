@@ -102,6 +102,7 @@ def _follow(
     asked = evolve(
         options, should_stop=lambda: cut.has_stopped or loops.has_stopped or options.should_stop()
     )
+    is_prose = options.schema is None  # a list in JSON may well repeat itself
     with closing(ready.mount.generate(messages, asked)) as stream:
         for item in stream:
             waited = waited or time.perf_counter() - started
@@ -110,7 +111,7 @@ def _follow(
                 break
             if not isinstance(item, str):
                 raise TypeError(f"its runtime yielded a {type(item).__name__}, not text")
-            if text := cut.feed(loops.feed(thoughts.feed(item))):
+            if text := cut.feed(loops.feed(thoughts.feed(item)) if is_prose else item):
                 yield Text(text)
         else:
             raise TypeError("its runtime ended without a Completion")

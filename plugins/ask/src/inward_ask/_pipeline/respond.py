@@ -31,7 +31,7 @@ def respond(request: Request, evidence: Evidence, model: ModelResponder) -> Draf
 def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidence]:
     """The reply that spares the model, if there is one; and the evidence from here on."""
     kernel = evidence.context.kernel
-    for responder in declared(kernel, Responder):
+    for responder in () if request.wants_json else declared(kernel, Responder):
         name, work = (
             f"responder {responder.name}",
             partial(response_of, responder, request, evidence),
@@ -45,7 +45,7 @@ def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidenc
         elif response:
             evidence = evolve(response, progress=evidence.progress)
             break
-    is_answerable = evidence.passages and (evidence.found or request.force)
+    is_answerable = evidence.passages and (evidence.found or request.force or request.wants_json)
     return None if is_answerable or not evidence.collection else _declined(evidence), evidence
 
 

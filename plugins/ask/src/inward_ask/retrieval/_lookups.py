@@ -29,8 +29,8 @@ def _best_cell(terms: Sequence[str], rows: str, chunk: Chunk) -> float:
         for row in rows.splitlines()
         for column, cell in enumerate(cells_of(row, chunk.header))
         if len(cell) <= _LONGEST_NAME
-        and not (_AMOUNT.fullmatch(cell) and (column or len(cell) != 4))
-    }  # a year names its row only in the first column
+        and not (_AMOUNT.fullmatch(cell) and (column or len(cell) != 4 or "|" in chunk.header))
+    }  # a year names its row only in a CSV's first column
     names = (_ASIDE.sub("", cell) for cell in cells)
     shares = (
         len(own) / len(asked)

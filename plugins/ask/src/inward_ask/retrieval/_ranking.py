@@ -28,6 +28,7 @@ _ROWS_READ = 3
 _SURE = 4.0  # points above a reranker's floor
 _SAMPLE = 200  # characters
 _NOT_NEW = re.compile(r"(?m)^(>|# |(From|To|Cc|Date|Attachments): |\[Signature: ).*")
+_VERSION = re.compile(r"\d++(?:[.-]\d++){2,}")
 _CONTINUES = re.compile(r"(?i)\s*(and|but|also|what about|how about)\b")
 
 
@@ -229,8 +230,8 @@ def _has_half(terms: Sequence[str], text: str) -> bool:
 
 def _has_the_version(query: str, chunk: Chunk) -> bool:
     """A version or an address names its subject as surely as all of a question's words."""
-    exact = [term for term in words.exact_terms(query) if re.fullmatch(r'"\d+( \d+){2,}"', term)]
-    return bool(exact) and all(texts_with(exact, [chunk.labelled]))
+    asked = set(_VERSION.findall(query))
+    return bool(asked) and asked <= set(_VERSION.findall(chunk.labelled))
 
 
 def _is_row(terms: Sequence[str], chunk: Chunk) -> bool:
