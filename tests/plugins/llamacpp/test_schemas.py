@@ -32,7 +32,6 @@ def test_every_way_of_asking_gets_json_of_its_schema(cli, source, tmp_path):
         parse = server.client.chat.completions.parse
         reply = parse(**asked, response_format=Gate, frequency_penalty=0.5)
         assert isinstance(reply.choices[0].message.parsed, Gate)
-        assert "could not use" not in str(reply.model_extra)
 
         provider = OpenAIProvider(
             base_url=str(server.client.base_url), api_key=server.client.api_key
@@ -47,7 +46,7 @@ def test_every_way_of_asking_gets_json_of_its_schema(cli, source, tmp_path):
             "json_schema": {"name": "x", "schema": {"type": "nonsense"}},
         }
         free = server.client.chat.completions.create(**asked, response_format=wrong, max_tokens=4)
-        assert any("could not use the schema" in warning for warning in free.warnings)
+        assert free.support == "doubtful"
 
         done = cli("ask", "--schema", schema, "--source", source, *MODEL, "When?")
         assert json.loads(done.stdout).keys() == {"is_locked", "hour"}

@@ -17,7 +17,6 @@ from inward_llamacpp._prompt import Prompter, count
 from inward_llamacpp._stepping import stepwise
 
 _RANDOM_SEED = 0xFFFFFFFF  # to the server
-_DROPPED = "llama.cpp could not use the schema or grammar, so the model was not kept to it."
 
 
 def load(kernel: inward.Kernel, model: inward.Model) -> "closing[LlamaRuntime]":
@@ -116,15 +115,13 @@ class LlamaMount:
                     if "timings" in event and options.should_stop():
                         break
             slot.content = _Content(self, list(messages))
-        # It may drop a schema that it cannot convert, without a word.
-        is_dropped = form and event.get("generation_settings", {}).get("grammar") == ""
         # The server's own counters: a restore can succeed, and yet nothing be reused.
         yield Completion(
             stop_reason="length" if event.get("stop_type") == "limit" else "stop",
             tokens_reused=event["timings"]["cache_n"],
             tokens_computed=event["timings"]["prompt_n"],
             tokens_generated=event["timings"]["predicted_n"],
-            warnings=self._warnings + (_DROPPED,) * bool(is_dropped),
+            warnings=self._warnings,
         )
 
     def _continues(self, messages: Sequence[Message], content: object) -> bool:

@@ -26,7 +26,7 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
             answer = "\n".join(_values_in(json.loads(answer)))
         except (ValueError, RecursionError):
             return Verdict(
-                "doubted", "It is no JSON: it was cut off, or its engine keeps to no schema."
+                "doubted", "It is no JSON: it was cut off, or the engine ignored the schema."
             )
     quoted = "\n".join(
         [
