@@ -1,5 +1,7 @@
 """The search plugin's converted models agree with transformers."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ import transformers
 
 import inward
 import inward_models
+from inward.internalize import resolve_model
 from inward_search._encoder import load
 from inward_search._settings import Settings
 from support import SMALL_MODEL
@@ -20,7 +23,7 @@ TEXTS = ["Backups run nightly at 02:00.", "Café, naïve: x[0] += 1;", "The gate
 @pytest.fixture
 def encoder(make_kernel):
     kernel = make_kernel(inward_models)
-    return lambda name, scores: load(kernel, str(name), inward.no_progress, scores=scores)
+    return lambda name, task: load(kernel, str(name), inward.no_progress, task=task)
 
 
 def stock(loader, name, *texts):
@@ -35,7 +38,7 @@ def cosine(one, other):
 
 def test_the_embedder(encoder):
     name = Settings().embedder
-    ours = encoder(name, False)
+    ours = encoder(name, "embed")
     for text in TEXTS:
         theirs = stock(transformers.AutoModel, name, text)
         assert cosine(ours.run(text).mean(axis=0), theirs.mean(axis=0)) > 0.98
@@ -43,11 +46,18 @@ def test_the_embedder(encoder):
 
 def test_the_reranker(encoder):
     name, loader = Settings().reranker, transformers.AutoModelForSequenceClassification
-    ours = encoder(name, True)
+    ours = encoder(name, "rerank")
     for text in TEXTS:
         assert ours.run(QUESTION, text) == pytest.approx(
             stock(loader, name, QUESTION, text), abs=0.5
         )
+
+
+def test_the_reader_even_without_a_tokenizer_json(encoder, make_kernel, tmp_path):
+    original = resolve_model(make_kernel(inward_models), name := Settings().reader).path
+    shutil.copytree(original, tmp_path / "reader", ignore=shutil.ignore_patterns("tokenizer.json"))
+    theirs = stock(transformers.AutoModelForQuestionAnswering, name, QUESTION, TEXTS[0])
+    assert cosine(encoder(tmp_path / "reader", "read").run(QUESTION, TEXTS[0])[:, 0], theirs) > 0.98
 
 
 def test_a_model_whose_positions_start_after_the_padding(encoder, tmp_path):
@@ -60,11 +70,11 @@ def test_a_model_whose_positions_start_after_the_padding(encoder, tmp_path):
     transformers.XLMRobertaModel(config).save_pretrained(folder := tmp_path / "model")
     tokenizer.save_pretrained(folder)
     theirs = stock(transformers.AutoModel, folder, TEXTS[0])
-    assert cosine(encoder(folder, False).run(TEXTS[0]), theirs) > 0.99
+    assert cosine(encoder(folder, "embed").run(TEXTS[0]), theirs) > 0.99
 
 
 @pytest.mark.parametrize("name", [SMALL_MODEL, Settings().embedder])
 def test_a_model_of_another_kind_is_refused(encoder, name):
     with pytest.raises(inward.InwardError) as refusal:
-        encoder(name, True)
+        encoder(name, "rerank")
     assert refusal.value.code == "E_UNSUPPORTED_MODEL"
