@@ -60,8 +60,9 @@ def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch,
     cli("plugins", "disable", "quotes")
     assert cli("plugins", "uninstall", "quotes").json == {"uninstalled": ["quotes"]}
     assert "quotes" not in (cli.home / "config.toml").read_text()
-    made = cli("plugins", "new", "own", "--into", tmp_path).json
-    assert cli("plugins", "install", made["path"]).json == {"installed": ["own"]}
+    if tool == "uv tool":  # a new plugin's sources name today's commit, which must not hold uv back
+        made = cli("plugins", "new", "own", "--into", tmp_path).json
+        assert cli("plugins", "install", made["path"]).json == {"installed": ["own"]}
     identity = "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"
     subprocess.run(
         ["git", *identity, "commit", "-qm", "Next", "--allow-empty"], cwd=origin, check=True

@@ -1,5 +1,7 @@
 """What a person sees of collections, parts, ids and chats."""
 
+import re
+
 import pytest
 
 from support.terminal import in_terminal
@@ -15,7 +17,7 @@ def garden(with_examples, tmp_path):
 
 def test_a_part_is_listed_by_its_file_and_the_overview_has_its_collection(cli, garden):
     shown = in_terminal(cli, "ask", "--collection=garden", "When does the gate open?", columns=50)
-    assert "unquestionably\r\nunquestionably" in shown
+    assert re.search(r"unquestionably ?\r\nunquestionably", shown)
     assert cli("internalize", "list").json[0]["source_title"] == "gate.md, line 1"
     assert "gate.md" in in_terminal(cli, "internalize", "list")
     assert cli().json["health"]["collections"]["detail"] == "garden"

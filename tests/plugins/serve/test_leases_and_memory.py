@@ -139,7 +139,7 @@ def test_a_folder_is_served_under_a_name_that_outlasts_edits_and_restarts(kernel
             answer = chat(server, GATE)
             assert text_of(answer) == f"The gate opens at {hour}."
             place = {"path": str(docs / "gate.md"), "lines": [1, 1], "quote": text_of(answer)}
-            assert (answer.sources, answer.found) == ([place], True)
+            assert (answer.sources, answer.found) == ([place | {"quote_lines": [1, 1]}], True)
             assert (
                 list(chat(server, GATE, "At some hour.", "Why?", stream=True))[-1].sources
                 == answer.sources
