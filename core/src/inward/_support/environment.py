@@ -36,7 +36,8 @@ def extra_command(extra: str) -> str:
 def installer(action: str) -> list[str]:
     """The start of the command that does `install` or `uninstall` here, but for a tool of uv."""
     if IS_PIPX:
-        verb = ["inject", "--force"] if action == "install" else ["uninject", "--leave-deps"]
+        # Not with --force, under which pip would fetch the dependencies anew: ours too.
+        verb = ["inject"] if action == "install" else ["uninject", "--leave-deps"]
         return ["pipx", *verb, Path(sys.prefix).name]
     if find_spec("pip"):
         return [sys.executable, "-m", "pip", action, *(["--yes"] if action == "uninstall" else [])]

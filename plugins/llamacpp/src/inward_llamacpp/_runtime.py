@@ -132,8 +132,19 @@ class LlamaMount:
 
 def _form(options: Options) -> dict[str, Any]:
     if options.schema is not None:
-        return {"json_schema": options.schema}
+        return {"json_schema": _closed(options.schema)}
     return {"grammar": options.grammar} if options.grammar else {}
+
+
+def _closed(schema: Any) -> Any:
+    """An object gets only its listed keys, unless it says otherwise. Builds differ in that."""
+    if isinstance(schema, list):
+        return list(map(_closed, schema))
+    if not isinstance(schema, dict) or "allOf" in schema:
+        return schema
+    is_listed = schema.get("type") == "object" and "properties" in schema
+    closed = {"additionalProperties": False} if is_listed else {}
+    return closed | {key: _closed(value) for key, value in schema.items()}
 
 
 def _sampling(options: Options) -> dict[str, Any]:
