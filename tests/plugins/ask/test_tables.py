@@ -70,7 +70,13 @@ def test_an_extreme_comes_with_its_row_and_is_spelled_as_there(answered):
 
 
 @pytest.mark.parametrize(
-    "query", ["SELECT colour FROM t", "SELECT crate FROM t WHERE weight = 99", "No."]
+    "query",
+    [
+        "SELECT colour FROM t",
+        "SELECT crate FROM t WHERE weight = 99",
+        "SELECT COUNT(*) FROM t WHERE crate = 'x'",
+        "No.",
+    ],
 )
 def test_after_a_query_that_fails_the_model_gets_the_rows(answered, model, query):
     answer = answered({"crates.csv": CRATES}, "What is the average weight?", query, strong=True)

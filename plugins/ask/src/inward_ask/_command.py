@@ -25,10 +25,10 @@ from inward_ask._options import (
 )
 from inward_ask._request import Request
 from inward_ask._views_command import (
+    Streaming,
     draw_answer,
     draw_source,
     draw_support,
-    streaming,
     support_lines,
 )
 
@@ -96,7 +96,11 @@ def run(call: Invocation) -> None:
     may_start = partial(wants_resident, call) if request is asked else lambda: False
     is_drawn = output.format == "text" and output.is_terminal
     with ExitStack() as showing, ExitStack() as waiting:
-        write = showing.enter_context(streaming(output)) if is_drawn else output.write_prose
+        write = output.write_prose
+        if is_drawn:
+            screen = showing.enter_context(Streaming(output))
+            options = evolve(request.options, announce=screen.announce)
+            write, request = screen.add, evolve(request, options=options)
 
         def stream(text: str) -> None:
             if output.format == "text":

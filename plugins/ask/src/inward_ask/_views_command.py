@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Self
 
 from attrs import evolve
 
@@ -21,37 +20,42 @@ if TYPE_CHECKING:
 _MARKS = {"confirmed": ("●", "green"), "unchecked": ("○", "dim"), "doubtful": ("▲", "yellow")}
 
 
-@contextmanager
-def streaming(output: Output) -> Iterator[Callable[[str], None]]:
+class Streaming:
     """Shows the text as it comes. It is drawn anew once the checks have spoken."""
-    from rich.live import Live
 
-    console, pieces = output.console(), list[str]()
+    def __init__(self, output: Output) -> None:
+        from rich.live import Live
 
-    def view() -> RenderableType:
-        return draw.lines(
-            _prose("".join(pieces)).wrap(console, console.width)[2 - console.height :]
+        self._output, self._console, self._text = output, output.console(), ""
+        self._live = Live(
+            console=self._console,
+            get_renderable=self._view,
+            transient=True,
+            refresh_per_second=15,
+            redirect_stdout=False,
         )
 
-    live = Live(
-        console=console,
-        get_renderable=view,
-        transient=True,
-        refresh_per_second=15,
-        redirect_stdout=False,
-    )
+    def __enter__(self) -> Self:
+        return self
 
-    def add(text: str) -> None:
-        pieces.append(text)
-        live.start(refresh=True)
+    def __exit__(self, failure: object, *_details: object) -> None:
+        self._live.stop()
+        if failure and self._text:
+            self._console.print(_prose(self._text))
 
-    try:
-        yield add
-    except BaseException:
-        live.stop()
-        console.print(_prose("".join(pieces)), end="\n" * bool(pieces))
-        raise
-    live.stop()
+    def add(self, text: str) -> None:
+        self._text += text
+        self._live.start(refresh=True)
+
+    def announce(self, sentence: str) -> None:
+        if self._live.is_started:
+            self._console.print(draw.text((sentence, "yellow")))  # above the text
+        else:
+            self._output.note(sentence, style="yellow")
+
+    def _view(self) -> RenderableType:
+        lines = _prose(self._text).wrap(self._console, self._console.width)
+        return draw.lines(lines[2 - self._console.height :])
 
 
 def draw_answer(answer: Answer) -> RenderableType:

@@ -51,7 +51,7 @@ def _line(question: str, passage: Passage, evidence: Evidence) -> Iterator[str]:
     best = [
         each for each, share in zip(rows, shares, strict=True) if share == max(shares) >= _SHARE
     ]
-    if len(best) == 1 and best[0].text in passage.quote:
+    if len({each.text for each in best}) == 1 and best[0].text in passage.quote:
         yield from _cells_wanted(best[0], _titles(best[0], rows), terms)
 
 

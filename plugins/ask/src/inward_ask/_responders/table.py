@@ -49,6 +49,8 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
         if not any(_is_news(value, question) for result in results for value in result):
             return None
         rows = database.rows_behind(query, _MOST_QUOTED)
+        if results == [(0,)] and not rows:  # more often the wrong table than a true count
+            return None
         doubts = [
             f" {c.title} {c.typed.doubt}."
             for c in database.columns
