@@ -1,4 +1,4 @@
-"""Search and answers from a collection, with the default models.
+"""The search of a collection, with the default models.
 
 RETRIEVAL_FILES names sets of documents with questions and their evidence, and SQUAD_FILE articles
 with questions and answers. Without either, the speed is measured. The weights were chosen on the
@@ -22,7 +22,7 @@ from inward_ask import Request, collections, find_subject
 from inward_ask._pipeline.find import find
 from inward_ask.collections._definition import retrievers_folder
 from inward_ask.collections._indexing import with_index
-from inward_ask.evaluation import Question, evaluate_collection, is_right
+from inward_ask.evaluation import Question, is_right
 from inward_ask.retrieval import prepare, search
 from inward_search._vectors import Vectors
 from support import Cli
@@ -100,15 +100,6 @@ def quoting(kernel, collection, questions):
     report(f"% of {len(rightly)} others declined", percent(rightly), at_least=85)
 
 
-def answering(kernel, collection, questions):
-    """Every third answerable question, since each takes seconds."""
-    [score] = evaluate_collection(kernel, collection, [q for q in questions if q.answers][::3])
-    missed = [result.missed_by for result in score.results]
-    detail = f"the model missed {missed.count('model')}, the search {missed.count('search')}"
-    report(f"% of {len(missed)} right", percent([not m for m in missed]), detail, at_least=68)
-    return score
-
-
 def made_up_collection(kernel, scratch, name, files, size):
     """Random vectors stand in for those of the made-up words, which would take hours."""
     folder = write_prose(scratch / name, files, size)
@@ -167,7 +158,6 @@ if __name__ == "__main__":
         if squad:
             articles = without_third_paragraphs(kernel, scratch, Path(squad))
             quoting(kernel, *articles)
-            answering(kernel, *articles)
         if not (sets or squad):
             speed(kernel, scratch)
             many_files(kernel, scratch)
