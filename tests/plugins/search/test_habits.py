@@ -69,6 +69,7 @@ def test_what_cannot_be_followed_is_refused(tmp_path, listed):
         habits(tmp_path, modules=listed)
 
 
+@pytest.mark.slow
 def test_a_changed_pooling_gets_new_vectors(with_search, tmp_path):
     original, copy = resolve_model(with_search(), DEFAULT_EMBEDDER).path, tmp_path / "e5"
     copy.mkdir()

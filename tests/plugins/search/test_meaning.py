@@ -155,6 +155,7 @@ def test_a_narrowed_search_by_meaning_keeps_the_other_files_vectors(kernel, docs
     assert (len(best(kernel, "Where do I park my car?", docs)), len(embedded)) == (1, 65)
 
 
+@pytest.mark.slow
 def test_a_model_in_bfloat16_with_the_former_names_finds_the_same(with_search, docs, tmp_path):
     original = resolve_model(with_search(), DEFAULT_EMBEDDER).path
     (folder := tmp_path / "e5-copy").mkdir()

@@ -111,6 +111,7 @@ def test_another_builds_object_is_told_from_none(pair):
     read_locally(pair[1], "another build", build="b2")
 
 
+@pytest.mark.slow
 def test_an_absent_store_gives_one_warning_even_for_a_push(node, tmp_path):
     read_locally(node(url=str(tmp_path / "drive" / "store"), push=True), "failed")
     with socket.socket() as unheard:
