@@ -50,3 +50,20 @@ def test_a_profile_whose_engine_is_missing_is_not_askable(cli, configure):
 def test_a_reading_in_kb_is_drawn_in_kb(cli):
     [line] = (x for x in cli("sense", "--format=text").stdout.splitlines() if "available_kb" in x)
     assert " kB (" in line
+
+
+DOUBTER = """
+from inward_ask import Check, Verdict
+@inward.hookimpl
+def inward_checks():
+    yield Check("doubter", lambda *_: Verdict("doubted", "Not nine.", words=("nine",)))
+"""
+
+
+@pytest.mark.slow
+def test_a_doubtful_answer_comes_after_its_passage_with_its_words_marked(cli, garden):
+    cli.install("doubter", DOUBTER)
+    shown = in_terminal(cli, "ask", "--collection=garden", "When does the gate open?")
+    marks = "gate.md, line 1", "\x1b[1;4;31mnine", "Doubtful. Not nine."
+    places = [shown.index(mark) for mark in marks]
+    assert places == sorted(places)
