@@ -1,12 +1,10 @@
 """Public sets of documents and questions, and how an answer to one is judged."""
 
 import json
-import re
 from pathlib import Path
 from typing import NamedTuple
 
-_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-_SMALL_WORDS = {"a", "an", "the", "of", "and", "to", "in"}
+from inward_ask.evaluation._grading import is_loosely_right
 
 
 class Question(NamedTuple):
@@ -39,16 +37,4 @@ def spread(questions, count):
 
 
 def is_right(answer, expected):
-    """It has all the expected numbers or, where there are none, most of the expected words."""
-    if numbers := _numbers(expected):
-        return numbers <= _numbers(answer)
-    wanted = _words(expected) - _SMALL_WORDS or _words(expected)
-    return 2 * len(wanted & _words(answer)) > len(wanted)
-
-
-def _numbers(text):
-    return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
-
-
-def _words(text):
-    return set(re.findall(r"\w+", text.lower()))
+    return is_loosely_right(answer, [expected])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from statistics import median
 from typing import Literal
 
 from attrs import frozen
@@ -84,6 +83,8 @@ def _shortages(run: RunRecord, errors: str) -> Iterator[str]:
 
 def _stalls(run: RunRecord, successes: Sequence[RunRecord]) -> Iterator[tuple[str, bool]]:
     """Each that is telling, and whether it can be a cause."""
+    from statistics import median  # here, since `runs observe` imports this module too
+
     for key, what in STALLS.items():
         if (share := share_stalled(run, key)) < TELLING_SHARE:
             continue

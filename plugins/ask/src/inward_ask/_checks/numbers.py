@@ -54,11 +54,13 @@ _LIST_MARK = re.compile(r"(?m)^\s*\d+[.)] |\[\d+\]")
 
 
 def unfounded_dates(answer: str, known: str) -> Iterator[str]:
-    ends_of_ranges = (_DAYS.sub(end, known) for end in (r"\1", r"\2"))
-    dates = [date for text in {known, *ends_of_ranges} for date in dates_in(text)]
     readings = dict[str, list[Date]]()
     for date in dates_in(answer):
         readings.setdefault(answer[date.start : date.end], []).append(date)
+    if not readings:
+        return
+    ends_of_ranges = (_DAYS.sub(end, known) for end in (r"\1", r"\2"))
+    dates = [date for text in {known, *ends_of_ranges} for date in dates_in(text)]
     for spelled, own in readings.items():
         if not any(_is_among(date, dates, known) for date in own):
             yield spelled
@@ -87,6 +89,8 @@ def unfounded_numbers(answer: str, question: str, known: str, quoted: str) -> It
         if figure.spelled not in _COUNTS_OF_ITS_OWN
         and not any(figure.start in span for span in skipped)
     ]
+    if not claimed:
+        return
     given = _Given(known)
     standing = [figure for figure in claimed if given.has(figure, answer)]
     results = _results(question, [*standing, *figures_in(f"{question}\n{quoted}")])

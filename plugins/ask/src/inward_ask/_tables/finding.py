@@ -43,15 +43,16 @@ def asks_to_compute(question: str, passage: Passage) -> bool:
     """ "How many medals has Peru?" looks up a row, and "How many teams won?" counts some."""
     if not passage.table_header:
         return False
-    rows = [row for row in sentences_in(part_of(passage)) if row.text in passage.quote]
     header = passage.table_header.lower()
     if any(
         cue.lower() not in f"{header} {passage.quote.lower()}"
         for cue in _COMPUTES.findall(question)
     ):
         return True
-    is_named = any(share_named(words.terms(question), row.text, row.chunk) for row in rows)
-    return bool(_MAY_COMPUTE.search(question)) and not is_named
+    if not _MAY_COMPUTE.search(question):
+        return False
+    rows = (row for row in sentences_in(part_of(passage)) if row.text in passage.quote)
+    return not any(share_named(words.terms(question), row.text, row.chunk) for row in rows)
 
 
 def table_of(document: Document, passage: Passage) -> Found | None:

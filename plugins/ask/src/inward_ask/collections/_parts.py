@@ -19,7 +19,7 @@ from inward_ask.collections._definition import Collection, part_path, parts_fold
 from inward_ask.collections._index import Index, Part
 from inward_ask.collections._indexing import supersede, with_index
 from inward_ask.collections._placing import parts_of
-from inward_ask.collections._splitting import Earlier, hash_of, split
+from inward_ask.collections._splitting import Earlier, hash_of, numbers_of, split
 from inward_ask.collections._tables import Tables
 
 TOO_LONG = ".too-long"
@@ -116,11 +116,7 @@ def _pieces_of(part: Part) -> list[Part]:
         return [part]
     tables, pieces = Tables(text, place.path), []
     for start, end in split(text, len(text.encode()) // 3, tables=tables):
-        lines = None
-        if place.lines:  # from the end, since the start may be a header that was put there
-            lines = tuple(
-                max(place.lines[0], place.lines[1] - text.count("\n", at)) for at in (start, end)
-            )
+        lines = numbers_of((start, end), text, "\n", place.lines)
         header = tables.header_for(start)
         pieces.append(Part(evolve(place, lines=lines), header + text[start:end], lead=len(header)))
     return [piece for piece in pieces if len(piece.text) < len(text)] or [part]

@@ -6,7 +6,7 @@ Each earlier part that is still there word for word stays a part. Only the text 
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -120,6 +120,18 @@ def headings_in(text: str, name: str) -> list[Heading]:
 
 def _level_of(heading: re.Match[str]) -> int:
     return len(heading["marks"]) if heading["marks"] else "=-~".index(heading["rule"]) + 1
+
+
+def numbers_of(
+    span: tuple[int, int], text: str, mark: str, of_text: Sequence[int] | None
+) -> tuple[int, ...] | None:
+    """A span's first and last line or page, from those of its text, which `mark` divides.
+
+    They are counted from the end, since the text may start with a header that was put there.
+    """
+    if not of_text:
+        return None
+    return tuple(max(of_text[0], of_text[1] - text.count(mark, at)) for at in span)
 
 
 def trim(text: str, span: Span) -> Span:

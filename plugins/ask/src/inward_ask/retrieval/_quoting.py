@@ -13,6 +13,7 @@ from inward_ask.collections._chunks import chunks_of
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.collections._index import Part
 from inward_ask.collections._placing import parts_of
+from inward_ask.collections._splitting import numbers_of
 from inward_ask.retrieval._lookups import share_named
 from inward_ask.retrieval._sentences import Sentence, on_one_line, sentences_of
 
@@ -46,22 +47,14 @@ class Quote:
             heading=chunk.heading or None,
             score=round(score, 4),
             quote=self.part.text[slice(*span)],
-            quote_lines=self._numbers(place.lines, "\n", span),
-            quote_pages=self._numbers(place.pages, "\f", span),
+            quote_lines=numbers_of(span, self.part.text, "\n", place.lines),
+            quote_pages=numbers_of(span, self.part.text, "\f", place.pages),
             table_unit=None if chunk.unit in chunk.header else chunk.unit,
             table_header=chunk.header.partition("\n")[0] or None,
             text=self.part.text,
             inside=place.inside,
             ocr=place.ocr,
         )
-
-    def _numbers(
-        self, of_part: Sequence[int] | None, mark: str, span: tuple[int, int]
-    ) -> tuple[int, ...] | None:
-        """Counted from the part's end, since its start may be a header that was put there."""
-        if not of_part:
-            return None
-        return tuple(max(of_part[0], of_part[1] - self.part.text.count(mark, at)) for at in span)
 
 
 def spelled_out(passage: Passage) -> str:
