@@ -116,6 +116,24 @@ def test_a_stuck_provider_is_not_called_again(make_kernel, configure, hang):
     assert threading.active_count() <= threads + 1
 
 
+@pytest.mark.slow
+def test_a_provider_that_waits_longer_for_others_is_waited_for(
+    make_kernel, configure, hang, monkeypatch
+):
+    """The machine seems busy to the inner call, and idle a moment later to the outer one."""
+    seen = iter([3])
+    monkeypatch.setattr("inward._isolation.slowdown", lambda: next(seen, 1))
+    configure("[plugins]\ndeadline_seconds = 1")
+
+    def consulting(context):
+        probes = context.kernel.providers(inward.Probe)
+        return len(context.kernel.consult(probes, hang, share=0.4))
+
+    sensors, probes = [Sensor("outer", consulting)], [inward.Probe("inner", hang)]
+    kernel = make_kernel(plugin("p", sensors=sensors, capability_probes=probes))
+    assert as_record(sense(kernel)) == {"outer": 1}
+
+
 def test_providers_run_side_by_side(make_kernel):
     meeting = threading.Barrier(3, timeout=2)
     sensors = [Sensor(name, lambda _: meeting.wait()) for name in "abc"]

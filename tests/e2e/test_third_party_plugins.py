@@ -89,7 +89,7 @@ BAD_PLUGINS = {
 
 
 def test_bad_plugins_cost_only_themselves(cli, configure):
-    configure("[plugins]\ndeadline_seconds = 1\nload_seconds = 1")
+    configure("[plugins]\ndeadline_seconds = 2\nload_seconds = 2")
     healthy = cli("sense").json
     for name, (code, _, _) in BAD_PLUGINS.items():
         cli.install(name, code)

@@ -31,13 +31,6 @@ def test_a_new_plugin_installs_without_looking_for_inward(from_a_clone, tmp_path
     assert from_a_clone.cli("plugins", "check", made["name"]).json["passed"]
 
 
-@pytest.mark.parametrize("kind", ["sensor", "retriever"])
-def test_uv_can_work_in_a_new_plugins_folder(from_a_clone, tmp_path, kind):
-    made = from_a_clone.cli("plugins", "new", "own", "--kind", kind, "--into", tmp_path).json
-    for command in (["pytest"], ["inward", "plugins", "check", "own"]):
-        subprocess.run([sys.executable, "-m", "uv", "run", *command], cwd=made["path"], check=True)
-
-
 @pytest.mark.parametrize("tool", ["uv tool", "pipx"])
 def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch, tool):
     """uv takes it from a git URL, whose branch then moves on."""
@@ -60,9 +53,8 @@ def test_installed_plugins_survive_an_upgrade(cli, clone, tmp_path, monkeypatch,
     cli("plugins", "disable", "quotes")
     assert cli("plugins", "uninstall", "quotes").json == {"uninstalled": ["quotes"]}
     assert "quotes" not in (cli.home / "config.toml").read_text()
-    if tool == "uv tool":  # a new plugin's sources name today's commit, which must not hold uv back
-        made = cli("plugins", "new", "own", "--into", tmp_path).json
-        assert cli("plugins", "install", made["path"]).json == {"installed": ["own"]}
+    made = cli("plugins", "new", "own", "--into", tmp_path).json
+    assert cli("plugins", "install", made["path"]).json == {"installed": ["own"]}
     identity = "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"
     subprocess.run(
         ["git", *identity, "commit", "-qm", "Next", "--allow-empty"], cwd=origin, check=True

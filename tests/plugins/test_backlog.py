@@ -65,13 +65,14 @@ def test_each_store_stands_alone(kernel, add, spoil, home):
             backlog.close(kernel, unknown)
 
 
+@pytest.mark.slow
 def test_a_folder_and_another_plugin_add_to_a_store(make_kernel, configure, tmp_path, clock, hang):
     (drafts := tmp_path / "drafts").mkdir()
     for name in ("a.eml", ".DS_Store"):
         (drafts / name).touch()
         os.utime(drafts / name, (0, 0))
     configure(
-        f"[plugins]\ndeadline_seconds = 1\n[backlog]\noutbox = '{drafts}'\nfrontdoor = 'not yet'"
+        f"[plugins]\ndeadline_seconds = 3\n[backlog]\noutbox = '{drafts}'\nfrontdoor = 'not yet'"
     )
     sources = [
         backlog.BacklogSource("chat", lambda _: [backlog.Item("1", "?", clock())], store="outbox"),

@@ -53,3 +53,11 @@ def test_only_mounted_drives_are_advertised_and_never_by_name(
     assert (external.id, set(external.attrs)) == ("store.tier.external", {"mounted", "free"})
     assert (internal.id, set(internal.attrs)) == ("store.tier.internal", {"free"})
     assert internal.attrs["free"] > 0
+
+
+def test_a_read_only_tmpfs_is_no_drive_but_a_read_only_disk_is(kernel, tmp_path, monkeypatch):
+    (table := tmp_path / "mounts").write_text(
+        "tmpfs /mnt/hidden tmpfs ro,nosuid 0 0\n/dev/sr0 /mnt/disc iso9660 ro 0 0\n"
+    )
+    monkeypatch.setattr("inward.capabilities._tiers.MOUNT_TABLE", table)
+    assert [found.id for found in advertise(kernel)].count("store.tier.external") == 1

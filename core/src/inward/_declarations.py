@@ -99,6 +99,11 @@ class Declaration:
         return None
 
 
+def _check_labels(sensor: object, attribute: Any, label: Any) -> None:
+    for name in label if label and isinstance(label, tuple) else [label]:
+        matches_re(r"[a-z][a-z0-9_]*")(sensor, attribute, name)
+
+
 @frozen
 class Sensor(Declaration):
     """One key of the conditions. It gives a JSON value, or `None` or `Absent`.
@@ -108,6 +113,7 @@ class Sensor(Declaration):
     A sensor that is `run_only`, or has no `read`, is left out of `sense`.
 
     A reading may map labels to numbers, such as one for each disk; `label` says what they name.
+    If that is a tuple, such as `("core", "mode")`, so is each of the reading's keys.
     With `rate`, `read` gives a counter, and the reading is its growth in a second. A number past
     `warn_above` or `warn_below` is a warning. All these, and `keep`, work label by label.
     """
@@ -123,7 +129,7 @@ class Sensor(Declaration):
     )
     run_only: bool = field(default=False, kw_only=True)
     unit: str = field(default="", validator=instance_of(str), kw_only=True)
-    label: str = field(default="label", validator=matches_re(r"[a-z][a-z0-9_]*"), kw_only=True)
+    label: str | tuple[str, ...] = field(default="label", validator=_check_labels, kw_only=True)
     rate: bool = field(default=False, kw_only=True)
     warn_above: float | None = field(default=None, converter=optional(float), kw_only=True)
     warn_below: float | None = field(default=None, converter=optional(float), kw_only=True)

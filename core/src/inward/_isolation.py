@@ -28,6 +28,7 @@ class _Call(threading.Thread):
         self._function = function
         self.printed = ""
         self.outcome: Outcome | None = None
+        self.slowdown = 1.0  # by which it has put off the deadline of calls of its own
 
     def run(self) -> None:
         started = time.perf_counter()
@@ -56,7 +57,10 @@ class Guard(Generic[K]):
         for call in calls.values():
             call.start()
         if not _joined(calls.values(), until=started + seconds):
-            _joined(calls.values(), until=started + seconds * slowdown())
+            factor = max(slowdown(), *(call.slowdown for call in calls.values()))
+            if isinstance(caller := threading.current_thread(), _Call):
+                caller.slowdown = max(caller.slowdown, factor)  # or its own would come first
+            _joined(calls.values(), until=started + seconds * factor)
         for key, call in calls.items():
             if call.outcome is None:
                 self._overdue[key] = call

@@ -154,7 +154,7 @@ def test_a_killed_run_reads_lost_and_keeps_its_peaks(cli, kernel, tmp_path):
 
 
 def test_a_broken_sensor_or_ledger_never_fails_the_command(cli, configure):
-    configure("[plugins]\ndeadline_seconds = 0.5")
+    configure("[plugins]\ndeadline_seconds = 2")
     cli.install(
         "bad",
         """

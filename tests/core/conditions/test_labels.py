@@ -97,3 +97,19 @@ def test_a_counters_level_is_for_its_growth_in_a_run(make_kernel):
         None,
         ("errors is 11, above 10",),
     )
+
+
+def test_a_sensor_may_have_several_labels(make_kernel):
+    reading = {(0, "user"): 1.5, ("1", 'a,"b'): 2}
+    sensors = [
+        Sensor("cpu", lambda _: reading, label=("core", "mode"), keep="increase"),
+        Sensor("flat", lambda _: {"0": 1}, label=("core", "mode")),
+    ]
+    kernel = make_kernel(plugin("p", sensors=sensors))
+    assert as_record(sense(kernel)) == {"cpu": {"0,user": 1.5, '1,"a,""b"': 2}}
+    assert as_prometheus(kernel).splitlines()[2:] == [
+        'inward_cpu_total{core="0",mode="user"} 1.5',
+        r'inward_cpu_total{core="1",mode="a,\"b"} 2.0',
+    ]
+    with pytest.raises(ValueError, match="must match"):
+        Sensor("cpu", dict, label=("core", "Mode"))

@@ -7,6 +7,7 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from fpdf import FPDF
@@ -79,22 +80,36 @@ def test_a_node_that_takes_over_fetches_its_parts_and_cites_files_by_their_names
         inward_models.adopt(node, weights)
         inward_models.trust(node, inward_models.sign_message(first, "any", b"")[0])
         (node.home / "config.toml").write_text(f"[share]\nurl = '{tmp_path}/store'\npush = true")
-        with with_examples.start(
-            "assistant", "worker", "--engine=temporal", "--home", node.home
-        ) as worker:
+        flags = "--engine=temporal", "--metrics-port=0", "--home", node.home
+        with with_examples.start("assistant", "worker", *flags) as worker:
             try:
+                url = worker.stderr.readline().split()[-1]
                 now = rested(session, number)
+                with urlopen(url) as metrics:
+                    assert b'inward_worker_events_total{kind="round"} 1.0' in metrics.read()
             finally:
                 worker.terminate()
+            logged = re.findall(rf"(\w+) {session.id}: ", worker.stderr.read())
+        assert logged == [["fetch", "round"], ["takeover", "fetch", "fetch", "round"]][number - 1]
+        assert now.node.startswith(f"{worker.pid}@")
         assert now.history[-1].sources == ("report.pdf, page 1",)
         if node is first:
-            assert "1 files without text were skipped" in now.notice
+            assert "Skipped 1 file without text" in now.notice
             assistant.signal(session.id, "assistant_continue", {"message": "Which trees?"})
     origins = [
         [inspect(node, row.artifact_id).manifest.origin for row in list_artifacts(node)]
         for node in (first, second)
     ]
     assert (origins[0], origins[1][0][0]) == ([None], "share")
+
+
+@on_temporal
+def test_a_session_that_no_node_can_take_can_be_ended(assistant, worker):
+    session = assistant.start({"objective": "one"}, model="on-no-node")
+    assistant.signal(session.id, "assistant_continue", {"end": True})  # a node may yet come
+    assert "No node takes work" in wait_until(lambda: assistant.session(session.id).notice)
+    ended = assistant.signal(session.id, "assistant_continue", {"end": True})
+    assert (ended.phase, ended.disposition) == ("settled", "ended")
 
 
 @on_temporal

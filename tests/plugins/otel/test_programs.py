@@ -134,3 +134,15 @@ provider.get_tracer("x").start_span("c", attributes={"gen_ai.operation.name": "c
         "open sesame",
     )
     assert len(cli("runs", "show", "run").json["calls"]) == 1
+
+
+def test_a_served_request_joins_its_clients_trace(with_examples, source, collector):
+    trace, parent = "ab" * 16, "cd" * 8
+    flags = "--source", source, "--profile=quotes"
+    with serving_process(with_examples, *flags, env=collector.variables) as server:
+        for header in (f"00-{trace}-{parent}-01", "nonsense"):
+            chat(server, "When?", extra_headers={"traceparent": header})
+        wait_until(lambda: len(collector.spans) == 2)
+    joined, alone = (each["span"] for each in collector.spans[:2])
+    assert (joined.trace_id.hex(), joined.parent_span_id.hex()) == (trace, parent)
+    assert (alone.trace_id.hex() != trace, alone.parent_span_id) == (True, b"")

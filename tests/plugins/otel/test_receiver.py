@@ -9,6 +9,8 @@ import pytest
 
 from inward import InwardError
 from inward.runs import Run, get_run
+from inward.runs._calls import nested
+from inward.storage import to_data
 from inward_otel._listening import listening
 from inward_otel._receiver import MAX_EXPORT_BYTES, MAX_EXPORT_SPANS
 
@@ -50,7 +52,7 @@ def receiver(kernel):
         def prompts():
             return [call.prompt_tokens for call in get_run(kernel, run.id).calls]
 
-        yield SimpleNamespace(post=post, prompts=prompts, close=stack.close)
+        yield SimpleNamespace(post=post, prompts=prompts, run_id=run.id, close=stack.close)
 
 
 def test_only_calls_count_and_each_once(receiver):
@@ -119,3 +121,26 @@ def test_cached_tokens_that_are_counted_apart_are_added(receiver):
 
     receiver.post(export(cached(1, 12), cached(2, 93_050)))
     assert receiver.prompts() == [93_012, 93_050]
+
+
+def test_calls_nest_as_their_spans_do_across_exports(receiver, kernel):
+    def at(milliseconds, parent):
+        start = 1_700_000_000_000_000_000 + milliseconds * 1_000_000
+        times = {"startTimeUnixNano": str(start), "endTimeUnixNano": str(start + 1)}
+        return times | {"parentSpanId": f"{parent:016x}"}
+
+    tool = span(3, {"gen_ai.tool.name": "delegate"}, **at(120, 9))
+    for each in (
+        chat(1, 10, **at(250, 2)),
+        span(2, {}, **at(130, 3)),
+        tool,
+        chat(4, 20, **at(200, 9)),
+    ):
+        receiver.post(export(each))
+    calls = get_run(kernel, receiver.run_id).calls
+    assert [(depth, call.prompt_tokens) for depth, call in nested(calls)] == [
+        (0, None),
+        (1, 10),
+        (0, 20),
+    ]
+    assert to_data(calls[0])["at"] == "2023-11-14T22:13:20.120Z"

@@ -26,11 +26,15 @@ def printable_json(document: str) -> str:
     return _UNSAFE.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", document)
 
 
-def timestamp(time: datetime) -> str:
-    """RFC 3339 in UTC, to the second."""
-    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+def timestamp(time: datetime, precision: str = "seconds") -> str:
+    """RFC 3339 in UTC."""
+    return time.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def precise_timestamp(time: datetime) -> str:
+    return timestamp(time, "milliseconds")
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 run`, `2 runs`."""
+    """A count with its noun: `1 run`, `2 runs`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -26,11 +26,19 @@ def external_mount(kernel: Kernel, path: Path) -> Path | None:
 
 
 def mount_points() -> set[Path] | None:
-    """Everything in the mount table, or `None` on a system without one."""
+    """Everything in the mount table, or `None` on a system without one.
+
+    A read-only tmpfs is left out: containers hide a folder with one, and it can hold nothing.
+    """
     try:
-        return {_unescape(line.split()[1]) for line in MOUNT_TABLE.read_bytes().splitlines()}
+        entries = [line.split() for line in MOUNT_TABLE.read_bytes().splitlines()]
     except FileNotFoundError:
         return None
+    is_real = {
+        point: kind != b"tmpfs" or b"ro" not in options.split(b",")
+        for *_, point, kind, options, _, _ in entries  # the last at a point covers the others
+    }
+    return {_unescape(point) for point in is_real if is_real[point]}
 
 
 def is_mounted(path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from inward._support.text import one_line
+from inward._support.text import counted, one_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ACCENT",
     "bars",
+    "counted",
     "duration",
     "gauge",
     "lines",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from inward._declarations import Sensor
 from inward._kernel import Kernel
 from inward._support.text import one_line
+from inward.conditions._labels import labels_in
 from inward.conditions._sensing import Reading, read_all
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class _Collector:
         families = defaultdict[str, list[tuple[Sensor, dict[str, str], float]]](list)
         for sensor, reading in self._readings:
             for path, number in _numbers(reading):
-                labels = {sensor.label: one_line(path[0])} if path else {}
+                labels = labels_in(sensor, path[0]) if path else {}
                 value = number * 1024 if sensor.unit == "kB" else number
                 families[_metric_name(sensor, path[1:])].append((sensor, labels, value))
         for name, series in families.items():

@@ -9,6 +9,7 @@ from inward._declarations import Sensor
 from inward._kernel import Kernel
 from inward._values import MAX_NUMBER, Absent, Context
 from inward.conditions._figures import Rates, breaches, figures, is_number
+from inward.conditions._labels import as_key
 
 _FIRST_RATE_SECONDS = 0.2
 MAX_READING_BYTES = 64 * 1024  # as JSON; every run stores a copy
@@ -68,7 +69,7 @@ def take(sensor: Sensor, read: Callable[[Context], object] | None, context: Cont
     if value is None or isinstance(value, Absent):
         return value or Absent("no reading")
     if isinstance(value, Mapping):
-        value = {label: item for label, item in value.items() if not isinstance(item, Absent)}
+        value = {as_key(sensor, k): v for k, v in value.items() if not isinstance(v, Absent)}
     if sensor.keep or sensor.rate:
         value = _only_numbers(value, sensor.keep or "rate")
     if any(abs(number) > MAX_NUMBER for number in figures(value).values()):

@@ -65,6 +65,8 @@ if TYPE_CHECKING:
         Mount,
         Options,
         Runtime,
+        Tool,
+        ToolCall,
     )
     from inward.internalize._schema import schemas
     from inward.internalize._supplying import Fetched
@@ -113,6 +115,8 @@ __all__ = [
     "ReplayResult",
     "Runtime",
     "SourceChangedError",
+    "Tool",
+    "ToolCall",
     "UnknownArtifactError",
     "ValidateResult",
     "answering_params",

@@ -1,5 +1,6 @@
 """The one protocol through which everything asks a model. A profile's `load` implements it."""
 
+import os
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -41,11 +42,37 @@ class Artifact:
 
 
 @frozen
-class Message:
-    """One turn of a conversation about the document. The document itself is not among them."""
+class Tool:
+    """A function that the model may ask its caller to run. `parameters` is a JSON schema."""
 
-    role: Literal["system", "user", "assistant"]
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = field(factory=lambda: {"type": "object"}, hash=False)
+
+
+@frozen
+class ToolCall:
+    """The model's wish to run a tool. `arguments` is a JSON object, as text."""
+
+    name: str
+    arguments: str
+    id: str = field(factory=lambda: f"call_{os.urandom(12).hex()}")
+
+
+@frozen
+class Message:
+    """One turn of a conversation about the document. The document itself is not among them.
+
+    The assistant's turn may have `tool_calls`, and each result is a turn of the role `tool`, with
+    the `call_id`. Only a mount that `calls_tools` gets either.
+    """
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] | None = field(
+        default=None, kw_only=True, metadata=OMIT_IF_EMPTY
+    )
+    call_id: str | None = field(default=None, kw_only=True, metadata=OMIT_IF_EMPTY)
 
 
 @cache
@@ -61,7 +88,8 @@ class Options:
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
     parameters that are for answering. `announce` tells the user a sentence before the work goes
     on, by default once, on standard error. A runtime that can keeps the text to a `grammar`, which
-    is in llama.cpp's GBNF, or to a JSON `schema`.
+    is in llama.cpp's GBNF, or to a JSON `schema`. The model may call any of the `tools`, and with
+    `must_call` it has to.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -77,6 +105,8 @@ class Options:
     announce: Callable[[str], object] = field(default=_on_standard_error, metadata=OMIT)
     grammar: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     schema: dict[str, Any] | None = field(default=None, hash=False, metadata=OMIT_IF_EMPTY)
+    tools: tuple[Tool, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    must_call: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
 
 @frozen(kw_only=True)
@@ -84,7 +114,8 @@ class Completion:
     """How a generation ended, and what the runtime really did.
 
     The prompt is `tokens_reused` from the adapter plus `tokens_computed` now. `warnings` are
-    sentences for the user, about what may have made the answer worse.
+    sentences for the user, about what may have made the answer worse. One is added if nothing was
+    reused, unless the runtime says that no `reuse_applies` to it.
     """
 
     stop_reason: Literal["stop", "length"] = field(validator=in_(("stop", "length")))
@@ -92,12 +123,15 @@ class Completion:
     tokens_computed: int
     tokens_generated: int
     warnings: tuple[str, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    reuse_applies: bool = True
 
 
 class Mount(Protocol):
     """One adapter, ready to answer.
 
-    No generation affects the next, but a later turn may reuse the state of its earlier turns.
+    No generation affects the next, but a later turn may reuse the state of its earlier turns. A
+    mount whose attribute `calls_tools` is true is given the options' `tools`.
     """
 
     @property

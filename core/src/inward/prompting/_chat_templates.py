@@ -25,24 +25,34 @@ _FINAL_CHANNEL = "<|channel|>final<|message|>"  # gpt-oss reasons in another one
 
 def frame(
     document: str, messages: Sequence[Message], *, lead: str | None = None
-) -> list[dict[str, str]]:
+) -> list[dict[str, Any]]:
     """The turns for a chat template, which alternate and begin with the user's.
 
     System messages follow the document, which so stays first. Messages in a row from one side
-    become one turn. `lead` stands in for the words before the first question.
+    become one turn. `lead` stands in for the words before the first question. Calls of tools and
+    their results are in OpenAI's shape.
     """
     instructions = "".join(f"{m.content}\n\n" for m in messages if m.role == "system")
     spoken = (message for message in messages if message.role != "system")
-    turns = [
-        {"role": role, "content": "\n\n".join(message.content for message in row)}
-        for role, row in groupby(spoken, key=lambda message: message.role)
-    ]
+    turns = [_turn(list(row)) for _, row in groupby(spoken, key=lambda m: (m.role, m.call_id))]
     if not turns or turns[0]["role"] != "user":
         turns.insert(0, {"role": "user", "content": ""})
     lead = _LEAD if lead is None else lead
     opening = _OPENING.format(document=document, instructions=instructions, lead=lead)
     turns[0]["content"] = opening + turns[0]["content"]
     return turns
+
+
+def _turn(row: list[Message]) -> dict[str, Any]:
+    turn: dict[str, Any] = {"role": row[0].role, "content": "\n\n".join(m.content for m in row)}
+    if row[0].call_id:
+        turn["tool_call_id"] = row[0].call_id
+    if calls := [call for message in row for call in message.tool_calls or ()]:
+        turn["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in calls
+        ]
+    return turn
 
 
 def plain_prompt(turns: Sequence[dict[str, str]]) -> str:

@@ -81,7 +81,7 @@ def continues(earlier: Sequence[Message], messages: Sequence[Message]) -> bool:
     return len(messages) > len(earlier) and list(messages[: len(earlier)]) == list(earlier)
 
 
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """How many tokens two sequences have in common at their start."""
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))

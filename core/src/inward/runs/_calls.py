@@ -11,7 +11,7 @@ from attrs import evolve, field, frozen
 from attrs.validators import ge, in_, instance_of, le, optional
 
 from inward._support.text import one_line
-from inward._values import OMIT, OMIT_IF_EMPTY
+from inward._values import OMIT, OMIT_IF_EMPTY, TO_THE_MILLISECOND
 from inward.runs._database import reading, select
 from inward.runs._usage import MAX_TOKENS
 
@@ -49,11 +49,14 @@ class Call:
     """One call to a model or a tool, which began `at`. What is unknown is `None`.
 
     `prompt_tokens` is the whole prompt, with the `cached_tokens` among them. `prompt` and `answer`
-    are kept only by a run that keeps text. `origin` is for observers, and is not stored: the host
-    `reported` the call, it was `traced` elsewhere already, or this process `served` it.
+    are kept only by a run that keeps text. A call that came as a span has that `span`'s id, and
+    those of the calls that it `contains` directly, as a tool does that runs another agent.
+
+    The rest is for observers, and is not stored. By its `origin` the host `reported` the call, it
+    was `traced` elsewhere already, or this process `served` it, to a client with a `traceparent`.
     """
 
-    at: datetime = field(validator=instance_of(datetime))
+    at: datetime = field(validator=instance_of(datetime), metadata=TO_THE_MILLISECOND)
     kind: Literal["model", "tool"] = field(default="model", validator=in_(("model", "tool")))
     name: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
     prompt_tokens: int | None = _count()
@@ -65,6 +68,9 @@ class Call:
     error: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
     prompt: str | None = field(default=None, converter=_excerpt, metadata=OMIT_IF_EMPTY)
     answer: str | None = field(default=None, converter=_excerpt, metadata=OMIT_IF_EMPTY)
+    span: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
+    contains: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    traceparent: str | None = field(default=None, metadata=OMIT, eq=False)
     origin: Literal["reported", "traced", "served"] = field(
         default="reported", metadata=OMIT, eq=False
     )
@@ -87,11 +93,8 @@ def store_calls(
     query = "SELECT coalesce(max(number), 0) FROM calls WHERE run_id = :id"
     [last] = database.execute(query, run).fetchone()
     database.executemany(
-        f"INSERT INTO calls VALUES (?, ?, ?{', ?' * len(_COLUMNS)})",  # noqa: S608
-        (
-            (run_id, number, call.at.timestamp(), *(getattr(call, name) for name in _COLUMNS))
-            for number, call in enumerate(calls, start=last + 1)
-        ),
+        f"INSERT INTO calls VALUES (?, ?, ?, ?, ?{', ?' * len(_COLUMNS)})",  # noqa: S608
+        ((run_id, number, *_row_of(call)) for number, call in enumerate(calls, start=last + 1)),
     )
     if (excess := last + len(calls) - MAX_CALLS) > 0:
         database.execute("DELETE FROM calls WHERE run_id = ? AND number <= ?", (run_id, excess))
@@ -113,7 +116,34 @@ def read_calls(home: Path, run_id: str, *, latest: int = MAX_CALLS) -> list[Call
     """A run's calls in the order in which they began."""
     query = "SELECT * FROM calls WHERE run_id = ? ORDER BY at DESC, number DESC LIMIT ?"
     with reading(f"the calls of {run_id}"):
-        return [
-            Call(at=datetime.fromtimestamp(row["at"], UTC), **{key: row[key] for key in _COLUMNS})
-            for row in reversed(select(home, query, run_id, latest, since_version=2))
-        ]
+        rows = select(home, query, run_id, latest, since_version=2)
+        return [_call_in(dict(row)) for row in reversed(rows)]
+
+
+def nested(calls: Sequence[Call]) -> list[tuple[int, Call]]:
+    """Each call with its depth, and after it those that it contains."""
+    by_span = {call.span: call for call in calls if call.span}
+    inner = {span for call in calls for span in call.contains or ()}
+    waiting = [(0, call) for call in reversed(calls) if call.span not in inner]
+    found = []
+    while waiting:
+        depth, call = waiting.pop()
+        found.append((depth, call))
+        own = [by_span.pop(span) for span in call.contains or () if span in by_span]
+        waiting += ((depth + 1, each) for each in sorted(own, key=lambda c: c.at, reverse=True))
+    return found
+
+
+def _row_of(call: Call) -> tuple[object, ...]:
+    contains = " ".join(call.contains or ()) or None
+    return call.at.timestamp(), *(getattr(call, name) for name in _COLUMNS), call.span, contains
+
+
+def _call_in(row: dict[str, Any]) -> Call:
+    """A ledger of version 2 lacks the last columns."""
+    return Call(
+        at=datetime.fromtimestamp(row["at"], UTC),
+        span=row.get("span"),
+        contains=tuple((row.get("contains") or "").split()) or None,
+        **{name: row[name] for name in _COLUMNS},
+    )

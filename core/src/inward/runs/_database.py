@@ -12,7 +12,7 @@ from inward._errors import InwardError, describe
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
-VERSION = 2
+VERSION = 3
 _RECOVERY = (
     "Check the disk and the file's permissions. If the file is damaged, move it away, and a new "
     "ledger starts."
@@ -23,6 +23,7 @@ _COLUMNS_OF_2 = (
     "error_output TEXT",
     "warnings TEXT NOT NULL DEFAULT '[]'",
 )
+_COLUMNS_OF_3 = "span TEXT", "contains TEXT"
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS runs (
         seq INTEGER PRIMARY KEY,
@@ -59,6 +60,7 @@ _SCHEMA = f"""
         error TEXT,
         prompt TEXT,
         answer TEXT,
+        {", ".join(_COLUMNS_OF_3)},
         PRIMARY KEY (run_id, number)
     );
     CREATE INDEX IF NOT EXISTS calls_in_order ON calls (run_id, at, number);
@@ -116,8 +118,8 @@ def transaction(home: Path) -> Iterator[Connection]:
     """Write to the ledger, creating or migrating it if need be."""
     with _opened(home) as database:
         database.execute("BEGIN IMMEDIATE")
-        if _version_of(database) == 1:
-            _migrate_to_2(database)
+        if (version := _version_of(database)) < VERSION:
+            _migrate(database, version)
         yield database
         database.commit()
 
@@ -126,12 +128,14 @@ def _version_of(database: Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate_to_2(database: Connection) -> None:
-    for column in _COLUMNS_OF_2:
-        database.execute(f"ALTER TABLE runs ADD COLUMN {column}")
+def _migrate(database: Connection, version: int) -> None:
+    """Version 1 has no table of calls, and so gets today's."""
+    table, columns = ("runs", _COLUMNS_OF_2) if version == 1 else ("calls", _COLUMNS_OF_3)
+    for column in columns:
+        database.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
     for statement in _SCHEMA.split(";"):
         database.execute(statement)
-    database.execute("PRAGMA user_version = 2")
+    database.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _path(home: Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 from inward._kernel import Kernel
 from inward._support.run_ids import current_run_id
-from inward._support.text import timestamp
+from inward._support.text import precise_timestamp
 from inward._values import Absent
 from inward.conditions import Sample
 from inward.conditions._recorder import Recorder
@@ -69,7 +69,7 @@ class Entry:
         self._end(state=state, exit_code=exit_code, error_output=error_output)
 
     def _insert(self, columns: dict[str, Any], neighbours: int | None) -> None:
-        started_at = timestamp(self._kernel.now())
+        started_at = precise_timestamp(self._kernel.now())
         self._recorder.start()
         with transaction(self._kernel.home) as database:
             others = [row["id"] for row in database.execute(IN_PROGRESS)]
@@ -107,7 +107,7 @@ class Entry:
         return sample is not None
 
     def _end(self, **columns: object) -> None:
-        self._save(ended_at=timestamp(self._kernel.now()), **columns)
+        self._save(ended_at=precise_timestamp(self._kernel.now()), **columns)
         self._tell("run.ended")
 
     def _tell(self, kind: str) -> None:

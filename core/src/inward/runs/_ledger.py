@@ -13,7 +13,7 @@ from attrs import evolve, field, frozen
 
 from inward._errors import InwardError
 from inward._kernel import Kernel
-from inward._support.text import one_line, timestamp
+from inward._support.text import one_line, precise_timestamp
 from inward._values import OMIT, OMIT_IF_EMPTY, Absent
 from inward.conditions import Sample
 from inward.conditions._recorder import peaks
@@ -105,8 +105,8 @@ def iter_runs(
     """As `list_runs`, in constant memory. It reads a `page` of rows at a time."""
     filters = {
         "name = ?": None if name is None else one_line(name),
-        "started_at >= ?": since and timestamp(since),
-        "started_at < ?": until and timestamp(until),
+        "started_at >= ?": since and precise_timestamp(since),
+        "started_at < ?": until and precise_timestamp(until),
     }
     given = {clause: value for clause, value in filters.items() if value is not None}
     where = " AND ".join(["seq < ?", *given, *_state_clause(states)])

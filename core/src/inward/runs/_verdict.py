@@ -94,11 +94,8 @@ def _stalls(run: RunRecord, successes: Sequence[RunRecord]) -> Iterator[tuple[st
         elif _is_its_own(run, key):
             yield f"{phrase}, by the command's own doing", False
         else:
-            yield (
-                phrase
-                + (f", beside {', '.join(map(str, others))}" if (others := _others(run)) else ""),
-                True,
-            )
+            others = ", ".join(map(str, _others(run)))
+            yield f"{phrase}, beside {others}" if others else phrase, True
 
 
 def share_stalled(run: RunRecord, key: str) -> float:
@@ -121,7 +118,6 @@ def _others(run: RunRecord) -> dict[str | None, float]:
 
 
 def _seconds(run: RunRecord) -> float:
-    """`seconds` is cut to whole ones, and a lost run has none."""
-    samples = run.samples or []
-    sampled = (samples[-1].at - samples[0].at).total_seconds() if samples else 0
-    return max(sampled or run.seconds or 0, 1)
+    """A run that is lost, or not over, counts up to its last sample."""
+    sampled = (run.samples[-1].at - run.started_at).total_seconds() if run.samples else 0
+    return max(run.seconds or sampled, 1)

@@ -178,6 +178,16 @@ def as_strings(events: Events) -> Generator[str | Ending, None, None]:
             yield event.text if isinstance(event, Text) else event
 
 
+def with_warnings(events: Events, warnings: Sequence[str]) -> Events:
+    """The same stream, whose ending has these first."""
+    with closing(events):
+        for event in events:
+            if isinstance(event, Ending):
+                yield evolve(event, warnings=(*warnings, *event.warnings))
+            else:
+                yield event
+
+
 def broken_off(cause: object) -> inward.InwardError:
     return inward.InwardError(
         f"The answer broke off: {cause}.", recovery="Ask again.", code="E_SERVER"

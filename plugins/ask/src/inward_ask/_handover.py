@@ -10,7 +10,7 @@ from attrs import evolve
 
 import inward
 from inward_ask._declarations import Answerer, declared
-from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text
+from inward_ask._events import UNANSWERED, Ending, Events, Generate, Text, with_warnings
 from inward_ask._passages import SearchResult
 from inward_ask._request import Request
 
@@ -52,16 +52,13 @@ class Handover:
                             return
                         shown += event.text
                         yield event
-                yield evolve(
-                    UNANSWERED, answered_by=name
-                )  # the caller has said that it should stop
+                # The caller has said that it should stop.
+                yield evolve(UNANSWERED, answered_by=name)
                 return
             except ConnectionError as error:
                 if shown:
                     self._warnings.append(f"The answer was begun again here, since {error}.")
-        with closing(_going_on_from(shown, here(request))) as events:
-            for event in events:
-                yield self._with_warnings(event) if isinstance(event, Ending) else event
+        yield from with_warnings(_going_on_from(shown, here(request)), self._warnings)
 
     def search(
         self, request: Request, limit: int, here: Callable[[Request], SearchResult]
@@ -72,9 +69,6 @@ class Handover:
                 return server.search(sent, limit, self._progress)
         result = here(request)
         return evolve(result, warnings=(*self._warnings, *result.warnings))
-
-    def _with_warnings(self, ending: Ending) -> Ending:
-        return evolve(ending, warnings=(*self._warnings, *ending.warnings))
 
     def _with_copies(self, request: Request) -> Request:
         """Standard input can be read only once, and only here."""

@@ -12,7 +12,7 @@ from inward import internalize
 from inward.documents import Document
 from inward.internalize import Artifact, Message, Options, Runtime
 from inward.runs import new_run_id
-from inward_ask._events import Ending, Events, Text, as_strings
+from inward_ask._events import Ending, Events, Text, as_strings, with_warnings
 from inward_ask._handover import Handover, stand_in
 from inward_ask._leasing import lease_best
 from inward_ask._loaded.runtimes import Runtimes
@@ -21,6 +21,7 @@ from inward_ask._pipeline.generate import Claim, generate_batch, mounted
 from inward_ask._pipeline.lease import DocumentTooLongError, Leased
 from inward_ask._pipeline.model import ModelResponder, relayed
 from inward_ask._pipeline.path import answer
+from inward_ask._pipeline.tools import CannotCallToolsError, without_tools
 from inward_ask._recording import recorded
 from inward_ask._request import Request, check_length
 from inward_ask._subjects import Subject, as_collection, request_about, subject_of
@@ -170,7 +171,7 @@ class Host:
         except inward.InwardError:
             if not (request.is_leased and self._use_server and (server := stand_in(kernel))):
                 raise
-            yield from check(kernel, request, relayed(kernel, request, server))
+            yield from check(kernel, request, relayed(kernel, without_tools(request), server))
             return
         if request.caller:
             answer = partial(self._along_the_path, subject, progress)
@@ -184,6 +185,7 @@ class Host:
     ) -> Events:
         kernel, recipe = self._kernel, subject.recipe
         request = evolve(request, profile=recipe.profile.name, model=recipe.model.name)
+        request = request if request.options.tools else without_tools(request)
         server = stand_in(kernel) if self._use_server else None
         model = ModelResponder(kernel, request, subject, self._runtimes, server)
         try:
@@ -197,6 +199,13 @@ class Host:
             if not (split := as_collection(kernel, subject, progress)):
                 raise
             yield from self._along_the_path(split, progress, request)
+        except CannotCallToolsError as error:
+            if request.options.must_call:
+                raise
+            warning = f"{error.message} It answered without them. {error.recovery}"
+            yield from with_warnings(
+                self._along_the_path(subject, progress, without_tools(request)), [warning]
+            )
 
     def _claim(self, artifact_id: str, session: str) -> Claim:
         subject = subject_of(self._kernel, _leased(artifact_id, session), inward.no_progress)

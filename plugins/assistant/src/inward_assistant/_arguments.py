@@ -65,4 +65,12 @@ def configure_list(parser: ArgumentParser) -> None:
     configure_describe(parser)
 
 
-configure_install = configure_versions = configure_worker = configure_describe
+def configure_worker(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    port = whole_number(least=0, most=65_535)
+    add("--metrics-port", type=port, metavar="PORT", help="serve /metrics there, for Prometheus")
+    add("--metrics-host", default="127.0.0.1", metavar="HOST", help="default: %(default)s")
+    configure_describe(parser)
+
+
+configure_install = configure_versions = configure_describe

@@ -155,10 +155,11 @@ class Assistant:
         """Send a signal, once it is shown to fit its schema and a session that is still open."""
         session = self.session(session_id)
         self._definition(session.content_hash).check_signal(name, fields)
-        session.check_open()
+        end = fields.get(CONTRACT["end_field"], False)
+        if session.disposition or not (end and session.notice):  # one that is stuck may need two
+            session.check_open()
         if name != CONTRACT["continue_signal"]:
             return session  # a version may declare others, but no rule acts on them
-        end = fields.get(CONTRACT["end_field"], False)
         if len(session.pending) >= MAX_PENDING and not end:
             raise inward.InwardError(
                 f"{MAX_PENDING} messages are waiting already.",
@@ -240,6 +241,7 @@ def report(session: Session, warnings: Sequence[str] = ()) -> dict[str, Any]:
         "content_hash": session.content_hash,
         "run_id": run_id_of(session.id),
         "pending": len(session.pending),
+        "node": session.node,
         "last_reply": session.last_reply,
         "notice": session.notice,
         "history": session.history,

@@ -7,7 +7,7 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -127,13 +127,16 @@ def run_list(call: Invocation) -> None:
 
 
 def run_worker(call: Invocation) -> None:
-    assistant = assistant_of(call)
-    outcome = install_or_fail(assistant)
-    call.output.note(
-        f"Serving the queue {assistant.shipped.content.task_queue} (install: {outcome})."
-    )
-    with suppress(KeyboardInterrupt), working(assistant, Rounds(call.kernel)) as worker:
-        worker.result()
+    from inward_assistant._journal import Journal
+
+    args, assistant, journal = call.args, assistant_of(call), Journal(call.kernel, call.output)
+    outcome, queue = install_or_fail(assistant), assistant.shipped.content.task_queue
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        if args.metrics_port is not None:
+            url = stack.enter_context(journal.serving(args.metrics_host, args.metrics_port))
+            call.output.note(f"Metrics are at {url}")
+        call.output.note(f"Serving the queue {queue} (install: {outcome}).")
+        stack.enter_context(working(assistant, Rounds(call.kernel, on_event=journal.add))).result()
 
 
 @contextmanager
@@ -191,6 +194,7 @@ def _session_view(session: Session) -> Panel:
     facts = {
         "phase": draw.state(session.phase),
         "round": f"{session.round}, {len(session.pending)} pending",
+        "node": session.node,
         "notice": session.notice,
         "disposition": session.disposition,
         "last reply": draw.lines(map(draw.text, reply.split("\n"))) if reply else None,

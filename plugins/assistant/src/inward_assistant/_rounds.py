@@ -1,21 +1,26 @@
 """The work of a session: making its collection and answering a message, each as part of a run."""
 
+import os
+import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from blake3 import blake3
 
 import inward
+from inward.cli import draw
 from inward.internalize import ContextLengthError, Message, Options
 from inward.runs import Call, Run, list_runs
 from inward.status import Mode, Situation
 from inward.storage import explaining_os_errors, write_file
 from inward_ask import Ending, Host, Request, collections, gather
 from inward_assistant.rules import Exchange, RoundResult, Session
+
+Happening: TypeAlias = Literal["round", "failure", "takeover", "fetch"]
 
 _SCRATCH, _NO_FILES = ".scratch.txt", b"There are no files to work from."
 _PASSING_TROUBLES = ("E_DISK_FULL", "E_STORAGE", "E_BUSY")
@@ -24,7 +29,9 @@ _PASSING_TROUBLES = ("E_DISK_FULL", "E_STORAGE", "E_BUSY")
 class Rounds:
     """Does sessions' work on this node, for one caller at a time, with the model kept loaded.
 
-    `on_text` gets a session's id and each piece of its reply.
+    `on_text` gets a session's id and each piece of its reply. `on_event` gets what has happened
+    (`round`, `failure`, `takeover` or `fetch`), the session's id and a phrase; an engine adds its
+    own through `tell`.
     """
 
     def __init__(
@@ -33,7 +40,9 @@ class Rounds:
         *,
         on_text: Callable[[str, str], object] = lambda _session_id, _text: None,
         progress: inward.Progress = inward.no_progress,
+        on_event: Callable[[Happening, str, str], object] = lambda *_event: None,
     ) -> None:
+        self.tell = on_event
         self._kernel, self._on_text, self._report = kernel, on_text, progress
         self._should_stop: Callable[[], bool] = lambda: False
         self._host = Host(kernel, use_server=True)
@@ -60,7 +69,7 @@ class Rounds:
                 if error.code not in _PASSING_TROUBLES:
                     raise
                 return f"{error.message} {error.recovery}"  # each round makes the collection too
-        return f"{len(skipped)} files without text were skipped." if skipped else None
+        return f"Skipped {draw.counted(len(skipped), 'file')} without text." if skipped else None
 
     def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> RoundResult:
         """Answer the first pending message, forgetting the oldest rounds if the window needs it."""
@@ -80,6 +89,9 @@ class Rounds:
                     if not kept:
                         return RoundResult(notice=f"That message was left out. {error.message}")
                     forgotten += (len(kept) + 1) // 2  # in halves, since each loses the saved state
+                except inward.InwardError as error:
+                    self.tell("failure", session.id, error.message)
+                    raise
             prompt = ending.tokens_reused + ending.tokens_computed
             if ending.artifact_id:
                 call = Call(
@@ -103,7 +115,13 @@ class Rounds:
             sources=tuple(str(source).removeprefix(f"{folder}/") for source in cited),
             tokens_reused=ending.tokens_reused,
             tokens_computed=ending.tokens_computed,
+            node=f"{os.getpid()}@{socket.gethostname()}",  # as Temporal names a worker
         )
+        if ending.fetched:
+            self.tell("fetch", session.id, f"the artifact {ending.artifact_id}")
+        counts = f"{ending.tokens_reused:,} tokens reused, {ending.tokens_computed:,} computed"
+        took = time.perf_counter() - asked
+        self.tell("round", session.id, f"number {exchange.round} in {took:.1f} s, {counts}")
         return RoundResult(exchange=exchange, forgotten=forgotten)
 
     @staticmethod

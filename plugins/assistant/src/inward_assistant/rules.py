@@ -29,7 +29,7 @@ Disposition: TypeAlias = Literal["ended", "round_cap", "failed"]
 
 @frozen(kw_only=True)
 class Exchange:
-    """One round, with what the runtime did for it."""
+    """One round, with what the runtime did for it. `node` names the worker that answered."""
 
     round: int
     message: str
@@ -37,6 +37,7 @@ class Exchange:
     sources: tuple[str, ...] = ()
     tokens_reused: int = 0
     tokens_computed: int = 0
+    node: str | None = None
 
 
 @frozen(kw_only=True)
@@ -83,6 +84,11 @@ class Session:
     def status(self) -> dict[str, object]:
         """The answer to the status query."""
         return {"phase": self.phase, "round": self.round}
+
+    @property
+    def node(self) -> str | None:
+        """The worker of the last round."""
+        return self.history[-1].node if self.history else None
 
     @property
     def result(self) -> dict[str, object] | None:

@@ -1,16 +1,15 @@
 """Tries an installed plugin against the contracts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import inward
 from inward_devkit import _providers
 from inward_devkit._findings import Finding, require, trying
 from inward_devkit._processes import in_new_process
-from inward_devkit._profiles import check_profile
+from inward_devkit._profiles import Choices, check_profile
 from inward_devkit._trials import check_other
 
 MAX_IMPORT_SECONDS = 0.25
@@ -20,9 +19,7 @@ _IMPORT_ATTEMPTS = 3  # the first may have to compile it, and the machine may be
 def check(
     kernel: inward.Kernel,
     plugin: inward.Plugin,
-    *,
-    model: str | None,
-    params: Mapping[str, Any],
+    choices: Choices,
     progress: inward.Progress,
 ) -> Iterator[Finding]:
     """Whatever has to write does so in a scratch home."""
@@ -48,7 +45,7 @@ def check(
                 case inward.HealthCheck():
                     yield _providers.check_health(kernel, provider)
                 case inward.Profile() as profile:
-                    yield from check_profile(kernel, profile, model, params, scratch, progress)
+                    yield from check_profile(kernel, profile, choices, scratch, progress)
                 case declaration if loads.state == "ok":
                     progress(f"Trying {declaration.name}")
                     yield check_other(kernel, provider, scratch)

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inward.cli import Invocation, add_param_option, draw, find_plugin, install_command, offer_names
+from inward.documents import Document
 from inward_devkit._checking import check
 from inward_devkit._findings import Finding
+from inward_devkit._profiles import Choices
 from inward_devkit._scaffold import KINDS, Names, scaffold
 
 if TYPE_CHECKING:
@@ -49,21 +51,18 @@ def configure_check(parser: ArgumentParser) -> None:
     argument = parser.add_argument("name", metavar="NAME", help="a plugin or its distribution")
     offer_names(argument, lambda call: [plugin.name for plugin in call.kernel.plugins])
     parser.add_argument("--model", help="for a profile that needs one (default: the profile's own)")
+    parser.add_argument(
+        "--source", type=Path, metavar="FILE", help="for a profile that is made for one format"
+    )
     add_param_option(parser)
 
 
 def run_check(call: Invocation) -> int:
     plugin = find_plugin(call.kernel, call.args.name)
+    source = call.args.source and Document(call.kernel, call.args.source).path
+    choices = Choices(call.args.model, dict(call.args.param), source)
     with call.output.progress() as progress:
-        findings = list(
-            check(
-                call.kernel,
-                plugin,
-                model=call.args.model,
-                params=dict(call.args.param),
-                progress=progress,
-            )
-        )
+        findings = list(check(call.kernel, plugin, choices, progress))
     passed = all(finding.state != "failed" for finding in findings)
     result = {"name": plugin.name, "passed": passed, "findings": findings}
     call.output.show(result, lambda: _view(plugin.name, findings, passed=passed))

@@ -25,6 +25,14 @@ DOCUMENT = (
 )
 
 
+class Choices(NamedTuple):
+    """What a profile is tried with. Without a `source`, that is a short text."""
+
+    model: str | None
+    params: Mapping[str, Any]
+    source: Path | None
+
+
 class _Request(NamedTuple):
     source: Path
     model: inward.Model
@@ -38,25 +46,25 @@ class _Request(NamedTuple):
 def check_profile(
     kernel: inward.Kernel,
     profile: inward.Profile,
-    model_name: str | None,
-    params: Mapping[str, Any],
+    choices: Choices,
     folder: Path,
     progress: inward.Progress,
 ) -> Iterator[Finding]:
     """A profile that needs a model is skipped if it has no default, and none is named."""
-    name = model_name or profile.default_model
+    name = choices.model or profile.default_model
     if not name and (profile.accepts or profile.bind or profile.advice):
         yield Finding(_LIFECYCLE, profile.name, "skipped", "it needs a --model")
         return
     model = internalize.model_for(kernel, profile, name or "none", progress=progress)
     folder.mkdir()
-    (source := folder / "ferry.txt").write_text(DOCUMENT, encoding="utf-8")
+    if not (source := choices.source):
+        (source := folder / "ferry.txt").write_text(DOCUMENT, encoding="utf-8")
     progress(f"Trying {profile.name}")
     scratch = _kernel_with(kernel, profile, folder / "home")
-    request = _Request(source, model, profile.name, params)
+    request = _Request(source, model, profile.name, choices.params)
     yield (lived := trying(_LIFECYCLE, profile.name, partial(_live, scratch, profile, request)))
     if lived.state == "ok" and profile.determinism == "deterministic":
-        twice = partial(_build_twice, kernel.home, request)
+        twice = partial(_build_twice, kernel.home, folder, request)
         yield trying("builds the same bytes twice", profile.name, twice)
 
 
@@ -115,16 +123,16 @@ def _answer(mount: Mount, question: str, options: Options) -> list[object]:
     return items
 
 
-def _build_twice(home: Path, request: _Request) -> str:
+def _build_twice(home: Path, folder: Path, request: _Request) -> str:
     """In two processes and two seconds, so that a set's order or a timestamp shows."""
-    first = _adapter_hash(home, request, "first")
+    first = _adapter_hash(home, request, folder / "first")
     time.sleep(1)
-    second = in_new_process(_adapter_hash, home, request, "second")
+    second = in_new_process(_adapter_hash, home, request, folder / "second")
     require(first == second, 'two builds differ; mend that, or say determinism="best_effort"')
     return f"SHA-256 {first[:12]}"
 
 
-def _adapter_hash(home: Path, request: _Request, label: str) -> str:
+def _adapter_hash(home: Path, request: _Request, scratch: Path) -> str:
     kernel = inward.Kernel.load(home=home)
     profile = internalize.find_profile(kernel, request.profile)
-    return request.create(_kernel_with(kernel, profile, request.source.parent / label)).adapter_hash
+    return request.create(_kernel_with(kernel, profile, scratch)).adapter_hash

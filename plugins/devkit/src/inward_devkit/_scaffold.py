@@ -13,7 +13,6 @@ from attrs import asdict, frozen
 
 import inward
 from inward.storage import explaining_os_errors
-from inward_devkit._origin import uv_sources
 
 KINDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("sensor", "probe", "profile", "field", "command", "observer", "reader"), ()),
@@ -73,7 +72,6 @@ def scaffold(kernel: inward.Kernel, folder: Path, names: Names, kind: str) -> li
     values = asdict(names) | {
         "kind": kind,
         "dependencies": ", ".join(f'"inward-{name}>=0.1.2,<0.2"' for name in needed),
-        "uv_sources": uv_sources([*needed, "devkit"]),
     }
     for name, template in templates.items():
         text = (

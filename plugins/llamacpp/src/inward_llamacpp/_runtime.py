@@ -12,8 +12,11 @@ from inward.internalize import Artifact, Completion, Message, Options
 from inward.prompting import answer_limit, continues, no_template
 from inward_llamacpp._adapter import read_notes
 from inward_llamacpp._binding import bind
+from inward_llamacpp._calling import Calling
 from inward_llamacpp._engine import ANSWER_ROOM, SHARED_SLOTS, Engine
 from inward_llamacpp._prompt import Prompter, count
+from inward_llamacpp._schemas import closed
+from inward_llamacpp._slots import Slot
 from inward_llamacpp._stepping import stepwise
 
 _RANDOM_SEED = 0xFFFFFFFF  # to the server
@@ -91,22 +94,31 @@ class LlamaMount:
         advice = "If it knows ChatML, give --param template=chatml."
         self._warnings = (f"{no_template(engine.model.name)} {advice}",) if is_plain else ()
 
+    @property
+    def calls_tools(self) -> bool:
+        return self._prompter.calls_tools
+
     def generate(
         self, messages: Sequence[Message], options: Options
     ) -> Generator[str | Completion, None, None]:
-        prompt = self._prompter.prompt(messages)
+        prompt = self._prompter.prompt(messages, options.tools)
         limit = answer_limit(len(prompt), options.max_tokens, self._engine.window)
         is_useful = partial(self._continues, messages)
         with self._engine.slot(len(prompt) + limit, is_useful=is_useful) as slot:
             content, slot.content = slot.content, None
             if not is_useful(content):
                 slot.server.restore(slot.number, self._adapter)
-            sampling = _sampling(options) | (form := _form(options))
+            sampling, form = _sampling(options), _form(options)
+            calling = Calling(partial(self._go_on, slot, prompt, **sampling), options, limit)
+            if options.tools:
+                events = calling.events()
             # Step by step, a grammar would start anew at each token.
-            if (options.frequency_penalty or options.presence_penalty) and not form:
+            elif (options.frequency_penalty or options.presence_penalty) and not form:
                 events = stepwise(slot, self._engine.tokenizer, prompt, limit, sampling)
             else:
-                events = slot.server.complete(slot.number, prompt, n_predict=limit, **sampling)
+                events = slot.server.complete(
+                    slot.number, prompt, n_predict=limit, **sampling, **form
+                )
             with closing(events):
                 for event in events:
                     self._engine.check_weights()
@@ -122,7 +134,14 @@ class LlamaMount:
             tokens_computed=event["timings"]["prompt_n"],
             tokens_generated=event["timings"]["predicted_n"],
             warnings=self._warnings,
+            tool_calls=tuple(calling.calls),
         )
+
+    def _go_on(
+        self, slot: Slot, prompt: list[int], *so_far: Any, **settings: Any
+    ) -> Generator[dict[str, Any], None, None]:
+        tokens = prompt + self._prompter.turn_so_far(*so_far)
+        return slot.server.complete(slot.number, tokens, **settings)
 
     def _continues(self, messages: Sequence[Message], content: object) -> bool:
         if not isinstance(content, _Content):
@@ -132,19 +151,8 @@ class LlamaMount:
 
 def _form(options: Options) -> dict[str, Any]:
     if options.schema is not None:
-        return {"json_schema": _closed(options.schema)}
+        return {"json_schema": closed(options.schema)}
     return {"grammar": options.grammar} if options.grammar else {}
-
-
-def _closed(schema: Any) -> Any:
-    """An object gets only its listed keys, unless it says otherwise. Builds differ in that."""
-    if isinstance(schema, list):
-        return list(map(_closed, schema))
-    if not isinstance(schema, dict) or "allOf" in schema:
-        return schema
-    is_listed = schema.get("type") == "object" and "properties" in schema
-    closed = {"additionalProperties": False} if is_listed else {}
-    return closed | {key: _closed(value) for key, value in schema.items()}
 
 
 def _sampling(options: Options) -> dict[str, Any]:

@@ -11,7 +11,16 @@ from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
-from opentelemetry.trace import Link, SpanContext, SpanKind, Status, StatusCode, TraceFlags
+from opentelemetry.trace import (
+    Link,
+    SpanContext,
+    SpanKind,
+    Status,
+    StatusCode,
+    TraceFlags,
+    get_current_span,
+)
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 import inward
 from inward.runs import Call, RunRecord
@@ -72,16 +81,28 @@ def _call_span(call: Call, run_id: str) -> ReadableSpan:
         "gen_ai.usage.output_tokens": call.output_tokens,
         "error.type": call.error,
     }
-    run, fresh = _context_of(run_id), _context_of(os.urandom(16).hex())
+    run = _context_of(run_id)
     place: dict[str, Any]
-    if call.origin == "served":  # a trace of its own, since the server's run may last for months
-        place = {"context": fresh, "links": [Link(run)], "kind": SpanKind.SERVER}
+    if call.origin == "served":  # in its client's trace or its own: a server's run lasts for months
+        client = _client_of(call)
+        place = {"context": _new_span(client), "parent": client, "kind": SpanKind.SERVER}
+        place["links"] = [Link(run)]
     else:
-        own = SpanContext(run.trace_id, fresh.span_id, False, run.trace_flags)
         kind = SpanKind.INTERNAL if is_tool else SpanKind.CLIENT
-        place = {"context": own, "parent": run, "kind": kind}
+        place = {"context": _new_span(run), "parent": run, "kind": kind}
     name = f"{operation} {call.name or ''}".strip()
     return _span(name, attributes, (call.at, call.ended_at), error=call.error, **place)
+
+
+def _client_of(call: Call) -> SpanContext | None:
+    carried = TraceContextTextMapPropagator().extract({"traceparent": call.traceparent or ""})
+    found = get_current_span(carried).get_span_context()
+    return found if found.is_valid else None
+
+
+def _new_span(parent: SpanContext | None) -> SpanContext:
+    fresh = _context_of(os.urandom(16).hex())
+    return SpanContext((parent or fresh).trace_id, fresh.span_id, False, fresh.trace_flags)
 
 
 def _span(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from attrs import evolve
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
@@ -65,22 +66,34 @@ class CallFinder:
     def __init__(self, *, keeps_text: bool) -> None:
         self._keeps_text = keeps_text
         self._counted = OrderedDict[tuple[str, bytes, bytes], None]()
+        # A span ends, and so comes, after those inside it. These are the calls that await theirs.
+        self._below = OrderedDict[tuple[bytes, bytes], list[str]]()
 
     def calls(self, export: ExportTraceServiceRequest, now: datetime) -> list[Call]:
         found = []
         for span in sorted(spans_of(export), key=lambda span: span.end_time_unix_nano):
             attributes = {item.key: _plain(item.value) for item in span.attributes}
-            if not (kind := _kind_of(attributes)):
-                continue
-            if not span.span_id or (kind, span.trace_id, span.span_id) not in self._counted:
-                found.append(self._as_call(span, kind, attributes, now))
-            self._remember(kind, span.trace_id, span.span_id)
+            kind, inner = _kind_of(attributes), self._below.pop((span.trace_id, span.span_id), [])
+            if kind and (kind, span.trace_id, span.span_id) not in self._counted:
+                call = self._as_call(span, kind, attributes, now)
+                found.append(evolve(call, span=span.span_id.hex(), contains=tuple(inner) or None))
+                inner = [span.span_id.hex()]
+            self._hand_up(span, inner)
+            if kind:
+                self._remember(kind, span.trace_id, span.span_id)
             if kind == "model":  # a tool, though, may well call another
                 self._remember(kind, span.trace_id, span.parent_span_id)
         return sorted(found, key=lambda call: call.at)
 
-    def _remember(self, *key: Any) -> None:
-        self._counted[key] = None
+    def _hand_up(self, span: Span, calls: list[str]) -> None:
+        if calls and span.span_id and span.parent_span_id:
+            self._below.setdefault((span.trace_id, span.parent_span_id), []).extend(calls)
+        if len(self._below) > _REMEMBERED_SPANS:
+            self._below.popitem(last=False)
+
+    def _remember(self, kind: str, trace_id: bytes, span_id: bytes) -> None:
+        if span_id:
+            self._counted[kind, trace_id, span_id] = None
         if len(self._counted) > _REMEMBERED_SPANS:
             self._counted.popitem(last=False)
 

@@ -60,6 +60,16 @@ def inward_checks(context: inward.Context) -> Iterator[Check]:
         )
 
 
+@inward.hookimpl(optionalhook=True)
+def inward_http_routes(context: inward.Context) -> Iterator[object]:
+    from inward_search._settings import settings_of
+    from inward_serve import Route
+
+    if settings_of(context).embedder:
+        handle = f"{__name__}._route:embeddings"
+        yield Route("embeddings", handle, path="/v1/embeddings", method="POST", order=10)
+
+
 def _has_reader(context: inward.Context) -> bool:
     """A failure of this hook would withhold every answer, so a bad table is left to the check."""
     table = context.kernel.config.get("search")

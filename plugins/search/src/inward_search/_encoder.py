@@ -17,6 +17,7 @@ from inward_ask.retrieval import keep_loaded
 from inward_search._conversion import RECIPE, Task, config_of, convert
 from inward_search._languages import is_foreign, knows_other_languages
 
+S = TypeVar("S")
 T = TypeVar("T")
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -95,7 +96,7 @@ def _tokenizer_in(folder: Path) -> Tokenizer:
     return tokenizer
 
 
-def on_every_core(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:
+def on_every_core(function: Callable[[S], T], texts: Sequence[S]) -> list[T]:
     with ThreadPoolExecutor(_cores()) as pool:
         return list(pool.map(function, texts))
 

@@ -78,6 +78,8 @@ def _findings(request: Request, evidence: Evidence) -> list[_Finding]:
     question = request.question
     if evidence.brief or evidence.footnote or request.wants_json or not _is_factual(question):
         return []
+    if request.messages[-1].role == "tool":  # the answer may rest on what that gave
+        return []
     nearest = evidence.nearest(question)[:_PASSAGES]
     prose = [p for p in nearest if not (p.table_header or is_foreign(p.text))]
     if not prose or prose[0] is not nearest[0]:

@@ -55,10 +55,14 @@ def inward_hookspecs() -> Iterator[object]:
 def inward_http_routes() -> Iterator[Route]:
     for name in ("health", "status", "conditions", "capabilities", "metrics"):
         yield Route(name, f"{__name__}._routes:{name}", path=f"/{name}", order=10)
-    chat = f"{__name__}._openai"
-    yield Route("models", f"{chat}:models", path="/v1/models", order=10)
-    yield Route("model", f"{chat}:model", path="/v1/models/{name:path}", order=10)
-    yield Route("chat", f"{chat}:chat", path="/v1/chat/completions", method="POST", order=10)
+    yield Route("models", f"{__name__}._routes:models", path="/v1/models", order=10)
+    yield Route("model", f"{__name__}._routes:model", path="/v1/models/{name:path}", order=10)
+    answering = {
+        "chat": ("_completions:chat", "/v1/chat/completions"),
+        "responses": ("_responses:responses", "/v1/responses"),
+    }
+    for name, (handle, path) in answering.items():
+        yield Route(name, f"{__name__}.{handle}", path=path, method="POST", order=10)
     yield Route("search", f"{__name__}._routes:search", path="/search", method="POST", order=10)
 
 

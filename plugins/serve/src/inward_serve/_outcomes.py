@@ -26,7 +26,10 @@ _GAUGES = {
 class Outcome:
     """One request for the model `name`, from its arrival on. `error` is a code, or `cancelled`."""
 
-    def __init__(self, name: str, messages: Sequence[Message], now: datetime) -> None:
+    def __init__(
+        self, name: str, messages: Sequence[Message], now: datetime, traceparent: str | None = None
+    ) -> None:
+        self._traceparent = traceparent
         self._name, self._began, self._started = name, now, time.perf_counter()
         self._question = messages[-1].content if messages else None
         self._pieces: list[str] = []
@@ -59,6 +62,7 @@ class Outcome:
             prompt=self._question,
             answer="".join(self._pieces),
             origin="served",
+            traceparent=self._traceparent,
         )
         return self.ending.counted_in(call) if self.ending else call
 

@@ -1,4 +1,6 @@
-"""inward's own routes."""
+"""The routes that need no model."""
+
+from typing import Any
 
 from attrs import field, frozen
 from starlette.concurrency import run_in_threadpool
@@ -8,6 +10,7 @@ from starlette.responses import Response
 from inward import Capability
 from inward.capabilities import advertise
 from inward.conditions import as_prometheus, as_record, sense
+from inward.internalize import NotAttachedError
 from inward.status import Status
 from inward_ask.retrieval import SearchResult
 from inward_serve._http import read_body
@@ -21,6 +24,28 @@ class _Search:
     limit: int = 5
     only: list[str] = field(factory=list)
     since: str | None = None
+
+
+def models(_request: Request, server: Server) -> dict[str, Any]:
+    offered = [
+        {
+            "id": offer.name,
+            "object": "model",
+            "created": int(offer.created_at.timestamp()) if offer.created_at else 0,
+            "owned_by": "inward",
+            "name": offer.title,
+        }
+        for offer in server._offers.offered()
+    ]
+    return {"object": "list", "data": offered}
+
+
+def model(request: Request, server: Server) -> object:
+    name = request.path_params["name"]
+    for offered in models(request, server)["data"]:
+        if offered["id"] == name:
+            return offered
+    raise NotAttachedError(f"There is no model {name!r:.80}.", recovery="See /v1/models.")
 
 
 def health(_request: Request, server: Server) -> dict[str, object]:

@@ -158,13 +158,14 @@ class Server:
         force: bool = False,
         only: Sequence[str] = (),
         since: str | None = None,
+        traceparent: str | None = None,
     ) -> AsyncGenerator[str | Ending, None]:
         """For an async route: the answer piece by piece, and then one `Ending`.
 
         `model` is a name from `/v1/models`. The request waits its turn like any other, and closing
         the stream cancels it. A refusal is an `InwardError`, which the route may let pass. With
         `force`, the model answers even if nothing in a collection seems to. `only` and `since`
-        are as in a `Request`.
+        are as in a `Request`. The request's span joins the trace of a `traceparent` header.
         """
 
         def work(should_stop: Callable[[], bool]) -> Events:
@@ -179,7 +180,8 @@ class Server:
             )
             return self._answer(request, self._progress, should_stop)
 
-        return self._answering.stream(work, Outcome(model, messages, self.kernel.now()))
+        outcome = Outcome(model, messages, self.kernel.now(), traceparent)
+        return self._answering.stream(work, outcome)
 
     def answer(
         self,

@@ -89,11 +89,12 @@ async def _version(
     )
 
 
-async def count_workers(client: Client, queue: str) -> int:
+async def count_workers(client: Client, queue: str, *, of_activities: bool = False) -> int:
+    kinds = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW, TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
     request = api.DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=queue),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        task_queue_type=kinds[of_activities],
     )
     pollers = (await patiently(client.workflow_service.describe_task_queue, request)).pollers
     recent = (p for p in pollers if time.time() - p.last_access_time.ToSeconds() < _POLLER_SECONDS)

@@ -21,7 +21,7 @@ from inward_temporal._cluster import Cluster
 from inward_temporal._node import Node
 from inward_temporal._sessions import read_session, session_of
 from inward_temporal._versions import version_worker
-from inward_temporal._workflow import MEMO, Carried, published
+from inward_temporal._workflow import MEMO, Carried, published, unserved_queue
 
 _DEPLOY_SECONDS = 60
 _UPLOAD_SECONDS = 600
@@ -82,7 +82,12 @@ class TemporalEngine:
         async def send(client: Client) -> Session:
             if not (before := await read_session(client, session_id)):
                 raise ConnectionError(f"the session {session_id} has vanished")
-            await client.get_workflow_handle(session_id).signal(CONTRACT["continue_signal"], fields)
+            handle, queue = client.get_workflow_handle(session_id), unserved_queue(before)
+            if end and queue and not await catalog.count_workers(client, queue, of_activities=True):
+                await handle.terminate(reason="It was ended while no node could take it.")
+                await documents.release(client, session_id)
+                return await read_session(client, session_id) or before
+            await handle.signal(CONTRACT["continue_signal"], fields)
             deadline = time.monotonic() + _ECHO_SECONDS  # so that the next status shows it
             while time.monotonic() < deadline:
                 after = await read_session(client, session_id)

@@ -132,8 +132,11 @@ class Node:
                 # The session may be of a newer release, and the model may be gone.
                 as_record(data["session"], Session, f"The session {session.id}")
                 await asyncio.to_thread(resolve_model, self._kernel, session.model)
+                if job.last_node not in (None, self._own_queue(session.model)):
+                    self._rounds.tell("takeover", session.id, f"from {session.node or 'another'}")
                 if job.pieces and not folder.exists():
                     packed = await documents.download(self._client, session.id, job.pieces)
+                    self._rounds.tell("fetch", session.id, f"{len(packed):,} bytes of documents")
                     try:
                         await asyncio.to_thread(documents.unpack, packed, folder)
                     except inward.InwardError as error:

@@ -9,7 +9,7 @@ from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from inward.storage import canonical_json, parse_record
 from inward_assistant.rules import Session
 from inward_temporal._cluster import unless_missing
-from inward_temporal._workflow import MEMO
+from inward_temporal._workflow import MEMO, unserved_queue
 
 T = TypeVar("T")
 
@@ -32,5 +32,7 @@ async def session_of(execution: WorkflowExecution) -> Session | None:
     session = as_record(data, Session, f"The session {execution.id}")
     if session.disposition or not execution.status or execution.status in _LIVE:
         return session
+    if execution.status == WorkflowExecutionStatus.TERMINATED and unserved_queue(session):
+        return evolve(session, phase="settled", disposition="ended")
     notice = f"Its workflow is {execution.status.name.lower()}."
     return evolve(session, phase="settled", disposition="failed", notice=notice)

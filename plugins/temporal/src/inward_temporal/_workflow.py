@@ -18,6 +18,7 @@ from inward.storage import from_data, to_data
 from inward_assistant.rules import CONTRACT, RoundResult, Session
 
 MEMO = "session"
+_UNSERVED = "No node takes work from the queue "
 _MEMO_CHARACTERS = 8_000  # of earlier rounds; each change of the memo adds to the history
 _MAX_CARRIED_BYTES = 2_000_000  # the server refuses a payload of 2 MiB
 _LAST_NODE_SECONDS = 3
@@ -50,6 +51,12 @@ def model_queue(model_id: str) -> str:
 def name_queue(name: str) -> str:
     """Whoever has a model of that name says here what its id is."""
     return f"model-name:{name}"
+
+
+def unserved_queue(session: Session) -> str | None:
+    """The one in which the session's work has waited in vain, if it has."""
+    _, is_unserved, queue = (session.notice or "").partition(_UNSERVED)
+    return queue.removesuffix(".") if is_unserved else None
 
 
 def published(session: Session) -> Any:
@@ -174,9 +181,7 @@ class AssistantWorkflow:
             except ActivityError as error:
                 if not _is_unserved(error) or attempt == len(_WAITS):
                     raise
-                if (
-                    notice := f"No node takes work from the queue {queue}."
-                ) != self._session.notice:
+                if (notice := f"{_UNSERVED}{queue}.") != self._session.notice:
                     self._publish(evolve(self._session, notice=notice))
         self._state = evolve(self._carried, session=evolve(self._session, notice=earlier_notice))
         return result

@@ -15,8 +15,9 @@ from inward.cli.commands.run_views import state_of
 from inward.cli.commands.sense import show_value
 from inward.conditions._figures import figures, is_number
 from inward.runs import Call, RunRecord
+from inward.runs._calls import nested
 from inward.runs._difference import totals
-from inward.runs._verdict import STALLS, TELLING_PRESSURE, TELLING_SHARE, Verdict
+from inward.runs._verdict import STALLS, TELLING_PRESSURE, TELLING_SHARE, Verdict, share_stalled
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -38,7 +39,7 @@ def view(
         **({"command": draw.text(shlex.join(run.command))} if run.command else {}),
         **({"verdict": _verdict(verdict)} if verdict.cause else {}),
         "agent": draw.lines([*_of_the_agent(run, verdict), *_own_use(run)]),
-        "machine": draw.lines(_of_the_machine(run, seconds, verdict)),
+        "machine": draw.lines(_of_the_machine(run, verdict)),
     }
     conditions = {
         **{key: show_value(value, units.get(key, "")) for key, value in run.conditions.items()},
@@ -49,7 +50,9 @@ def view(
         panels.append(draw.panel("Over time", timeline))
     if calls:
         shown = f"the last {_LATEST_CALLS} of {len(calls):,}" if calls[_LATEST_CALLS:] else ""
-        panels.append(draw.panel("Calls", *_calls(run, calls[-_LATEST_CALLS:]), subtitle=shown))
+        panels.append(
+            draw.panel("Calls", *_calls(run, nested(calls)[-_LATEST_CALLS:]), subtitle=shown)
+        )
     if run.error_output:
         output = draw.lines(map(draw.text, run.error_output.splitlines()))
         panels.append(draw.panel("Error output", output, subtitle="its end"))
@@ -57,7 +60,7 @@ def view(
 
 
 def _end_of(run: RunRecord, now: datetime) -> datetime:
-    """`ended_at` is cut to the second, and a lost run has none."""
+    """A lost run has no `ended_at`."""
     times = [*(c.ended_at for c in run.calls or ()), *(s.at for s in run.samples or ())]
     return max([now if run.state == "running" else run.ended_at or run.started_at, *times])
 
@@ -103,14 +106,14 @@ def _of_the_agent(run: RunRecord, verdict: Verdict) -> Iterator[Text]:
         yield draw.state("warning", f"a prompt took {pressure:.0%} of the window")
 
 
-def _of_the_machine(run: RunRecord, seconds: float, verdict: Verdict) -> list[Text]:
+def _of_the_machine(run: RunRecord, verdict: Verdict) -> list[Text]:
     """A stall that is not to blame is told, but not marked."""
     stalled = "warning" if verdict.cause in ("machine", None) else "unknown"
     known = {key: value for key, value in run.conditions.items() if is_number(value)}
     signs = [
-        draw.state(stalled, f"some task {what} for {min(share, 1):.0%} of the time")
+        draw.state(stalled, f"some task {what} for {share:.0%} of the time")
         for key, what in STALLS.items()
-        if (share := known.get(key, 0) / max(seconds, 1)) >= TELLING_SHARE
+        if (share := share_stalled(run, key)) >= TELLING_SHARE
     ]
     signs += (draw.state("warning", warning) for warning in run.warnings)
     if kills := known.get("oom_kills"):
@@ -126,25 +129,33 @@ def _of_the_machine(run: RunRecord, seconds: float, verdict: Verdict) -> list[Te
     return signs or [draw.state("ok", "no sign of starvation")]
 
 
-def _calls(run: RunRecord, calls: list[Call]) -> Iterator[RenderableType]:
+def _calls(run: RunRecord, calls: list[tuple[int, Call]]) -> Iterator[RenderableType]:
     rows = (
         (
-            (f"+{draw.duration(max((call.at - run.started_at).total_seconds(), 0))}", "dim"),
+            (f"+{max((call.at - run.started_at).total_seconds(), 0):,.3f} s", "dim"),
             call.kind,
-            draw.text(call.name or "", (f" ✗ {call.error}" if call.error else "", "red")),
+            draw.text(
+                (_branch(depth), "dim"),
+                call.name or "",
+                (f" ✗ {call.error}" if call.error else "", "red"),
+            ),
             *(_count(n) for n in (call.prompt_tokens, call.cached_tokens, call.output_tokens)),
             "" if call.seconds is None else draw.duration(call.seconds),
         )
-        for call in calls
+        for depth, call in calls
     )
     yield draw.table(
         rows, headers=(">at", "kind", "name", ">prompt", ">cached", ">output", ">took")
     )
-    if last := next((call for call in reversed(calls) if call.prompt or call.answer), None):
+    if last := next((call for _, call in reversed(calls) if call.prompt or call.answer), None):
         for title, text in (("last prompt", last.prompt), ("last answer", last.answer)):
             if text:
                 cut = "…" if text[_TEXT_CHARACTERS:] else ""
                 yield draw.text((f"{title} ", "dim"), cut + text[-_TEXT_CHARACTERS:])
+
+
+def _branch(depth: int) -> str:
+    return f"{'  ' * min(depth - 1, 8)}└ " if depth else ""
 
 
 def _count(count: int | None) -> str:

@@ -6,8 +6,8 @@ import json
 import time
 from argparse import ArgumentParser
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from inward._kernel import Kernel
 from inward._support.text import printable_json
 from inward._values import Absent
 from inward.cli import Invocation, Output, draw, whole_number
+from inward.cli._keys import pausing
 from inward.cli._options import seconds
 from inward.conditions import Reading, as_prometheus, as_record, sense
 from inward.conditions._figures import Rates, figures
@@ -58,7 +59,11 @@ def run(call: Invocation) -> None:
         for warning in warnings_of(readings) if output.format == "json" else ():
             output.note(warning, style="yellow")
         return
-    watch = islice(every(call.args.watch or 1, call.kernel), call.args.count)
+    with closing(every(call.args.watch or 1, call.kernel)) as watch:
+        _watch(output, islice(watch, call.args.count))
+
+
+def _watch(output: Output, watch: Iterator[list[Reading]]) -> None:
     if output.format == "json":
         for readings in watch:
             output.write(f"{printable_json(json.dumps(as_record(readings)))}\n")
@@ -93,7 +98,7 @@ def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = 
             for row, r in zip(rows, readings, strict=True)
         ]
     table = draw.table(rows, empty="no sensors are installed")
-    subtitle = "live; Ctrl-C ends it" if history else "what am I working against?"
+    subtitle = "live; q ends it" if history else "what am I working against?"
     warnings = (draw.state("warning", warning) for warning in warnings_of(readings))
     return draw.panel("Conditions", table, *warnings, subtitle=subtitle)
 
@@ -140,12 +145,15 @@ def show_number(value: float, unit: str) -> str:
     return f"{figure}{unit}" if unit in ("", "%") else f"{figure} {unit}"
 
 
-def every(interval: float, kernel: Kernel) -> Iterator[list[Reading]]:
+def every(interval: float, kernel: Kernel) -> Generator[list[Reading], None, None]:
+    """Until `q` is pressed."""
     rates = Rates()
-    while True:
-        due = time.monotonic() + interval
-        yield read_all(kernel, rates)
-        time.sleep(max(0, due - time.monotonic()))
+    with pausing() as pause:
+        while True:
+            due = time.monotonic() + interval
+            yield read_all(kernel, rates)
+            if pause(max(0, due - time.monotonic())):
+                return
 
 
 def _is_labelled(value: object) -> bool:
@@ -155,11 +163,11 @@ def _is_labelled(value: object) -> bool:
 def _trends(history: Sequence[Any], latest: Any, unit: str) -> Text:
     labels = figures(latest) if _is_labelled(latest) else [None]
     return draw.lines(
-        _trend([figures(value).get(label) for value in history], unit) for label in labels
+        trend([figures(value).get(label) for value in history], unit) for label in labels
     )
 
 
-def _trend(values: Sequence[Any], unit: str) -> Text:
+def trend(values: Sequence[Any], unit: str) -> Text:
     if not (numbers := [value for value in values if isinstance(value, int | float)]):
         return draw.text()
     low = min(0, *numbers)  # from 0, so that a reading that stays high is drawn high

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import ArgumentParser
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from inward._errors import InwardError
 from inward._kernel import Kernel
 from inward._support.text import printable_json
 from inward._values import OMIT, Health
-from inward.cli import Invocation, draw, whole_number
+from inward.cli import Invocation, Output, draw, whole_number
 from inward.cli._options import seconds
 from inward.cli.commands import doctor, sense
 from inward.conditions import Reading, as_record
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _MAX_RUNS = 20
+_FRAME_LINES = 2
+_NAME_WIDTH, _HISTORY = 36, 24  # with a number, they fill 80 columns
 
 
 @frozen(kw_only=True)
@@ -70,29 +73,39 @@ def configure(parser: ArgumentParser) -> None:
 def run(call: Invocation) -> None:
     output = call.output
     count = call.args.count or (None if output.is_terminal else 1)
-    frames = islice(_frames(call.kernel, call.args.interval), count)
-    if output.format == "json":
-        for frame in frames:
-            output.write(f"{printable_json(json.dumps(to_data(frame)))}\n")
-        return
-    history = defaultdict[str, deque[Any]](lambda: deque(maxlen=sense.HISTORY))
+    with closing(sense.every(call.args.interval, call.kernel)) as watch:
+        frames = (_frame(call.kernel, readings) for readings in islice(watch, count))
+        if output.format == "json":
+            for frame in frames:
+                output.write(f"{printable_json(json.dumps(to_data(frame)))}\n")
+        else:
+            _draw(output, frames)
+
+
+def _draw(output: Output, frames: Iterator[Frame]) -> None:
+    history, console = (
+        defaultdict[str, deque[Any]](lambda: deque(maxlen=_HISTORY)),
+        output.console(),
+    )
     with suppress(KeyboardInterrupt), sense.redrawing(output) as redraw:
         for frame in frames:
             for sensor, value in frame.readings:
                 history[sensor.name].append(value)
-            redraw(_view(frame, history))
+            height = console.height - 1 if output.is_terminal else sys.maxsize
+            runs = _runs_view(frame, most=max(height // 5, 1))
+            room = height - len(console.render_lines(runs)) - _FRAME_LINES
+            redraw(draw.stack(runs, _conditions_view(frame, history, room, console.width)))
 
 
-def _frames(kernel: Kernel, interval: float) -> Iterator[Frame]:
-    for readings in sense.every(interval, kernel):
-        yield Frame(
-            at=kernel.now(),
-            runs=_live_runs(kernel),
-            conditions=as_record(readings),
-            warnings=sense.warnings_of(readings),
-            health=doctor.quick_checks(kernel, only_live=True),
-            readings=readings,
-        )
+def _frame(kernel: Kernel, readings: list[Reading]) -> Frame:
+    return Frame(
+        at=kernel.now(),
+        runs=_live_runs(kernel),
+        conditions=as_record(readings),
+        warnings=sense.warnings_of(readings),
+        health=doctor.quick_checks(kernel, only_live=True),
+        readings=readings,
+    )
 
 
 def _live_runs(kernel: Kernel) -> list[LiveRun] | None:
@@ -111,7 +124,8 @@ def _live_runs(kernel: Kernel) -> list[LiveRun] | None:
     return None
 
 
-def _view(frame: Frame, history: Mapping[str, Sequence[Any]]) -> RenderableType:
+def _runs_view(frame: Frame, *, most: int) -> RenderableType:
+    live_runs = frame.runs or []
     rows = (
         (
             (live.id, draw.ACCENT),
@@ -120,7 +134,7 @@ def _view(frame: Frame, history: Mapping[str, Sequence[Any]]) -> RenderableType:
             _context(live),
             _latest(live.latest_call, frame.at),
         )
-        for live in frame.runs or ()
+        for live in live_runs[:most]
     )
     runs = draw.table(
         rows,
@@ -130,10 +144,27 @@ def _view(frame: Frame, history: Mapping[str, Sequence[Any]]) -> RenderableType:
     checks = (
         draw.state(h.state, (f"{name} ", "bold"), h.detail) for name, h in frame.health.items()
     )
-    return draw.stack(
-        draw.panel("Live runs", runs, *checks, subtitle=f"{frame.at:%H:%M:%S} UTC"),
-        sense.view([reading for reading in frame.readings if figures(reading.value)], history),
-    )
+    shown = f"{most} of {len(live_runs)}, " if live_runs[most:] else ""
+    return draw.panel("Live runs", runs, *checks, subtitle=f"{shown}{frame.at:%H:%M:%S} UTC")
+
+
+def _conditions_view(
+    frame: Frame, history: Mapping[str, Sequence[Any]], room: int, width: int
+) -> RenderableType:
+    """A line for each number, in so many lines. Warnings go first."""
+    lines = [draw.state("warning", warning) for warning in frame.warnings]
+    for sensor, reading in frame.readings:
+        for label, value in figures(reading).items():
+            name = draw.text((sensor.name, draw.ACCENT), (f" {label or ''}", "dim"))
+            name.truncate(_NAME_WIDTH, overflow="ellipsis", pad=True)
+            number = sense.show_number(value, sense.unit_of(sensor))
+            earlier = [figures(each).get(label) for each in history[sensor.name]]
+            trend = sense.trend(earlier, sensor.unit)
+            lines.append(draw.text(name, (f"{number:>14}  ", "bold"), trend))
+    for line in lines:
+        line.truncate(width - 4, overflow="ellipsis")
+    shown = f"{max(room, 1)} of {len(lines)}; " if lines[max(room, 1) :] else ""
+    return draw.panel("Conditions", *lines[: max(room, 1)], subtitle=f"{shown}q ends it")
 
 
 def _context(live: LiveRun) -> Text:

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 import inward
 from inward.internalize import (
@@ -14,6 +14,7 @@ from inward.internalize import (
     ContextLengthError,
     Message,
     Options,
+    ToolCall,
 )
 from inward.prompting import frame
 from inward_ask._defaults import Settings
@@ -57,18 +58,22 @@ class EndpointRuntime:
         return nullcontext(_Mount(self, artifact))
 
     def answer(
-        self, turns: list[dict[str, str]], options: Options
+        self, turns: list[dict[str, Any]], options: Options
     ) -> Generator[str | Completion, None, None]:
         client = self._client(options)
         if self._is_ollama[client.origin]:
-            client.check_room_in_ollama(self._model, turns)
+            said = [{"role": turn["role"], "content": turn["content"]} for turn in turns]
+            client.check_room_in_ollama(self._model, said)
         finish, usage, pieces = None, dict[str, Any](), 0
+        fragments: list[dict[str, Any]] = []
         with closing(_chunks(client, self._body(turns, options))) as chunks:
             for chunk in chunks:
                 usage = chunk.get("usage") or usage
                 for choice in chunk.get("choices") or ():
                     finish = choice.get("finish_reason") or finish
-                    if text := (choice.get("delta") or {}).get("content"):
+                    delta = choice.get("delta") or {}
+                    fragments += delta.get("tool_calls") or ()
+                    if text := delta.get("content"):
                         pieces += 1
                         yield text
                 if options.should_stop():
@@ -91,6 +96,8 @@ class EndpointRuntime:
             tokens_computed=read - reused,
             tokens_generated=usage.get("completion_tokens") or pieces,
             warnings=tuple(warnings),
+            tool_calls=() if finish == "length" else _joined(fragments),
+            reuse_applies=bool(reused),
         )
 
     def _client(self, options: Options) -> Client:
@@ -102,7 +109,7 @@ class EndpointRuntime:
             self._is_ollama[client.origin] = client.is_ollama()
         return client
 
-    def _body(self, turns: list[dict[str, str]], options: Options) -> dict[str, Any]:
+    def _body(self, turns: list[dict[str, Any]], options: Options) -> dict[str, Any]:
         # Not every server knows each of these, so they are sent only if they are asked for.
         optional = {
             "top_k": options.top_k or None,
@@ -110,6 +117,9 @@ class EndpointRuntime:
             "frequency_penalty": options.frequency_penalty or None,
             "presence_penalty": options.presence_penalty or None,
             "seed": options.seed,
+            "tools": options.tools
+            and [{"type": "function", "function": asdict(tool)} for tool in options.tools],
+            "tool_choice": "required" if options.must_call else None,
             "response_format": options.schema
             and {
                 "type": "json_schema",
@@ -131,6 +141,7 @@ class _Mount:
     _runtime: EndpointRuntime
     _artifact: Artifact
     size_bytes = 0
+    calls_tools = True
 
     def generate(
         self, messages: Sequence[Message], options: Options
@@ -153,7 +164,18 @@ def _chunks(client: Client, body: dict[str, Any]) -> Generator[dict[str, Any], N
                 body["max_completion_tokens"] = value
 
 
-def _check_was_read(client: Client, turns: list[dict[str, str]], read: int) -> None:
+def _joined(fragments: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
+    """A call begins with the fragment that has its name. Ollama gives each the same index."""
+    calls: list[list[str]] = []
+    for function in (fragment.get("function") or {} for fragment in fragments):
+        if name := function.get("name"):
+            calls.append([name])
+        if calls:
+            calls[-1].append(function.get("arguments") or "")
+    return tuple(ToolCall(name, "".join(pieces) or "{}") for name, *pieces in calls)
+
+
+def _check_was_read(client: Client, turns: list[dict[str, Any]], read: int) -> None:
     """A word is at least a token."""
     if 0 < read < (words := sum(len(turn["content"].split()) for turn in turns)):
         raise ContextLengthError(

@@ -21,6 +21,8 @@ def briefed(
     """The passages go before the last question, the best one last: small models heed that most."""
     messages, options = list(request.messages), request.options
     if brief := evidence.brief:
+        if not brief.instruction:
+            return messages, options
         is_chosen = options.max_tokens != Options().max_tokens
         limit = options.max_tokens if is_chosen else brief.tokens
         options = evolve(options, max_tokens=limit, grammar=brief.grammar)

@@ -35,7 +35,8 @@ def check(kernel: inward.Kernel, request: Request, draft: Draft) -> Events:
         return
     for work in ahead:
         work.outcome(event.evidence.progress)  # what has failed here fails again, and is then told
-    text, ending = _judged(checks, request, event, "".join(pieces))
+    judge = _judged_calls if event.ending.tool_calls else _judged
+    text, ending = judge(checks, request, event, "".join(pieces))
     if is_held and text:
         yield Text(text)
     if ending.stand_in:
@@ -49,6 +50,17 @@ def _read_ahead(checks: list[Check], request: Request, evidence: Evidence) -> li
         return Patient(key, lambda progress: work(request, evolve(evidence, progress=progress)))
 
     return [begin(each.name, each.read_ahead) for each in checks if each.read_ahead]
+
+
+def _judged_calls(
+    checks: list[Check], request: Request, drafted: Drafted, text: str
+) -> tuple[str, Ending]:
+    """A call is no answer, so it has no support. But its arguments must not pass a redactor by."""
+    whole = "\n".join([text, *(call.arguments for call in drafted.ending.tool_calls)]).strip()
+    judged, ending = _judged([c for c in checks if c.may_replace], request, drafted, whole)
+    if any(verdict.outcome == "replaced" for verdict in ending.verdicts):
+        return judged, evolve(ending, tool_calls=())
+    return text, evolve(ending, support=None, support_reason=None, sources=())
 
 
 def _judged(
@@ -75,7 +87,7 @@ def _judged(
     is_replaced = any(verdict.outcome == "replaced" for verdict in verdicts)
     tell = _kind_of if is_replaced else described
     # A replacing check has not seen what another check has read.
-    if request.wants_json or any(each.may_replace for each in checks):
+    if request.wants_json or request.options.tools or any(each.may_replace for each in checks):
         verdicts = [evolve(verdict, own=None) for verdict in verdicts]
     is_weak = bool(evidence.model and not evidence.model.is_strong) and reply.responder == MODEL
     return reply.text, evolve(

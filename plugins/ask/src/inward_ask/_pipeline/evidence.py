@@ -19,7 +19,8 @@ from inward_ask.retrieval._quoting import passages_in
 class Brief:
     """A `text` that the model reads in place of a passage, and what it is to do with it.
 
-    It may write so many `tokens`, and an engine that can keeps it to the `grammar`, in GBNF.
+    With an empty `instruction` the model gets the conversation as it is. Otherwise it may write so
+    many `tokens`, and an engine that can keeps it to the `grammar`, in GBNF.
     """
 
     text: str
@@ -70,6 +71,11 @@ class Evidence:
     brief: Brief | None = None
     model: Writer | None = None
 
+    @property
+    def has_text(self) -> bool:
+        """Whether there is anything for the model to read."""
+        return bool(self.passages or self.brief)
+
     def files(self) -> list[str]:
         """The path of every file that the question is about."""
         if self.collection:
@@ -87,6 +93,11 @@ class Evidence:
         """The evidence with which the model reads all of one file, and nothing else."""
         document = self.read(path)
         return evolve(self, passages=[all_of(document)], document=document, found=True)
+
+    def set_aside(self) -> Self:
+        """The evidence for a message that is not about the documents: the model gets none."""
+        brief = Brief("No document is needed for this.", "")
+        return evolve(self, passages=(), brief=brief, found=True, absent=(), footnote=None)
 
     def nearest(self, question: str) -> list[Passage]:
         """The passages; or of a `document`, the few parts whose words fit the question best."""

@@ -19,6 +19,7 @@ from inward_ask._loaded.turns import GaveUpError
 from inward_ask._pipeline.loops import LOOPED, LoopFilter
 from inward_ask._pipeline.stop_sequences import StopFilter
 from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
+from inward_ask._pipeline.tools import CannotCallToolsError
 
 _NOTHING_REUSED = "Nothing was reused: the runtime read the document again."
 
@@ -40,6 +41,8 @@ def generate(
 ) -> Events:
     try:
         with mounted(kernel, runtimes, claim, options) as (ready, asked):
+            if options.tools and not getattr(ready.mount, "calls_tools", False):
+                raise CannotCallToolsError(claim.recipe.model.name)
             ending = yield from _follow(ready, messages, asked)
     except GaveUpError:
         ending = UNANSWERED
@@ -119,7 +122,7 @@ def _follow(
     if text := cut.feed(rest) + cut.held:
         yield Text(text)
     warnings = list(item.warnings)
-    if not item.tokens_reused and ready.mount.size_bytes:  # or it has no state to reuse
+    if item.reuse_applies and not item.tokens_reused and ready.mount.size_bytes:
         warnings.insert(0, _NOTHING_REUSED)
     if thoughts.is_thinking:
         warnings.append(UNFINISHED)

@@ -74,12 +74,13 @@ def leasing(
 def _read(
     subject: Subject, evidence: Evidence, runtimes: Runtimes | None
 ) -> tuple[CreateResult, Evidence]:
-    kernel, recipe, (first, *others) = evidence.context.kernel, subject.recipe, evidence.passages
+    kernel, recipe = evidence.context.kernel, subject.recipe
     if runtimes:
         runtimes.expect(recipe, _expected_bytes(evidence, recipe.advice.whole_passages))
     for_build = partial(runtimes.for_build, recipe) if runtimes else lambda: None
     if evidence.brief:
-        brief = Part(Source(first.path), evidence.brief.text)
+        path = evidence.passages[0].path if evidence.passages else "aside"
+        brief = Part(Source(path), evidence.brief.text)
         piece, created = read_to_fit(kernel, recipe, brief, for_build, evidence.progress)
         cut = ["The window had room for only a part of what was chosen."] * (piece != brief)
         return created, evolve(evidence, warnings=(*evidence.warnings, *cut))
@@ -88,6 +89,7 @@ def _read(
             return recipe.create(kernel, document, evidence.progress, runtime=for_build()), evidence
         except ContextLengthError as error:
             raise DocumentTooLongError(error.message, recovery=error.recovery) from None
+    first, *others = evidence.passages
     whole = Part(first.source, first.text)
     piece, created = read_to_fit(kernel, recipe, whole, for_build, evidence.progress)
     first = evolve(first, text=piece.text, lines=piece.source.lines)

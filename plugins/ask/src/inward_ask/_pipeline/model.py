@@ -16,6 +16,7 @@ from inward_ask._pipeline.echoes import without_echo
 from inward_ask._pipeline.evidence import Begun, Brief, Draft, Drafted, Evidence
 from inward_ask._pipeline.generate import Claim, generate
 from inward_ask._pipeline.lease import Leased, leasing
+from inward_ask._pipeline.tools import CannotCallToolsError
 from inward_ask._request import Request
 from inward_ask._subjects import Subject
 from inward_ask.retrieval._quoting import source_in
@@ -125,6 +126,8 @@ class ModelResponder:
         request = evolve(
             self._request, artifact_id=artifact.id, messages=messages, options=options, model=other
         )
+        if self._stand_in and options.tools:
+            raise CannotCallToolsError(model.name)
         if not (self._stand_in and (yield from _relay(*self._stand_in, request))):
             yield from generate(self._kernel, self._runtimes, claim, messages, options)
 

@@ -31,6 +31,8 @@ def respond(request: Request, evidence: Evidence, model: ModelResponder) -> Draf
 def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidence]:
     """The reply that spares the model, if there is one; and the evidence from here on."""
     kernel = evidence.context.kernel
+    if request.options.tools:  # only the model can tell whether one is needed
+        return None, evidence if evidence.found else evidence.set_aside()
     for responder in () if request.wants_json else declared(kernel, Responder):
         name, work = (
             f"responder {responder.name}",
@@ -45,7 +47,7 @@ def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidenc
         elif response:
             evidence = evolve(response, progress=evidence.progress)
             break
-    is_answerable = evidence.passages and (evidence.found or request.force or request.wants_json)
+    is_answerable = evidence.has_text and (evidence.found or request.force or request.wants_json)
     return None if is_answerable or not evidence.collection else _declined(evidence), evidence
 
 
@@ -57,7 +59,7 @@ def response_of(
         response = Reply(response)
     if not isinstance(response, Reply | Evidence | None):
         raise TypeError(f"it gave a {type(response).__name__}, not a reply or evidence")
-    if isinstance(response, Evidence) and evidence.passages and not response.passages:
+    if isinstance(response, Evidence) and evidence.passages and not response.has_text:
         raise ValueError("it gave evidence without a passage")
     return evolve(response, responder=responder.name) if isinstance(response, Reply) else response
 
