@@ -4,6 +4,7 @@ import os
 import pty
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -14,7 +15,7 @@ from bench_status import BASELINE, INWARD, process
 from measuring import compare, report
 
 import inward
-from inward.runs import Call, Run, get_run
+from inward.runs import Call, Run, get_run, list_runs
 from inward.status import Situation
 
 RESPONSE = {"model": "m", "usage": {"prompt_tokens": 1200, "completion_tokens": 40}}
@@ -51,8 +52,27 @@ def share_of_a_core(*arguments, **streams):
 
 
 def idling(kernel):
+    others = [subprocess.Popen(["sleep", "60"]) for _ in range(500)]
     share = share_of_a_core("run", "--home", kernel.home, "--otlp", "--", "sleep", "60")
-    report("run --otlp while idle, % of a core", share, at_most=2)
+    for other in others:
+        other.kill()
+        other.wait()
+    report("run --otlp beside 500 processes, % of a core", share, at_most=2)
+
+
+def own_use(kernel):
+    """`time` runs inside, so that both measure the very same processes."""
+    work = f"{sys.executable} -c 'sum(range(10**8))'"
+    script = (
+        f"{work} & {work}; for n in $(seq 20); do gzip -9 < {sys.executable} | wc -c; done; wait"
+    )
+    timed = "/usr/bin/time", "-f", "%U %S", "sh", "-c", script
+    command = INWARD, "run", "--home", kernel.home, "--", *timed
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    theirs = sum(map(float, done.stderr.split()[-2:]))
+    ours = list_runs(kernel, limit=1)[0].conditions["command_usage"]["cpu_seconds"]
+    detail = f"{ours:.2f} s against {theirs:.2f} s"
+    report("cpu_seconds, % off /usr/bin/time's", 100 * abs(ours / theirs - 1), detail, at_most=5)
 
 
 def many_calls(kernel):
@@ -86,5 +106,5 @@ def top(kernel):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        for benchmark in (recording, idling, many_calls):
+        for benchmark in (recording, idling, own_use, many_calls):
             benchmark(inward.Kernel.load(home=home))

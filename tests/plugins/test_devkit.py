@@ -204,3 +204,24 @@ def test_no_other_plugins_observer_hears_of_the_trials(cli, tmp_path):
         {},
         False,
     )
+
+
+ONLY_JSON = """
+import json
+def build(request):
+    request.adapter.write_text(json.dumps(json.loads(request.text)))
+@inward.hookimpl
+def inward_internalizer_profiles():
+    yield inward.Profile(
+        "tidy", version="1", adapter_format="json", determinism="deterministic", build=build
+    )
+"""
+
+
+def test_a_profile_for_one_format_is_tried_on_a_file_of_it(cli, tmp_path):
+    cli.install("tidy", ONLY_JSON)
+    (folder := tmp_path / "mine").mkdir()
+    (file := folder / "a.json").write_text("[1]")
+    assert "survives the lifecycle" in failures(cli("plugins", "check", "tidy", code=1))
+    assert not failures(cli("plugins", "check", "tidy", "--source", file))
+    assert list(folder.iterdir()) == [file]

@@ -67,3 +67,31 @@ def test_a_doubtful_answer_comes_after_its_passage_with_its_words_marked(cli, ga
     marks = "gate.md, line 1", "\x1b[1;4;31mnine", "Doubtful. Not nine."
     places = [shown.index(mark) for mark in marks]
     assert places == sorted(places)
+
+
+BUSY = """
+@inward.hookimpl
+def inward_sensors():
+    yield inward.Sensor("hot", lambda _: 99, unit="%", order=-1)
+    yield inward.Sensor("many", lambda _: {"long label " * 9 + str(n): n for n in range(40)})
+"""
+
+
+def test_top_fits_a_small_terminal_draws_99_percent_high_and_ends_on_q(cli):
+    cli.install("busy", BUSY)
+    lines = in_terminal(cli, "top", columns=80, rows=24, typed="q", env={"NO_COLOR": "1"})
+    frame = re.sub(
+        r"\x1b\[[0-9;?]*[a-zA-Z]", "", lines[lines.rindex("╭─", 0, lines.rindex("Live runs")) :]
+    )
+    assert (len(frame.split()) > 40, frame.strip().count("\n") < 24) == (True, True)
+    assert re.search(r"hot +99% +█", frame)
+    assert frame.strip().endswith("╯")
+
+
+def test_a_difference_of_two_runs_has_units(cli):
+    ids = []
+    for _ in range(2):
+        cli("run", "--", "true")
+        ids.append(cli("runs", "list").json[0]["id"])
+    shown = cli("runs", "diff", *ids, "--format=text", env={"COLUMNS": "120"}).stdout
+    assert re.search(r"memory\S* +[\d.]+ [kMG]B +[\d.]+ [kMG]B", shown)

@@ -6,10 +6,10 @@ import termios
 from contextlib import suppress
 
 
-def in_terminal(cli, *args, columns=100, env=None, typed=""):
+def in_terminal(cli, *args, columns=100, rows=50, env=None, typed=""):
     """Everything that the command wrote to its terminal, escapes included."""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (50, columns))
+    termios.tcsetwinsize(theirs, (rows, columns))
     settings = {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | (env or {})
     process = cli.start(*args, env=settings, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)

@@ -28,9 +28,6 @@ HealthState: TypeAlias = Literal["ok", "warning", "error"]
 OMIT = {"omit": "always"}
 """Field metadata: this field exists only in Python."""
 
-TO_THE_MILLISECOND = {"time": "milliseconds"}
-"""Marks a time that JSON is to give so. Others are cut to the second."""
-
 OMIT_IF_EMPTY = {"omit": "if-empty"}
 """Field metadata: leave the key out while the field is `None` or an empty mapping."""
 

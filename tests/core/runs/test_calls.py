@@ -215,7 +215,7 @@ def test_a_ledger_of_version_1_is_read_as_it_is_and_migrated_by_a_write(kernel, 
     )
     with Run(kernel) as new:
         new.observe(6)
-    assert (execute(home, ""), new.error, counts(kernel, new)) == (2, None, [(6, None, None)])
+    assert (execute(home, ""), new.error, counts(kernel, new)) == (3, None, [(6, None, None)])
     assert get_run(kernel, old.id) == before
 
 

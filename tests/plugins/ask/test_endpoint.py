@@ -17,6 +17,7 @@ from inward import internalize
 from inward.internalize import Options
 from inward_ask import ask
 from inward_ask._endpoint import _client
+from inward_ask._endpoint._runtime import _joined
 from support import HANDBOOK, need, snapshot, wait_until
 from support.folders import write
 from support.stores import free_port, running_ollama
@@ -82,6 +83,18 @@ def test_a_real_server_answers_and_never_gets_to_cut_the_prompt(
     assert [warning.partition(":")[0] for warning in first.warnings] == ["The model is unverified"]
     assert server is ollama or again.tokens_reused > again.tokens_computed
     assert not any(KEY.encode() in (content or b"") for content in snapshot(home).values())
+
+
+def test_calls_are_joined_from_their_fragments():
+    fragments = [
+        {"function": {"name": "open", "arguments": '{"a"'}},
+        {"function": {"arguments": ": 1}"}},
+        {"function": {"name": "shut"}},
+    ]
+    assert [(c.name, c.arguments) for c in _joined(fragments)] == [
+        ("open", '{"a": 1}'),
+        ("shut", "{}"),
+    ]
 
 
 def chunk(text="", finish=None, **more):

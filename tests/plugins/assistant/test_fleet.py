@@ -94,7 +94,7 @@ def test_a_node_that_takes_over_fetches_its_parts_and_cites_files_by_their_names
         assert now.node.startswith(f"{worker.pid}@")
         assert now.history[-1].sources == ("report.pdf, page 1",)
         if node is first:
-            assert "Skipped 1 file without text" in now.notice
+            assert "which were skipped: 1." in now.notice
             assistant.signal(session.id, "assistant_continue", {"message": "Which trees?"})
     origins = [
         [inspect(node, row.artifact_id).manifest.origin for row in list_artifacts(node)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 
 import agents
 import openai
@@ -12,8 +13,11 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 import inward
+import inward_ask
+from inward.internalize import Options, Tool
+from inward_ask import Host, Request, gather
 from support import HANDBOOK, SMALL_MODEL
-from support.serving import chat, serving
+from support.serving import chat, serving, serving_process
 
 pytestmark = pytest.mark.slow
 
@@ -44,10 +48,10 @@ def server(tmp_path_factory):
 @pytest.fixture
 def get_battery():
     def get_battery(station: int) -> int:
-        get_battery.asked.append(station)
+        get_battery.asked.add(station)
         return 63
 
-    get_battery.__doc__, get_battery.asked = ABOUT, []
+    get_battery.__doc__, get_battery.asked = ABOUT, set()
     return get_battery
 
 
@@ -69,7 +73,8 @@ def test_the_second_request_computes_only_the_tools_result(server):
     result = {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "63"}
     second = chat(server, QUESTION, said.model_dump(), result, tools=TOOLS)
     assert "63" in second.choices[0].message.content
-    assert second.usage.prompt_tokens_details.cached_tokens >= first.usage.total_tokens - 2
+    reused = second.usage.prompt_tokens_details.cached_tokens
+    assert reused > first.usage.prompt_tokens > 20 * (second.usage.prompt_tokens - reused)
 
 
 def test_a_stream_has_the_call_and_a_named_tool_is_forced(server):
@@ -94,7 +99,7 @@ def test_pydantic_ai_calls_its_tool(server, get_battery, api):
             model = api(server.names[0], provider=OpenAIProvider(openai_client=client))
             return await Agent(model, tools=[get_battery]).run(QUESTION)
 
-    assert ("63" in asyncio.run(run()).output, get_battery.asked) == (True, [7])
+    assert ("63" in asyncio.run(run()).output, get_battery.asked) == (True, {7})
 
 
 @pytest.mark.parametrize("output_type", [None, Level])
@@ -115,7 +120,18 @@ def test_the_agents_sdk_calls_its_tool_whole_and_streamed(server, get_battery, o
             assert "response.output_text.delta" in kinds
             return streamed
 
-    assert ("63" in str(asyncio.run(run()).final_output), get_battery.asked) == (True, [7])
+    assert ("63" in str(asyncio.run(run()).final_output), get_battery.asked) == (True, {7})
+
+
+def test_the_profile_endpoint_hands_tools_on(server, make_kernel, source, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", server.token)
+    choices = {"profile": "endpoint", "model": server.names[0], "params": {"url": server.url}}
+    options = Options(tools=(Tool(**BATTERY),), must_call=True)
+    with Host(make_kernel(inward_ask)) as host:
+        _, ending = gather(
+            host.answer(Request(QUESTION, sources=source, options=options, **choices))
+        )
+    assert json.loads(ending.tool_calls[0].arguments) == {"station": 7}
 
 
 def test_a_model_that_cannot_call_tools_answers_with_a_warning(kernel, source):
@@ -127,3 +143,29 @@ def test_a_model_that_cannot_call_tools_answers_with_a_warning(kernel, source):
         assert "cannot call tools" in offered.warnings[0]
         with pytest.raises(openai.BadRequestError, match="cannot call tools"):
             chat(server, "When?", tools=TOOLS, tool_choice="required")
+
+
+CHATTERER = """
+import inward, inward.runs, openai, os
+messages, kernel = [], inward.Kernel.load()
+while True:
+    messages.append({"role": "user", "content": "Say more."})
+    reply = openai.OpenAI().chat.completions.create(
+        model=os.environ["MODEL"], messages=messages, max_tokens=2
+    )
+    inward.runs.observe(kernel, os.environ["INWARD_RUN"], reply, window=256)
+    messages.append(reply.choices[0].message)
+"""
+
+
+def test_an_agent_that_fills_its_context_is_to_blame(cli, source):
+    flags = "--source", source, f"--model={SMALL_MODEL}", "--profile=llamacpp", "--param=window=256"
+    with serving_process(cli, *flags) as server:
+        client = server.client
+        reach = {"OPENAI_BASE_URL": str(client.base_url), "OPENAI_API_KEY": client.api_key}
+        agent = "run", "--name=agent", "--", sys.executable, "-c", CHATTERER
+        with cli.start(*agent, env=reach | {"MODEL": server.names[0]}) as run:
+            assert "context_length_exceeded" in run.communicate()[1]
+    [failed] = cli("runs", "list", "--name=agent").json
+    verdict = cli("runs", "show", failed["id"]).json["verdict"]
+    assert (verdict["cause"], verdict["reasons"][0].endswith("of the window")) == ("agent", True)

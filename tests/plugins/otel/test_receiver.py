@@ -143,4 +143,4 @@ def test_calls_nest_as_their_spans_do_across_exports(receiver, kernel):
         (1, 10),
         (0, 20),
     ]
-    assert to_data(calls[0])["at"] == "2023-11-14T22:13:20.120Z"
+    assert to_data(calls[0])["at_ms"] == 1_700_000_000_120

@@ -11,7 +11,7 @@ from attrs import evolve, field, frozen
 from attrs.validators import ge, in_, instance_of, le, optional
 
 from inward._support.text import one_line
-from inward._values import OMIT, OMIT_IF_EMPTY, TO_THE_MILLISECOND
+from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.runs._database import reading, select
 from inward.runs._usage import MAX_TOKENS
 
@@ -56,7 +56,7 @@ class Call:
     was `traced` elsewhere already, or this process `served` it, to a client with a `traceparent`.
     """
 
-    at: datetime = field(validator=instance_of(datetime), metadata=TO_THE_MILLISECOND)
+    at: datetime = field(validator=instance_of(datetime))
     kind: Literal["model", "tool"] = field(default="model", validator=in_(("model", "tool")))
     name: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
     prompt_tokens: int | None = _count()
@@ -70,10 +70,15 @@ class Call:
     answer: str | None = field(default=None, converter=_excerpt, metadata=OMIT_IF_EMPTY)
     span: str | None = field(default=None, converter=_line, metadata=OMIT_IF_EMPTY)
     contains: tuple[str, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    at_ms: int = field(default=0, eq=False, repr=False)
+    """`at` as milliseconds since 1970, since JSON cuts that to the second. It sets itself."""
     traceparent: str | None = field(default=None, metadata=OMIT, eq=False)
     origin: Literal["reported", "traced", "served"] = field(
         default="reported", metadata=OMIT, eq=False
     )
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "at_ms", round(self.at.timestamp() * 1000))
 
     @property
     def ended_at(self) -> datetime:

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 import attrs
 
 from inward._errors import InwardError
-from inward._support.text import precise_timestamp, printable_json, timestamp
-from inward._values import OMIT, OMIT_IF_EMPTY, TO_THE_MILLISECOND
+from inward._support.text import printable_json, timestamp
+from inward._values import OMIT, OMIT_IF_EMPTY
 from inward.storage._files import refuse_link, write_file
 
 if TYPE_CHECKING:
@@ -176,10 +176,7 @@ def _converter(*, forbid_unknown: bool) -> Converter:
 
     def without_empty(cls: type) -> Callable[[object], dict[str, Any]]:
         """cattrs's `omit_if_default` cannot be given for a field that is named `attrs`."""
-        precise: dict[str, Any] = dict.fromkeys(
-            _fields_marked(cls, TO_THE_MILLISECOND), override(unstruct_hook=precise_timestamp)
-        )
-        unstructure: Any = make_dict_unstructure_fn(cls, converter, **omissions(cls), **precise)
+        unstructure: Any = make_dict_unstructure_fn(cls, converter, **omissions(cls))
         optional = _fields_marked(cls, OMIT_IF_EMPTY)
         return lambda record: {
             k: v for k, v in unstructure(record).items() if k not in optional or v not in (None, {})

@@ -127,7 +127,7 @@ def run_list(call: Invocation) -> None:
 
 
 def run_worker(call: Invocation) -> None:
-    from inward_assistant._journal import Journal
+    from inward_assistant._journal_command import Journal
 
     args, assistant, journal = call.args, assistant_of(call), Journal(call.kernel, call.output)
     outcome, queue = install_or_fail(assistant), assistant.shipped.content.task_queue

@@ -12,7 +12,6 @@ from typing import Literal, Self, TypeAlias
 from blake3 import blake3
 
 import inward
-from inward.cli import draw
 from inward.internalize import ContextLengthError, Message, Options
 from inward.runs import Call, Run, list_runs
 from inward.status import Mode, Situation
@@ -69,7 +68,7 @@ class Rounds:
                 if error.code not in _PASSING_TROUBLES:
                     raise
                 return f"{error.message} {error.recovery}"  # each round makes the collection too
-        return f"Skipped {draw.counted(len(skipped), 'file')} without text." if skipped else None
+        return f"Files without text, which were skipped: {len(skipped):,}." if skipped else None
 
     def answer(self, session: Session, folder: str, should_stop: Callable[[], bool]) -> RoundResult:
         """Answer the first pending message, forgetting the oldest rounds if the window needs it."""

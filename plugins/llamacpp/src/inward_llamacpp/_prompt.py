@@ -18,6 +18,8 @@ from inward_llamacpp._engine import Engine
 from inward_llamacpp._tokenizers import Tokenizer
 
 _BREAK = f"break{secrets.token_hex(12)}"  # nobody can write it, and a template passes it through
+# Or SmolLM3 describes its call first, and makes it again after the result.
+_LEAD_WITH_TOOLS = "Call a function without a word before it. After its result, just answer.\n\n"
 
 
 def count(tokenizer: Tokenizer, text: str) -> int:
@@ -49,7 +51,7 @@ class Prompter:
         template = self._template
         if tools:
             turns.append(Message("system", self._told_of(tools)))
-            template = self._template_without_lead
+            template = self._template_with_tools
         rest = template.around(turns)[1] + template.ending
         return self._encode(f"{self.head}{self._document}{rest}", is_start=True)
 
@@ -67,10 +69,10 @@ class Prompter:
         return False
 
     @cached_property
-    def _template_without_lead(self) -> ChatTemplate:
+    def _template_with_tools(self) -> ChatTemplate:
         """The usual lead would tell the model to keep to the document."""
         source = self._server_facts["chat_template"]
-        return ChatTemplate(self._engine.model.name, source, self._render, lead="")
+        return ChatTemplate(self._engine.model.name, source, self._render, lead=_LEAD_WITH_TOOLS)
 
     def _told_of(self, tools: Sequence[Tool]) -> str:
         """What the template adds to its system turn, where no saved state could lead."""

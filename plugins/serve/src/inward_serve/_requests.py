@@ -37,8 +37,9 @@ class Asking:
     def turns(self) -> list[Message]:
         """Raises `UsageError`."""
         messages = list(self._messages())
-        if [m.role for m in messages if m.role != "system"][-1:] not in (["user"], ["tool"]):
-            raise wrong("The last message must be the user's, or a tool's")
+        roles = [m.role for m in messages if m.role != "system"]
+        if "user" not in roles or roles[-1] == "assistant":
+            raise wrong("The last message must be the user's, or a tool's result after it")
         return messages
 
     def options(self) -> Options:

@@ -10,6 +10,7 @@ from inward_ask.retrieval._quoting import spelled_out
 def given_text(request: Request, evidence: Evidence) -> str:
     """Without the model's own earlier answers, which prove nothing."""
     texts = [message.content for message in request.messages if message.role != "assistant"]
+    texts += (f"{tool.name} {tool.description}" for tool in request.options.tools or ())
     for number, passage in enumerate(evidence.passages):
         texts += evidence.name_of(passage), passage.heading or "", spelled_out(passage)
         texts.append(str(evolve(passage.source, path="")) * bool(evidence.brief))  # it cites them
