@@ -165,7 +165,7 @@ def test_an_agent_that_fills_its_context_is_to_blame(cli, source):
         reach = {"OPENAI_BASE_URL": str(client.base_url), "OPENAI_API_KEY": client.api_key}
         agent = "run", "--name=agent", "--", sys.executable, "-c", CHATTERER
         with cli.start(*agent, env=reach | {"MODEL": server.names[0]}) as run:
-            assert "context_length_exceeded" in run.communicate()[1]
+            assert "the model's window is 256" in run.communicate()[1]
     [failed] = cli("runs", "list", "--name=agent").json
     verdict = cli("runs", "show", failed["id"]).json["verdict"]
     assert (verdict["cause"], verdict["reasons"][0].endswith("of the window")) == ("agent", True)

@@ -18,8 +18,6 @@ from inward_llamacpp._engine import Engine
 from inward_llamacpp._tokenizers import Tokenizer
 
 _BREAK = f"break{secrets.token_hex(12)}"  # nobody can write it, and a template passes it through
-# Or SmolLM3 describes its call first, and makes it again after the result.
-_LEAD_WITH_TOOLS = "Call a function without a word before it. After its result, just answer.\n\n"
 
 
 def count(tokenizer: Tokenizer, text: str) -> int:
@@ -72,7 +70,7 @@ class Prompter:
     def _template_with_tools(self) -> ChatTemplate:
         """The usual lead would tell the model to keep to the document."""
         source = self._server_facts["chat_template"]
-        return ChatTemplate(self._engine.model.name, source, self._render, lead=_LEAD_WITH_TOOLS)
+        return ChatTemplate(self._engine.model.name, source, self._render, lead="")
 
     def _told_of(self, tools: Sequence[Tool]) -> str:
         """What the template adds to its system turn, where no saved state could lead."""

@@ -46,7 +46,9 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
         found += (
             d for d in unfounded_dates(answer, known) if not numbers >= set(re.findall(r"\d{4}", d))
         )
-    if not (words := tuple(dict.fromkeys(found))):
+    results = " ".join(message.content for message in request.messages if message.role == "tool")
+    bare = re.findall(r"\d+(?:[.,]\d+)*", results)  # a tool seldom names its unit
+    if not (words := tuple(word for word in dict.fromkeys(found) if word not in bare)):
         return None
     named = "; ".join(words[:_MOST_NAMED]) + "; and more" * (len(words) > _MOST_NAMED)
     return Verdict("doubted", f"The evidence does not bear out: {named}.", words=words)

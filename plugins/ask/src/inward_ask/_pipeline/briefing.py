@@ -13,6 +13,8 @@ from inward_ask._request import Request
 from inward_ask.retrieval._quoting import spelled_out
 
 _WORDING = "{passages}\n\nQuestion: {question}"
+# Without it `good` describes its call first, and repeats it after the result. It confuses `quick`.
+_ON_CALLING = "Call a function without a word before it. After its result, just answer.\n\n"
 
 
 def briefed(
@@ -20,6 +22,10 @@ def briefed(
 ) -> tuple[list[Message], Options]:
     """The passages go before the last question, the best one last: small models heed that most."""
     messages, options = list(request.messages), request.options
+    asked = [n for n, message in enumerate(messages) if message.role == "user"]
+    if asked and options.tools and recipe.is_strong and recipe.model.files:
+        first = messages[asked[0]]
+        messages[asked[0]] = evolve(first, content=_ON_CALLING + first.content)
     if brief := evidence.brief:
         if not brief.instruction:
             return messages, options
@@ -27,10 +33,9 @@ def briefed(
         limit = options.max_tokens if is_chosen else brief.tokens
         options = evolve(options, max_tokens=limit, grammar=brief.grammar)
         return [Message("user", brief.instruction)], options
-    last = max((n for n, message in enumerate(messages) if message.role == "user"), default=None)
-    if last is None or (request.plain_question and not evidence.passages[1:]):
+    if not asked or (request.plain_question and not evidence.passages[1:]):
         return messages, options
-    content = question = messages[last].content
+    content = question = messages[last := asked[-1]].content
     if has_quotes:
         passages = "\n\n".join(reversed(_told(evidence, recipe)))
         content = (recipe.advice.wording or _WORDING).format(passages=passages, question=question)
