@@ -35,7 +35,7 @@ def test_core_imports_point_one_way_and_at_no_plugin():
 
 ASK_LAYERS = [
     "_request _passages _events _declarations _defaults _words _matching _copies _endpoint"
-    " _languages _figures",
+    " _fetching _languages _figures",
     "_choosing _loaded _handover",
     "collections",
     "retrieval _subjects",
@@ -47,7 +47,7 @@ STEPS = {"find", "respond", "check"}
 
 
 def ask_layer_of(parts):
-    if parts[0] == "_options" or parts[-1].endswith(("_command", "_commands")):
+    if parts[0] == "_cli" or parts[-1].endswith(("_command", "_commands")):
         parts = ["commands"]
     return next(n for n, names in enumerate(ASK_LAYERS) if parts[0] in names.split())
 
@@ -100,7 +100,7 @@ def test_the_root_installs_every_plugin_or_offers_it_as_an_extra():
 
 def test_only_the_command_line_and_command_modules_draw_or_print():
     def is_for_a_command(path):
-        return "cli" in path.parts or path.stem.endswith(
+        return {"cli", "_cli"} & set(path.parts) or path.stem.endswith(
             ("_command", "_commands", "_chat", "testing")
         )
 

@@ -276,7 +276,8 @@ class DocumentReader(Declaration):
 
     With `takes_reading`, `read` also gets a `reading`: see `inward.documents.Reading`. An
     `isolated` reader runs in a child process, under limits of memory and time. Its `read` must be
-    a `"module:attribute"` string.
+    a `"module:attribute"` string. `picture` takes a path, a page's number and a quote, and gives
+    that page as a PNG file's content, with the quote marked.
     """
 
     kind = "reader"
@@ -293,6 +294,9 @@ class DocumentReader(Declaration):
     version: str = field(default="", validator=instance_of(str), kw_only=True)
     takes_reading: bool = field(default=False, kw_only=True)
     isolated: bool = field(default=False, kw_only=True)
+    picture: Callable[[Path, int, str], bytes] | None = field(
+        default=None, converter=optional(deferred), kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.isolated and not isinstance(self.read, Deferred):
@@ -370,7 +374,8 @@ class Command(Declaration):
     """A command of the command line. `"runs list"` is a subcommand of `"runs"`.
 
     One without `run` only groups others. In a pipe the format is `piped` unless the user says
-    otherwise; `formats` are those that it offers beyond `json` and `text`.
+    otherwise; `formats` are those that it offers beyond `json` and `text`. `--help` lists it under
+    its `section`. The overview opens with each `example`, which is what follows the command's name.
     """
 
     kind = "command"
@@ -385,6 +390,8 @@ class Command(Declaration):
     piped: Literal["json", "text"] = field(
         default="json", validator=in_(("json", "text")), kw_only=True
     )
+    section: str = field(default="", validator=instance_of(str), kw_only=True)
+    example: str = field(default="", validator=instance_of(str), kw_only=True)
     formats: tuple[str, ...] = field(
         default=(),
         validator=deep_iterable(instance_of(str), instance_of((tuple, list))),

@@ -16,10 +16,9 @@ CORE = Candidate(Plugin("core", "inward-core", VERSION), lambda: sys.modules[__n
 OVERVIEW = Command(
     "inward",
     "inward.cli.commands.overview:run",
-    description="Tells an LLM agent, and whoever runs it, the truth about its own situation. "
-    "Without a command it draws the overview.",
+    description="Ask a local model about your documents, and see what your agent ran under.",
 )
-
+SECTIONS = _, AGENTS, PLUGINS, UPKEEP = "asking", "running agents", "plugins", "upkeep"
 
 _MODULES = "inward.cli.commands"
 
@@ -31,10 +30,12 @@ def _command(name: str, description: str, module: str, order: int, **options: An
 
 @hookimpl
 def inward_commands(context: Context) -> Iterator[Command]:
-    yield _command("status", "where do I stand?", "status", 1, piped="text")
-    yield _command("sense", "what am I working against?", "sense", 2, formats=("prometheus",))
-    yield _command("capabilities", "what can this node do?", "capabilities", 3, formats=("nfd",))
-    yield Command("internalize", description="what have I already read?", order=4)
+    for_agents = partial(_command, section=AGENTS)
+    yield for_agents("status", "tell an agent where it stands", "status", 22, piped="text")
+    yield for_agents("sense", "read the machine's sensors", "sense", 23, formats=("prometheus",))
+    yield for_agents("capabilities", "what this node offers", "capabilities", 24, formats=("nfd",))
+    about = "the saved states of documents, and their leases"
+    yield Command("internalize", description=about, order=17, section=UPKEEP)
     lifecycle = {
         "create": "turn a document into an artifact",
         "attach": "lease an artifact to a session",
@@ -56,11 +57,15 @@ def inward_commands(context: Context) -> Iterator[Command]:
         "run",
         f"{_MODULES}.wrap:run",
         configure=partial(deferred(f"{_MODULES}.wrap:configure"), context.kernel),
-        description="run a command, and record its calls and conditions",
+        description="record a command's calls and conditions",
         order=19,
+        section=AGENTS,
+        example="-- python agent.py",
         piped="text",
     )
-    yield Command("runs", description="recorded runs and their conditions", order=20)
+    yield Command(
+        "runs", description="recorded runs and their conditions", order=20, section=AGENTS
+    )
     runs = {
         "list": "the latest runs",
         "show": "one run: its calls and conditions over time",
@@ -70,12 +75,13 @@ def inward_commands(context: Context) -> Iterator[Command]:
         "prune": "delete old runs",
     }
     yield from subcommands("runs", f"{_MODULES}.runs", runs)
-    yield _command("top", "live runs, sensors and servers", "top", 21)
+    yield for_agents("top", "live runs, sensors and servers", "top", 21)
     yield Command(
         "plugins",
         f"{_MODULES}.plugins:run",
         description="what is installed, and what it provides",
         order=30,
+        section=PLUGINS,
     )
     show = {"show": "one plugin's declarations and parameters"}
     yield from subcommands("plugins", f"{_MODULES}.showing", show, order=-10)
@@ -91,12 +97,14 @@ def inward_commands(context: Context) -> Iterator[Command]:
         f"{_MODULES}.doctor:run",
         description="what is wrong, and what to do about it",
         order=31,
+        section=UPKEEP,
     )
     yield _command(
         "completion",
         "print the script that completes commands in a shell",
         "completion",
         32,
+        section=UPKEEP,
         piped="text",
     )
 

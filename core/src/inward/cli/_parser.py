@@ -12,7 +12,7 @@ from inward._declarations import Command
 from inward._errors import InwardError, UsageError, describe
 from inward._kernel import Kernel
 from inward._loader import Plugin
-from inward.cli._builtins import CORE, OVERVIEW
+from inward.cli._builtins import CORE, OVERVIEW, SECTIONS
 from inward.cli._invocation import Invocation, Output
 from inward.cli._names import expand_ids
 
@@ -105,7 +105,19 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
     def print_help(self, file: object = None) -> None:  # noqa: ARG002
-        self._output.write(self.format_help())
+        self._output.write(self._own_help() if self._command is OVERVIEW else self.format_help())
+
+    def _own_help(self) -> str:
+        """It opens with what inward is for, and has the commands by section."""
+        sections: dict[str, list[str]] = {section: [] for section in SECTIONS}
+        for name, command in self._commands.items():
+            if " " not in name:
+                line = f"  {name:<14}{command.description}".rstrip()
+                sections.setdefault(command.section or "from other plugins", []).append(line)
+        listed = ("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
+        usage = "usage: inward [COMMAND] [OPTIONS]\nWithout a command it draws the overview."
+        options = self.format_help().partition("\n\noptions:\n")[2]
+        return "\n\n".join([OVERVIEW.description, usage, *listed, f"options:\n{options}"])
 
     def error(self, message: str) -> NoReturn:
         requested = self._output.requested_format
@@ -124,7 +136,10 @@ class Parser(argparse.ArgumentParser):
         path = "" if command is OVERVIEW else command.name
         if children := [c for name, c in self._commands.items() if name.rpartition(" ")[0] == path]:
             choices = self.add_subparsers(
-                title="commands", metavar="COMMAND", required=not command.run
+                title="commands",
+                metavar="COMMAND",
+                required=not command.run,
+                help=None if path else argparse.SUPPRESS,
             )
             for child in children:
                 word = child.name.rpartition(" ")[2]

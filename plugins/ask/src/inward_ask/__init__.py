@@ -1,13 +1,16 @@
 """Ask a local model about a document that it reads only once."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import inward
 from inward_ask._declarations import (
     Answerer,
     Check,
+    Download,
     Hooks,
+    Loader,
     Reranker,
     Responder,
     Retriever,
@@ -19,10 +22,11 @@ if TYPE_CHECKING:
     from inward_ask._asking import Answer, ask
     from inward_ask._checks.agreement import agreement
     from inward_ask._choosing import Recipe, default_profile, lasting_model_name
+    from inward_ask._cli.options import add_recipe_options
+    from inward_ask._cli.screen import Screen
     from inward_ask._events import Ending, Generate, Reply, Text, Verdict, gather
     from inward_ask._host import Host
     from inward_ask._leasing import lease_subject
-    from inward_ask._options import add_recipe_options
     from inward_ask._pipeline.evidence import Brief, Evidence
     from inward_ask._pipeline.lease import Leased
     from inward_ask._request import Request
@@ -33,17 +37,20 @@ __all__ = [
     "Answerer",
     "Brief",
     "Check",
+    "Download",
     "Ending",
     "Evidence",
     "Generate",
     "Host",
     "Leased",
+    "Loader",
     "Recipe",
     "Reply",
     "Request",
     "Reranker",
     "Responder",
     "Retriever",
+    "Screen",
     "Subject",
     "Text",
     "Verdict",
@@ -57,8 +64,8 @@ __all__ = [
     "lease_subject",
 ]
 # The lightest first: a question that is handed to a server needs only those.
-_MODULES = "_request _events _options _asking _choosing _subjects _pipeline.evidence _leasing _host"
-_MODULES += " _checks.agreement"
+_MODULES = "_request _events _cli.options _asking _cli.screen _choosing _subjects"
+_MODULES += " _pipeline.evidence _leasing _host _checks.agreement"
 __getattr__ = inward.lazy_exports(__all__, *(f"{__name__}.{name}" for name in _MODULES.split()))
 
 
@@ -85,7 +92,14 @@ def inward_checks() -> Iterator[Check]:
 
 
 @inward.hookimpl
+def inward_loaders() -> Iterator[Loader]:
+    yield Loader("https", f"{__name__}._fetching.https:load", description="a file on the web")
+
+
+@inward.hookimpl
 def inward_sweepers() -> Iterator[inward.Sweeper]:
+    yield inward.Sweeper("last-answer", f"{__name__}._cli.last:sweep", order=10)
+    yield inward.Sweeper("fetched", f"{__name__}._fetching.keeping:sweep", order=10)
     module = f"{__name__}.collections._sweeping"
     yield inward.Sweeper(
         "collections",
@@ -104,46 +118,31 @@ def inward_health_checks() -> Iterator[inward.HealthCheck]:
     yield inward.HealthCheck("indexes", f"{catalog}:health", order=9, thorough=True)
 
 
+def _command(name: str, module: str, description: str, order: int, **more: Any) -> inward.Command:
+    run, configure = (f"{__name__}.{module}:{function}" for function in ("run", "configure"))
+    return inward.Command(
+        name,
+        run,
+        configure=configure,
+        description=description,
+        order=order,
+        section="asking",
+        **more,
+    )
+
+
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
-    yield inward.Command(
-        "ask",
-        f"{__name__}._command:run",
-        configure=f"{__name__}._command:configure",
-        description="ask a local model about a document",
-        order=5,
-        piped="text",
-    )
-    yield inward.Command(
-        "search",
-        f"{__name__}._search_command:run",
-        configure=f"{__name__}._search_command:configure",
-        description="find the passages that bear on a question",
-        order=5,
-    )
-    yield inward.Command(
-        "read",
-        f"{__name__}._read_command:run",
-        configure=f"{__name__}._read_command:configure",
-        description="print the text that a model would get from a file",
-        order=7,
-        piped="text",
-    )
-    yield inward.Command(
-        "eval",
-        f"{__name__}.evaluation._command:run",
-        configure=f"{__name__}.evaluation._command:configure",
-        description="measure how many of your questions get a right answer",
-        order=9,
-    )
-    yield inward.Command(
-        "models default",
-        f"{__name__}._default_command:run",
-        configure=f"{__name__}._default_command:configure",
-        description="show or set the model that answers unless one is named",
-        order=-1,
-    )
-    yield inward.Command("collections", description="whole books and folders, by name", order=8)
+    plain = partial(_command, piped="text")
+    yield plain("chat", "_cli.chat", "talk about your files", 1, example="--source docs/")
+    yield plain("ask", "_cli.ask", "ask one question", 2, example='--source a.pdf "QUESTION"')
+    yield _command("search", "_cli.search", "find the passages that bear on a question", 3)
+    yield plain("open", "_cli.open", "show a source of the last answer", 4)
+    yield plain("read", "_cli.read", "print the text that a model would get from a file", 7)
+    yield _command("eval", "evaluation._command", "count the right answers to your questions", 9)
+    yield _command("models default", "_cli.default", "show or set the default model", -1)
+    about = "whole books and folders, by name"
+    yield inward.Command("collections", description=about, order=8, section="asking")
     commands = {
         "add": "give files and folders a name, and index them",
         "list": "the collections in this home",

@@ -13,7 +13,7 @@ from attrs import evolve, fields_dict, frozen
 import inward
 from inward.internalize import Options
 from inward.runs import current_run_id
-from inward_ask._events import MODEL, Events, Support, Verdict, gather
+from inward_ask._events import MODEL, Ending, Events, Support, Verdict, gather
 from inward_ask._handover import Handover
 from inward_ask._passages import Source
 from inward_ask._request import Caller, Paths, Request, check_question
@@ -31,6 +31,7 @@ class Answer:
 
     `support` is `confirmed`, `unchecked` or `doubtful`, for the `support_reason`; or `None` if
     there is nothing to judge. `withdrawn` is the model's answer, if another stands in for it.
+    `file_warnings` are those of the `warnings` that tell how a file was read.
     """
 
     answer: str
@@ -56,6 +57,7 @@ class Answer:
     support: Support | None = None
     support_reason: str | None = None
     withdrawn: str | None = None
+    file_warnings: tuple[str, ...] = ()
 
 
 def ask(
@@ -108,6 +110,16 @@ def answer_once(
     progress: inward.Progress,
     may_start: Callable[[], bool] = lambda: False,
 ) -> Answer:
+    handover = Handover(kernel, progress, may_start)
+    return answer_by(
+        partial(handover.answer, here=partial(_here, kernel, progress)), request, on_text
+    )
+
+
+def answer_by(
+    respond: Callable[[Request], Events], request: Request, on_text: Callable[[str], object]
+) -> Answer:
+    """The request as a run of its own, and its whole answer."""
     check_question(request.messages[-1].content)
     started, arrivals = time.perf_counter(), list[float]()
 
@@ -116,12 +128,15 @@ def answer_once(
         on_text(text)
 
     request = evolve(request, caller=Caller(_current_folder(), current_run_id()))
-    events = Handover(kernel, progress, may_start).answer(request, partial(_here, kernel, progress))
-    text, ending = gather(events, on_text=pass_on)
-    shared = fields_dict(Answer).keys() & fields_dict(type(ending))
+    text, ending = gather(respond(request), on_text=pass_on)
+    return answer_of(text, ending, min(arrivals, default=time.perf_counter()) - started)
+
+
+def answer_of(text: str, ending: Ending, seconds_to_first_token: float) -> Answer:
+    shared = fields_dict(Answer).keys() & fields_dict(Ending)
     return Answer(
         answer=text,
-        seconds_to_first_token=round(min(arrivals, default=time.perf_counter()) - started, 4),
+        seconds_to_first_token=round(seconds_to_first_token, 4),
         **{name: getattr(ending, name) for name in shared},
     )
 

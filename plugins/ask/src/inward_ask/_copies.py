@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,14 @@ from blake3 import blake3
 
 import inward
 from inward.documents import Document, DocumentError
+from inward.internalize import Options
 from inward.storage import explaining_os_errors, locked, refuse_link, write_file
+from inward_ask._fetching.keeping import copy_of
 from inward_ask._request import Paths, as_paths
 
 STANDARD_INPUT = "-"
 MAX_COPY_BYTES = 256 << 20
+_ANNOUNCE = Options().announce
 _KEPT_SECONDS = 7 * 86_400  # after the last use
 
 
@@ -27,10 +31,20 @@ def read_standard_input() -> bytes:
     return _within_limit(sys.stdin.buffer.read(MAX_COPY_BYTES + 1), "Standard input")
 
 
-def with_lasting_paths(kernel: inward.Kernel, sources: Paths) -> list[str | os.PathLike[str]]:
-    """The sources of a collection, with a copy in the place of standard input."""
-    given = as_paths(sources)
-    return [with_lasting_path(kernel, s, None) if s == STANDARD_INPUT else s for s in given]
+def with_lasting_paths(
+    kernel: inward.Kernel,
+    sources: Paths,
+    progress: inward.Progress = inward.no_progress,
+    warn: Callable[[str], object] = _ANNOUNCE,
+) -> list[str | os.PathLike[str]]:
+    """The sources, with a copy in the place of standard input, and of each address."""
+
+    def lasting(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+        if source == STANDARD_INPUT:
+            return _keep(kernel, "stdin", read_standard_input())
+        return (isinstance(source, str) and copy_of(kernel, source, progress, warn)) or source
+
+    return list(map(lasting, as_paths(sources)))
 
 
 def with_lasting_path(
@@ -39,12 +53,10 @@ def with_lasting_path(
     encoding: str | None,
     progress: inward.Progress = inward.no_progress,
 ) -> Document:
-    """The source as a document. Standard input, or a file whose path is not UTF-8, is copied."""
+    """The source as a document. A file whose path is not UTF-8 is copied too."""
     opened = partial(Document, kernel, progress=progress)
-    if source == STANDARD_INPUT:
-        return opened(_keep(kernel, "stdin", read_standard_input()), encoding=encoding)
     if not isinstance(source, Document):
-        source = opened(source, encoding=encoding)
+        source = opened(with_lasting_paths(kernel, source, progress)[0], encoding=encoding)
     if (legible := Path(os.fsencode(source.path).decode(errors="replace"))) == source.path:
         return source
     with explaining_os_errors(f"read {legible}"), source.path.open("rb") as file:

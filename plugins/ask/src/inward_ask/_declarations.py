@@ -131,7 +131,46 @@ class Reranker(inward.Declaration):
         return str(inward.deferred("inward_ask._trials:reranker")(self, context))
 
 
+@frozen
+class Download:
+    """What a loader has found. The suffix of `name` chooses the reader.
+
+    `content` is taken piece by piece, up to the limit. `version` is any token, such as an ETag.
+    """
+
+    name: str
+    content: Iterable[bytes]
+    version: str | None = field(default=None, kw_only=True)
+
+
+@frozen
+class Loader(inward.Declaration):
+    """Fetches a source whose address begins with the loader's name and a colon.
+
+    `load` takes the address, the `version` of the copy that is kept if there is one, and a context.
+    It gives a `Download`, or `None` if that version still stands. After an `OSError` the kept copy
+    is used, with a warning. `example` is an address that `inward plugins check` may fetch.
+    """
+
+    kind = "loader"
+
+    load: Callable[[str, str | None, inward.Context], Download | None] = field(
+        converter=inward.deferred
+    )
+    example: str | None = field(default=None, kw_only=True)
+
+    def try_out(self, context: inward.Context) -> str:
+        """Use it once, for `inward plugins check`."""
+        return str(inward.deferred("inward_ask._trials:loader")(self, context))
+
+
 class Hooks:
+    @staticmethod
+    @inward.hookspec(Loader)
+    def inward_loaders(context: inward.Context) -> Iterable[Loader]:
+        """Yield ways to fetch a source by its address."""
+        raise NotImplementedError
+
     @staticmethod
     @inward.hookspec(Responder)
     def inward_responders(context: inward.Context) -> Iterable[Responder]:
@@ -165,11 +204,13 @@ class Hooks:
 
 def own_responders() -> Iterator[Responder]:
     own = {
+        "courtesy": ("asides:courtesy", "returns a greeting or thanks"),
+        "chore": ("asides:chore", "spares the documents a client's own request, as for a title"),
         "files": ("files:files", "lists the files"),
         "mentions": ("files:mentions", "lists the files with a word"),
         "summary": ("summary:summary", "chooses what a summary draws on"),
     }
-    for order, (name, (function, does)) in enumerate(own.items(), start=10):
+    for order, (name, (function, does)) in enumerate(own.items(), start=8):
         yield Responder(name, f"{_RESPONDERS}.{function}", description=does, order=order)
     # After other plugins' responders, which may know their own tables and manuals better.
     late = {

@@ -16,7 +16,8 @@ class Settings:
 
     `further_bytes` bounds the passages that an answer draws on besides the best part. `resident`
     says when `ask` and `search` start a server in the background. `key_variable` names the
-    variable with the key for the profile `endpoint`.
+    variable with the key for the profile `endpoint`. `link` is the address that a source with a
+    line leads to, with `{path}` and `{line}` in it.
     """
 
     model: str | None = None
@@ -25,6 +26,7 @@ class Settings:
     further_bytes: int = field(default=1000, validator=ge(0))
     resident: Literal["terminal", "always", "never"] = "terminal"
     key_variable: str = "OPENAI_API_KEY"
+    link: str = "file://{path}#{line}"
 
 
 def save_settings(kernel: inward.Kernel, changes: Mapping[str, object]) -> None:

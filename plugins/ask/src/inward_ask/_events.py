@@ -91,7 +91,8 @@ class Ending(Completion):
     run, if it has one.
 
     `support` says how far the answer can be trusted, and `support_reason` why. If there is a
-    `stand_in`, that is the answer in place of the model's `withdrawn` one.
+    `stand_in`, that is the answer in place of the model's `withdrawn` one. `file_warnings` are
+    those of the `warnings` that tell how a file was read.
     """
 
     window: int | None
@@ -112,6 +113,7 @@ class Ending(Completion):
     support_reason: str | None = None
     stand_in: str | None = None
     withdrawn: str | None = None
+    file_warnings: tuple[str, ...] = ()
 
     def counted_in(self, call: "Call") -> "Call":
         """A run's call with this generation's counts of tokens, if a model ran."""

@@ -10,7 +10,7 @@ CURRENCIES = "USD|EUR|GBP|CHF|JPY|RMB|CNY|INR|AUD|CAD"
 MONTHS = """january february march april may june july august september october november
     december""".split()  # noqa: SIM905 - a list would take twelve lines
 
-_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -67,7 +67,7 @@ def figures_in(text: str) -> Iterator[Figure]:
     for found in _NUMBER.finditer(text):
         own, word = "digits" if found["digits"] else "words", (found["scale"] or "").lower()
         values = _values_of(found[own]) if found["digits"] else (_counted(found[own]),)
-        scale = SCALES.get(word) or _SHORT_SCALES.get(word, 1)
+        scale = SCALES.get(word) or SHORT_SCALES.get(word, 1)
         yield Figure(found.start(own), found.end(), found[own].lower(), values, scale)
 
 

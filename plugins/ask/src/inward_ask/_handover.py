@@ -71,12 +71,14 @@ class Handover:
         return evolve(result, warnings=(*self._warnings, *result.warnings))
 
     def _with_copies(self, request: Request) -> Request:
-        """Standard input can be read only once, and only here."""
-        if "-" not in request.sources:
+        """Standard input can be read only here, and a server fetches no address."""
+        if not any(name == "-" or ":" in name for name in request.sources):
             return request
         from inward_ask._copies import with_lasting_paths
 
-        return evolve(request, sources=with_lasting_paths(self._kernel, request.sources))
+        warn = request.options.announce
+        paths = with_lasting_paths(self._kernel, request.sources, self._progress, warn)
+        return evolve(request, sources=paths)
 
     def _servers(self, request: Request) -> Iterator[tuple[str, Server, Request]]:
         """At most one, with its name and the request as it is to be sent."""
@@ -109,8 +111,6 @@ def stand_in(kernel: inward.Kernel) -> tuple[str, Generate] | None:
 
 def _from_anywhere(kernel: inward.Kernel, request: Request) -> Request | None:
     """The request as a process in another folder understands it, if it can be put so."""
-    if any("://" in name for name in request.sources):
-        return None
     # Not `abspath`, which would take `link/..` for this folder.
     sources = [name and os.path.join(os.getcwd(), expanduser(name)) for name in request.sources]
     tables = (table for table in kernel.config.values() if isinstance(table, dict))

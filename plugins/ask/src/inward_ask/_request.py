@@ -63,7 +63,8 @@ class Request:
     `prefer` is tried first. With `force`, the model answers even if nothing seems to. With
     `plain_question`, the question gets no quote from its own part, so that the next turn can go on
     from this turn's state. Of a collection, only the files count that fit one of the globs in
-    `only`, if there are any, and were changed `since` that time.
+    `only`, if there are any, and were changed `since` that time. If it `is_aside`, the model gets
+    nothing of the documents.
 
     The artifact is leased to `session` while it answers, unless it `is_leased` already. A request
     with a `caller` is recorded as a run of its own, which is then the session.
@@ -82,6 +83,7 @@ class Request:
     since: datetime | None = field(default=None, converter=_as_moment, kw_only=True)
     options: Options = field(factory=Options, kw_only=True)
     force: bool = field(default=False, kw_only=True)
+    is_aside: bool = field(default=False, kw_only=True)
     plain_question: bool = field(default=False, kw_only=True)
     session: str | None = field(default=None, kw_only=True)
     is_leased: bool = field(default=False, kw_only=True)

@@ -92,7 +92,7 @@ def subject_of(
     if request.collection is not None:
         found = read_as(find(kernel, request.collection), encoding)
     elif sources[1:] or os.path.isdir(os.path.expanduser(sources[0])):
-        paths = with_lasting_paths(kernel, sources)
+        paths = with_lasting_paths(kernel, sources, progress)
         found = read_as(for_sources(kernel, paths, progress=progress), encoding)
         if found.automatic:  # its settings are for `--collection`, which names it
             return Subject(found, choose(kernel, **choices))

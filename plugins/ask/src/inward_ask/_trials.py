@@ -3,8 +3,9 @@
 import inward
 from inward.storage import write_file
 from inward_ask import collections
-from inward_ask._declarations import Answerer, Check, Reranker, Responder, Retriever
+from inward_ask._declarations import Answerer, Check, Loader, Reranker, Responder, Retriever
 from inward_ask._events import MODEL, Reply
+from inward_ask._fetching.keeping import fetch
 from inward_ask._pipeline.check import verdict_of
 from inward_ask._pipeline.evidence import Evidence
 from inward_ask._pipeline.respond import response_of
@@ -25,6 +26,12 @@ def answerer(declared: Answerer, context: inward.Context) -> str:
     if (found := declared.connect and declared.connect(context)) and not callable(found):
         raise TypeError(f"`connect` gave a {type(found).__name__}, and no function")
     return "connects" if found else "has no server here"
+
+
+def loader(declared: Loader, context: inward.Context) -> str:
+    if not declared.example:
+        return "has no example to fetch"
+    return f"fetches {fetch(context, declared, declared.example, inward.no_progress).name}"
 
 
 def responder(declared: Responder, context: inward.Context) -> str:

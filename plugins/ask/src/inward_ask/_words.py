@@ -119,3 +119,8 @@ def _composed(text: str) -> str:
 
 def _folded(text: str) -> str:
     return text.replace("\u0130", "i").casefold().translate(_ALIKE)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 file`, `2 files`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

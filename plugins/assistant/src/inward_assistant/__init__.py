@@ -80,7 +80,12 @@ def inward_assistant_engines() -> Iterator[AssistantEngine]:
 
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
-    yield inward.Command("assistant", description="which assistant runs here?", order=9)
+    yield inward.Command(
+        "assistant",
+        description="conversations that last, on one machine or many",
+        order=9,
+        section="asking",
+    )
     yield inward.Command(
         "assistant chat",
         f"{__name__}._chat:run",

@@ -33,7 +33,7 @@ def configure_route(parser: ArgumentParser) -> None:
 def configure_start(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("words", nargs="*", metavar="OBJECTIVE", help="the opening request")
-    add("--repo", metavar="DIR", help="the folder to work from (default: none, scratch mode)")
+    add("--repo", "--source", metavar="DIR", help="the folder to work from (default: none)")
     add("--input", metavar="JSON", help="the inputs, as the descriptor's input_schema has them")
     add("--model", help="default: the routed version's")
     add("--profile", help="default: the routed version's, else the first that accepts the model")

@@ -1,14 +1,12 @@
 """`inward assistant chat`: a session, a worker and a prompt in one command."""
 
-import re
-import sys
-import threading
 import time
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import inward
-from inward.cli import Invocation, Output
+from inward.cli import Invocation, Output, draw
+from inward_ask import Ending, Screen
 from inward_assistant._assistant import Assistant
 from inward_assistant._commands import (
     assistant_of,
@@ -21,8 +19,7 @@ from inward_assistant._rounds import Rounds
 from inward_assistant.rules import CONTRACT, Exchange, Session
 
 _POLL_SECONDS = 0.05
-_END, _LEAVE, _HELP = "/end", "/quit", "/help"
-_COMMANDS = f"{_END} ends the session; {_LEAVE} or Ctrl-D leaves it for later; {_HELP} shows this."
+_END = "/end"
 
 
 def run(call: Invocation) -> int:
@@ -33,20 +30,22 @@ def run(call: Invocation) -> int:
             recovery="Give --session alone, or start another.",
         )
     install_or_fail(assistant)
-    output.note(_COMMANDS, style="dim")
-    opening = objective_of(args)
+    output.note(f"{_END} ends the session, and Ctrl-D leaves it for later.", style="dim")
+    screen, opening = Screen(call, {_END: "end the session for good"}), objective_of(args)
     if args.session:
         session = assistant.session(args.session)
         session.check_open()
-    elif opening := opening or _read_message(output):
+    elif (opening := opening or _read_message(screen)) not in ("", _END):
         session, opening = start_session(assistant, args, opening), ""
     else:
         return 0
-    screen = _Screen(output, session, is_resumed=bool(args.session))
-    rounds = Rounds(call.kernel, on_text=screen.stream, progress=screen.progress)
+    follower = _Follower(screen, output, session, is_resumed=bool(args.session))
+    rounds = Rounds(
+        call.kernel, on_text=follower.write, on_ending=follower.keep, progress=screen.progress
+    )
     with suppress(KeyboardInterrupt), working(assistant, rounds, only=session.id) as worker:
-        while not (session := screen.follow(assistant, worker)).disposition:
-            if not (message := opening or _read_message(output, may_end=True)):
+        while not (session := follower.follow(assistant, worker)).disposition:
+            if not (message := opening or _read_message(screen)):
                 break
             opening = ""
             fields = {CONTRACT["message_field"]: message, CONTRACT["end_field"]: message == _END}
@@ -55,98 +54,71 @@ def run(call: Invocation) -> int:
             except inward.UsageError as error:
                 output.note(error.message, style="yellow")
     if session.disposition:
-        output.note(f"The session is settled ({session.disposition}) after {session.round} rounds.")
+        rounds_done = draw.counted(session.round, "round")
+        output.note(f"The session is settled ({session.disposition}) after {rounds_done}.")
     else:
         engine = f" --engine {args.engine}" if args.engine else ""
         output.note(f"To resume: inward assistant chat --session {session.id}{engine}")
     return int(session.disposition == "failed")
 
 
-def _read_message(output: Output, *, may_end: bool = False) -> str:
-    """The next line that says something, or nothing if the operator leaves."""
-    while True:
-        if sys.stdin.isatty():
-            output.console(stderr=True).print("\nyou> ", style="bold cyan", end="")
-        line = sys.stdin.readline()
-        if not line or line.strip() == _LEAVE or (line.strip() == _END and not may_end):
-            return ""
-        if (message := line.strip()) != _END and _is_command(message):
-            unknown = "" if message == _HELP else f"There is no command {message}. "
-            output.note(unknown + _COMMANDS)
-        elif message:
-            return message
+def _read_message(screen: Screen) -> str:
+    """Nothing, if the operator leaves."""
+    command, message = screen.read() or ("", "")
+    return command or message
 
 
-def _is_command(message: str) -> bool:
-    """A message may well start with a path, such as /etc/hosts."""
-    return bool(re.fullmatch(r"/([A-Za-z]+|\?)", message))
+class _Follower:
+    """Only a reply from our own worker streams, and has its quotes and its support."""
 
-
-class _Screen:
-    """Shows replies as they stream from our own worker, and whole if another worker gave them."""
-
-    def __init__(self, output: Output, session: Session, *, is_resumed: bool) -> None:
-        self._output, self._id, self._shown = output, session.id, max(0, session.round - 1)
-        self._streamed, self._is_resumed = "", is_resumed
-        self._waiting, self._lock = ExitStack(), threading.Lock()
-        self._report: inward.Progress = inward.no_progress
-
-    def progress(
-        self, label: str, done: int = 0, total: int | None = None, *, unit: str = ""
+    def __init__(
+        self, screen: Screen, output: Output, session: Session, *, is_resumed: bool
     ) -> None:
-        with self._lock:
-            self._report(label, done, total, unit=unit)
+        self._screen, self._output, self._id = screen, output, session.id
+        self._shown, self._is_resumed = max(0, session.round - 1), is_resumed
+        self._endings: dict[int, Ending] = {}
+        self._may_stream = self._has_missed_text = False
 
-    def stream(self, session_id: str, text: str) -> None:
+    def write(self, session_id: str, text: str) -> None:
+        if session_id != self._id:
+            return
+        self._has_missed_text = self._has_missed_text or not self._may_stream
+        if not self._has_missed_text:  # or the reply would lack its start
+            with suppress(BrokenPipeError):  # the main thread will notice it
+                self._screen.write(text)
+
+    def keep(self, session_id: str, number: int, ending: Ending) -> None:
         if session_id == self._id:
-            self._hide_progress()
-            with self._lock, suppress(BrokenPipeError):  # the main thread will notice it
-                self._streamed += text
-                self._output.write_prose(text)
+            self._endings[number] = ending
+            self._may_stream = False  # a further round is shown whole, after this one
 
     def follow(self, assistant: Assistant, worker: Future[None]) -> Session:
         """Show what happens until the session awaits us or is settled."""
-        with self._lock:
-            if not self._streamed:
-                self._report = self._waiting.enter_context(self._output.progress())
-                self._report("Thinking")
-        told = None
-        try:
+        with self._screen.waiting():
+            self._screen.progress("Thinking")
+            self._may_stream = True
+            told = None
             while (session := assistant.session(self._id)).phase in ("provisioning", "working"):
                 if session.notice and session.notice != told:
-                    self.progress(told := session.notice)
+                    self._screen.progress(told := session.notice)
                 if worker.done():
                     worker.result()
                 time.sleep(_POLL_SECONDS)
-        finally:
-            self._hide_progress()
-        replies = [exchange for exchange in session.history if exchange.round > self._shown]
-        is_shown = (
-            "".join(exchange.reply for exchange in replies).endswith(self._streamed)
-            and self._streamed
-        )
-        if self._streamed:
-            self._output.write("\n")
-        if not is_shown:
-            self._show_whole(replies)
-        for exchange in replies[-1:]:
-            counts = (
-                f"{exchange.tokens_reused:,} tokens reused, {exchange.tokens_computed:,} computed"
-            )
-            self._output.note("; ".join([*exchange.sources, counts]), style="dim")
+        for exchange in session.history:
+            if exchange.round > self._shown:
+                self._show(exchange)
         if session.notice:
             self._output.note(session.notice, style="yellow")
-        self._shown, self._streamed, self._is_resumed = session.round, "", False
+        self._shown, self._is_resumed = session.round, False
+        self._may_stream = self._has_missed_text = False
         return session
 
-    def _show_whole(self, replies: list[Exchange]) -> None:
-        for exchange in replies:
-            if self._is_resumed:  # its message was typed another day, or by another client
-                self._output.note(f"you> {exchange.message}", style="cyan")
-            self._output.write_prose(exchange.reply)
-            self._output.write("\n")
-
-    def _hide_progress(self) -> None:
-        with self._lock:
-            self._report = inward.no_progress
-            self._waiting.close()
+    def _show(self, exchange: Exchange) -> None:
+        if self._is_resumed:  # its message was typed another day, or by another client
+            self._output.note(f"> {exchange.message}", style="cyan")
+        if ending := self._endings.pop(exchange.round, None):
+            self._screen.show(exchange.message, exchange.reply, ending)
+            return
+        self._screen.show_text(exchange.reply)
+        counts = f"{exchange.tokens_reused:,} tokens reused, {exchange.tokens_computed:,} computed"
+        self._output.note(" · ".join([*exchange.sources, counts]), style="dim")

@@ -28,9 +28,9 @@ _PASSING_TROUBLES = ("E_DISK_FULL", "E_STORAGE", "E_BUSY")
 class Rounds:
     """Does sessions' work on this node, for one caller at a time, with the model kept loaded.
 
-    `on_text` gets a session's id and each piece of its reply. `on_event` gets what has happened
-    (`round`, `failure`, `takeover` or `fetch`), the session's id and a phrase; an engine adds its
-    own through `tell`.
+    `on_text` gets a session's id and each piece of its reply, and `on_ending` that id, the round's
+    number and its `Ending`. `on_event` gets what has happened (`round`, `failure`, `takeover` or
+    `fetch`), the session's id and a phrase; an engine adds its own through `tell`.
     """
 
     def __init__(
@@ -39,9 +39,10 @@ class Rounds:
         *,
         on_text: Callable[[str, str], object] = lambda _session_id, _text: None,
         progress: inward.Progress = inward.no_progress,
+        on_ending: Callable[[str, int, Ending], object] = lambda *_round: None,
         on_event: Callable[[Happening, str, str], object] = lambda *_event: None,
     ) -> None:
-        self.tell = on_event
+        self.tell, self._on_ending = on_event, on_ending
         self._kernel, self._on_text, self._report = kernel, on_text, progress
         self._should_stop: Callable[[], bool] = lambda: False
         self._host = Host(kernel, use_server=True)
@@ -116,6 +117,7 @@ class Rounds:
             tokens_computed=ending.tokens_computed,
             node=f"{os.getpid()}@{socket.gethostname()}",  # as Temporal names a worker
         )
+        self._on_ending(session.id, exchange.round, ending)
         if ending.fetched:
             self.tell("fetch", session.id, f"the artifact {ending.artifact_id}")
         counts = f"{ending.tokens_reused:,} tokens reused, {ending.tokens_computed:,} computed"

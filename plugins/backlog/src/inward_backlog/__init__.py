@@ -80,6 +80,8 @@ def inward_sensors() -> Iterator[inward.Sensor]:
 
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
-    yield inward.Command("backlog", description="what waits on the owner", order=21)
+    yield inward.Command(
+        "backlog", description="what waits on the owner", order=21, section="running agents"
+    )
     commands = {"add": "note something that waits", "list": "all that waits", "close": "it is done"}
     yield from inward.subcommands("backlog", f"{__name__}._commands", commands)

@@ -105,7 +105,7 @@ def _observer(observer: inward.Observer, kernel: inward.Kernel, folder: Path) ->
         observer.notify(event, kernel.context())
     is_known = any(name.split(".")[0] in ("run", "build", "lease") for name in observer.events)
     require(wanted or not is_known, f"there are no events {', '.join(observer.events)}")
-    return f"told of {len(wanted)} events"
+    return f"events told: {len(wanted)}"
 
 
 def _option(option: inward.RunOption, kernel: inward.Kernel, _folder: Path) -> str:
@@ -114,7 +114,7 @@ def _option(option: inward.RunOption, kernel: inward.Kernel, _folder: Path) -> s
     require(
         all(isinstance(v, str) for pair in names.items() for v in pair), "a variable is no text"
     )
-    return f"sets {len(names)} variables"
+    return f"variables set: {len(names)}"
 
 
 def _supplier(supplier: inward.Supplier, kernel: inward.Kernel, folder: Path) -> str:
@@ -130,7 +130,7 @@ def _sweeper(sweeper: inward.Sweeper, kernel: inward.Kernel, _folder: Path) -> s
     own = _alone(kernel, sweepers=sweeper)
     found = internalize.gc(own, dry_run=True).leftovers
     require(not own.problems, " ".join(map(" ".join, own.problems.values())))
-    return f"names {len(found)} files"
+    return f"files named: {len(found)}"
 
 
 def _alone(kernel: inward.Kernel, **declared: inward.Declaration) -> inward.Kernel:

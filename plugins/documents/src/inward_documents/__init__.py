@@ -53,6 +53,7 @@ def inward_document_readers() -> Iterator[inward.DocumentReader]:
         signature=b"%PDF-",
         takes_reading=True,
         version=_version("pypdfium2", "rapidocr"),
+        picture=f"{__name__}._pdf.picture:picture",
         order=10,
     )
     yield office("word", suffixes=[".docx"], looks_like=_ARCHIVE, order=11)

@@ -64,5 +64,5 @@ def inward_health_checks() -> Iterator[inward.HealthCheck]:
 def inward_commands() -> Iterator[inward.Command]:
     module = f"{__name__}._engines._commands"
     about = "the builds of llama.cpp that run here, and their speed"
-    yield inward.Command("engines", f"{module}:run", description=about, order=16)
+    yield inward.Command("engines", f"{module}:run", description=about, order=16, section="upkeep")
     yield from inward.subcommands("engines", module, {"build": "compile one for this machine"})

@@ -13,7 +13,8 @@ def inward_commands() -> Iterator[inward.Command]:
         "mcp",
         f"{__name__}._command:run",
         configure=f"{__name__}._command:configure",
-        description="serve the status and more to an MCP host, over stdio",
+        description="answer an MCP host, over stdio",
         order=7,
+        section="asking",
         piped="text",
     )

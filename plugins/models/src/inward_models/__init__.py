@@ -78,7 +78,9 @@ _COMMANDS = {
 
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
-    yield inward.Command("models", description="the models on this node", order=15)
+    yield inward.Command(
+        "models", description="the models on this node", order=15, section="upkeep"
+    )
     yield from inward.subcommands(
         "models", f"{__name__}._commands", _COMMANDS, arguments=f"{__name__}._arguments"
     )

@@ -85,4 +85,5 @@ def inward_commands() -> Iterator[inward.Command]:
         configure=f"{__name__}._command:configure",
         description="keep models loaded, and answer chat clients",
         order=6,
+        section="asking",
     )

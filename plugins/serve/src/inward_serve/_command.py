@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from argparse import ArgumentParser
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="PATH",
-        help="files and folders to offer",
+        help="files, folders and addresses to offer",
     )
     add_recipe_options(parser)
     add("--session", help=f"offer what is leased to this one (default: {default.session})")
@@ -38,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         type=whole_number(least=0, most=65_535),
         help=f"0 for a free one (default: {default.port})",
     )
+    add("--cite", action="store_true", default=None, help="end each message with its sources")
     add("--print-token", action="store_true", help="print the bearer token, and exit")
     add("--stop", action="store_true", help="end the resident server that `ask` started, and exit")
     add("--no-auth", dest="auth", action="store_false", default=None, help="ask for no token")
@@ -120,3 +122,27 @@ def _announce(call: Invocation, server: Server) -> None:
     }
     table = draw.table(((name, draw.ACCENT), value) for name, value in facts.items())
     output.console().print(draw.panel("Serving", table, subtitle="Ctrl-C stops it"))
+    if offered:
+        output.write(_how_to_connect(server, server._offers.lasting_names()))
+
+
+def _how_to_connect(server: Server, models: list[str]) -> str:
+    """Without a frame, so that it can be copied."""
+    token = f"inward serve --print-token --home {shlex.quote(str(server.kernel.home))}"
+    key = f'"$({token})"' if server.token else "any"
+    entries = "".join(
+        f"- {{model_id: {json.dumps(name)}, model_name: {json.dumps(name)}, "
+        f'api_base: "{server.url}", api_key_name: inward, supports_schema: true}}\n'
+        for name in models
+    )
+    return (
+        "\nFor llm, paste this into a shell:\n\n"
+        f"llm keys set inward --value {key}\n"
+        """cat >> "$(dirname "$(llm logs path)")/extra-openai-models.yaml" <<'END'\n"""
+        f"{entries}END\n"
+        f"llm chat -m {shlex.quote(models[0])}\n\n"
+        "For Open WebUI, add an OpenAI connection under Admin Settings > Connections,\n"
+        "with the base URL and the key above.\n"
+        + "Such clients show only the message; --cite ends it with the sources.\n"
+        * (not server.settings.cite)
+    )

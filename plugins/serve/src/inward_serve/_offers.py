@@ -52,9 +52,12 @@ class Offers:
     def add_source(self, source: str | os.PathLike[str], progress: inward.Progress) -> str:
         """See `Server.add_source`."""
         kernel, path = self._kernel, os.path.abspath(os.path.expanduser(source))
+        subject = find_subject(kernel, source=source, progress=progress, **self._choices)
+        if not os.path.lexists(path):  # an address, whose copy is served
+            what = subject.what
+            path = str(what.paths[0] if isinstance(what, Collection) else getattr(what, "path", ""))
         if known := next((file for file in self._files if file.path == path), None):
             return known.artifact_id
-        subject = find_subject(kernel, source=source, progress=progress, **self._choices)
         progress("Loading the runtime")
         self._host.load(subject.recipe.profile, subject.recipe.model)
         with self._host.lease(subject, session=self._run_id, progress=progress) as found:
@@ -85,6 +88,11 @@ class Offers:
                 artifacts[file.artifact_id] = offer._replace(title=name)
         names += sorted(self._collection_names())
         return [*artifacts.values(), *(Offer(name, name, None) for name in names)]
+
+    def lasting_names(self) -> list[str]:
+        """The names to save in a client. A file's own outlasts its artifact's id."""
+        files = self._named_files()
+        return [offer.title if offer.title in files else offer.name for offer in self.offered()]
 
     def request_for(self, name: str) -> Request:
         """What a name stands for, as a request without messages.

@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 import inward
 from inward_ask import Ending
+from inward_serve._citing import cited, without_footer
 from inward_serve._http import WhileConnected, json_response, read_body, stream_response
 from inward_serve._requests import Asking
 from inward_serve._server import Server
@@ -50,7 +51,7 @@ async def reply(
         raise
     stream = server.stream(
         asked.model,
-        messages,
+        list(map(without_footer, messages)),
         options,
         force=asked.force,
         only=asked.only,
@@ -58,6 +59,8 @@ async def reply(
         traceparent=request.headers.get("traceparent"),
     )
     items = stream if asked.parallel_tool_calls else _with_one_call(stream)
+    if server.settings.cite and not (options.tools or options.schema):
+        items = cited(items)
     shape = shaped(asked, int(server.kernel.now().timestamp()))
 
     async def respond(resources: AsyncExitStack) -> Response:

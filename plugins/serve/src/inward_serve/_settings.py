@@ -33,6 +33,7 @@ class Settings:
     port: int = field(default=8741, validator=[ge(0), le(65_535)])
     session: str = "serve"
     auth: bool = True
+    cite: bool = False
     max_adapter_bytes: int = field(default=2 << 30, validator=ge(0))
     max_models: int = field(default=2, validator=gt(0))
     idle_seconds: float = field(default=600.0, validator=gt(0))

@@ -40,5 +40,7 @@ def inward_health_checks() -> Iterator[inward.HealthCheck]:
 
 @inward.hookimpl
 def inward_commands() -> Iterator[inward.Command]:
-    yield inward.Command("share", description="read once, for a whole team", order=16)
+    yield inward.Command(
+        "share", description="read once, for a whole team", order=16, section="upkeep"
+    )
     yield from inward.subcommands("share", f"{__name__}._commands", _COMMANDS)

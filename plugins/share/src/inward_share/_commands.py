@@ -172,7 +172,9 @@ def run_import(call: Invocation) -> None:
             progress=progress,
         )
     if result.unused:
-        call.output.note(f"{result.unused:,} parts differ here, and will be read.", style="yellow")
+        call.output.note(
+            f"Parts that differ here, and will be read: {result.unused:,}.", style="yellow"
+        )
     what = (
         f"--collection {result.collection}"
         if result.collection

@@ -5,22 +5,26 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from inward._declarations import Profile
+from inward._declarations import Command, Profile
 from inward._kernel import Kernel
+from inward._support.text import counted
 from inward._values import Health
 from inward.capabilities import advertise
 from inward.cli import Invocation, draw
 from inward.cli._builtins import VERSION
-from inward.cli.commands import capabilities, doctor, plugins, sense, status
+from inward.cli.commands import capabilities, doctor, plugins, sense
 from inward.conditions import as_record
 from inward.conditions import sense as read_sensors
+from inward.runs import current_situation
+from inward.status import FIELDS, Situation, Status, render
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.panel import Panel
 
+_ALONE = "No other run is in progress."
 _WORDMARK = (
     "╻┏┓╻╻ ╻┏━┓┏━┓╺┳┓",
     "┃┃┗┫┃╻┃┣━┫┣┳┛ ┃┃",
@@ -46,7 +50,7 @@ def run(call: Invocation) -> None:
         call.output.write(f"inward {VERSION}\n")
         return
     with ThreadPoolExecutor(max_workers=5) as pool:  # so that they share one deadline
-        standing = pool.submit(status.gather, kernel)
+        standing = pool.submit(_standing, kernel)
         readings = pool.submit(read_sensors, kernel)
         offered = pool.submit(advertise, kernel)
         declared = pool.submit(kernel.declared, Profile)
@@ -59,13 +63,14 @@ def run(call: Invocation) -> None:
 
         return draw.stack(
             _banner(kernel),
-            SideBySide(status.view(standing.result()), sense.view(readings.result())),
+            _next_steps(kernel, health.result()),
+            SideBySide(_standing_view(*standing.result()), sense.view(readings.result())),
             SideBySide(capabilities.view(offered.result()), _profiles_view(profiles)),
             SideBySide(plugins.view(reports), _health_view(health.result())),
         )
 
     overview: dict[str, Any] = {
-        "status": standing.result(),
+        "status": standing.result()[1],
         "conditions": as_record(readings.result()),
         "capabilities": offered.result(),
         "profiles": profiles,
@@ -73,6 +78,39 @@ def run(call: Invocation) -> None:
         "health": health.result(),
     }
     call.output.show(overview, view)
+
+
+def _standing(kernel: Kernel) -> tuple[Situation, Status]:
+    situation = evolve(current_situation(kernel), now=kernel.now())
+    return situation, render(kernel, situation)
+
+
+def _standing_view(situation: Situation, status: Status) -> Panel:
+    """In plain words. `inward status` has the lines that an agent gets."""
+    sentences = [f"You are {situation.who}, in {situation.worktree}."]
+    if isinstance(others := situation.neighbours, int):
+        sentences.append(f"{counted(others, 'other run')} in progress." if others else _ALONE)
+    if isinstance(tokens := situation.prompt_tokens, int) and tokens:
+        window = f" of {situation.ctx_limit:,}" if situation.ctx_limit else ""
+        sentences.append(f"The last prompt of this run took {tokens:,}{window} tokens.")
+    theirs = [f"{name}: {value}" for name, value in status.lines.items() if name not in FIELDS]
+    hint = draw.text(("`inward status` has the lines for an agent.", "dim"))
+    return draw.panel("Status", *map(draw.text, [*sentences, *theirs]), hint)
+
+
+def _next_steps(kernel: Kernel, verdicts: dict[str, Health]) -> Panel:
+    examples = [
+        ((f"inward {command.name} {command.example}", "bold"), command.description)
+        for command in kernel.declared(Command)
+        if command.example
+    ]
+    first = [
+        draw.state(health.state, f"{health.detail} {health.recovery}")
+        for health in verdicts.values()
+        if health.state != "ok"
+    ]
+    rows = *examples, (("inward --help", "bold"), "all commands")
+    return draw.panel("Next", *first[:1], draw.table(rows))
 
 
 def _profiles(declared: list[Profile], verdicts: dict[str, Health]) -> list[ProfileSummary]:
@@ -94,7 +132,7 @@ def _profiles(declared: list[Profile], verdicts: dict[str, Health]) -> list[Prof
 def _banner(kernel: Kernel) -> RenderableType:
     beside = (
         draw.text(("inward", "bold"), (f" {VERSION}", "dim")),
-        draw.text(("the truth about your own situation", "italic")),
+        draw.text(("ask about your documents; see what your agent ran under", "italic")),
         draw.text((f"home {kernel.home}", "dim")),
     )
     shades = ("bright_cyan", "cyan", "blue")
@@ -113,7 +151,7 @@ def _profiles_view(profiles: list[ProfileSummary]) -> Panel:
         for p in profiles
     ]
     table = draw.table(rows, empty="no profiles are installed")
-    return draw.panel("Profiles", table, subtitle="how can I read?")
+    return draw.panel("Profiles", table, subtitle="ways to read a document")
 
 
 def _health_view(verdicts: dict[str, Health]) -> Panel:

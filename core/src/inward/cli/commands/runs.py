@@ -155,7 +155,8 @@ def run_observe(call: Invocation) -> None:
             raise
         call.output.note(f"inward: the call was not recorded. {error.message}", style="yellow")
         return
-    line = f"Recorded {'it' if count is None else f'a prompt of {count:,} tokens'} for {run_id}."
+    what = "it" if count is None else f"a prompt of {counted(count, 'token')}"
+    line = f"Recorded {what} for {run_id}."
     call.output.show({"run_id": run_id, "prompt_tokens": count}, lambda: draw.state("ok", line))
 
 

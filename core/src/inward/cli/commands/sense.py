@@ -98,7 +98,7 @@ def view(readings: list[Reading], history: Mapping[str, Sequence[Any]] | None = 
             for row, r in zip(rows, readings, strict=True)
         ]
     table = draw.table(rows, empty="no sensors are installed")
-    subtitle = "live; q ends it" if history else "what am I working against?"
+    subtitle = "live; q ends it" if history else "what the machine has now"
     warnings = (draw.state("warning", warning) for warning in warnings_of(readings))
     return draw.panel("Conditions", table, *warnings, subtitle=subtitle)
 

@@ -94,6 +94,7 @@ def _judged(
         supported(ending, reply, verdicts, is_weak=is_weak),
         collection=evidence.collection.name if evidence.collection else None,
         verdicts=tuple(evolve(verdict, reply=None, own=None) for verdict in verdicts),
+        file_warnings=evidence.file_warnings,
         warnings=(
             *evidence.warnings,
             *ending.warnings,

@@ -56,6 +56,8 @@ class Evidence:
     window had room for. With a `brief`, it gets only that, and the passages are its sources.
     A responder can have the `model` write for it, if there is a language model at its disposal.
 
+    `file_warnings` are those of the `warnings` that tell how a file was read.
+
     Report long work to `progress`: a responder or check that is silent for 30 seconds has failed.
     """
 
@@ -70,6 +72,9 @@ class Evidence:
     progress: inward.Progress = inward.no_progress
     brief: Brief | None = None
     model: Writer | None = None
+    file_warnings: tuple[str, ...] = ()
+    # Each responder and check asks for the nearest parts, and `evolve` hands this on.
+    _ranked: dict[object, list[Passage]] = field(factory=dict, eq=False, repr=False)
 
     @property
     def has_text(self) -> bool:
@@ -102,7 +107,9 @@ class Evidence:
     def nearest(self, question: str) -> list[Passage]:
         """The passages; or of a `document`, the few parts whose words fit the question best."""
         if self.document and self.passages:
-            return passages_in(self.document, self.passages[0], question)
+            if (key := (question, self.passages[0])) not in self._ranked:
+                self._ranked[key] = passages_in(self.document, self.passages[0], question)
+            return list(self._ranked[key])
         return list(self.passages)
 
     def name_of(self, passage: Passage | Source) -> str:

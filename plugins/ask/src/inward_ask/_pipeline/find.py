@@ -42,7 +42,13 @@ def find(
         )
     if isinstance(what, Document):
         warnings = tuple(f"{what.path.name}: {warning}" for warning in what.warnings)
-        return evolve(evidence, passages=[all_of(what)], document=what, warnings=warnings)
+        return evolve(
+            evidence,
+            passages=[all_of(what)],
+            document=what,
+            warnings=warnings,
+            file_warnings=warnings,
+        )
     return _behind(evidence, subject.artifact) if subject.artifact else evidence
 
 
@@ -61,13 +67,14 @@ def _in_collection(evidence: Evidence, collection: Collection, request: Request)
         else:
             nearest = ranking.hits[1:_NEAREST]
             passages += (ranker.passage(ranking.query, hit, is_judged=False) for hit in nearest)
-    unread = about_files(collection, ranker.unread, passages[0].path if passages else None)
+    unread = tuple(about_files(collection, ranker.unread, passages[0].path if passages else None))
     return evolve(
         evidence,
         passages=passages,
         found=ranking.found,
         absent=ranking.absent,
         warnings=(*ranker.warnings, *unread),
+        file_warnings=unread,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Sequence, Sized
 from contextlib import closing
-from copy import copy
 
 from attrs import evolve
 
@@ -36,7 +35,7 @@ class ModelResponder:
         self._kernel, self._request, self._subject = kernel, request, subject
         self._runtimes, self._stand_in = runtimes, stand_in
         self._session = request.session or ""
-        self.aside = UNANSWERED
+        self.last_written = UNANSWERED
         """How it ended what it last wrote for a responder."""
 
     @property
@@ -57,14 +56,16 @@ class ModelResponder:
         options = Options(
             params=asked.params, should_stop=asked.should_stop, announce=asked.announce
         )
-        writer, pieces = copy(self), []
-        writer._request = evolve(self._request, options=options)
+        request, pieces = evolve(self._request, options=options), []
+        writer = ModelResponder(
+            self._kernel, request, self._subject, self._runtimes, self._stand_in
+        )
         for event in writer(evolve(evidence, brief=brief, footnote=None)):
             evidence.progress("Thinking")
             if isinstance(event, Text):
                 pieces.append(event.text)
             elif isinstance(event, Drafted):
-                self.aside = event.ending
+                self.last_written = event.ending
         return "".join(pieces)
 
     def __call__(self, evidence: Evidence) -> Draft:
@@ -86,7 +87,8 @@ class ModelResponder:
         if given.document and given.passages and not given.brief:
             sources = source_in(given.document, given.passages[0], request.question, text)
         # Last, so that the lease is given back before anyone takes the answer for finished.
-        yield Drafted(evolve(ending, sources=sources, found=found), given)
+        basis = "No document was consulted." if given.brief and not given.passages else ""
+        yield Drafted(evolve(ending, sources=sources, found=found), given, basis)
 
     def _within_window(
         self, artifact: Artifact, evidence: Evidence, pieces: list[str]

@@ -24,13 +24,17 @@ def respond(request: Request, evidence: Evidence, model: ModelResponder) -> Draf
         return
     yield Text(reply.text)
     sources = tuple(reply.sources)
-    ending = evolve(model.aside, sources=sources, found=reply.found, responder=reply.responder)
+    ending = evolve(
+        model.last_written, sources=sources, found=reply.found, responder=reply.responder
+    )
     yield Drafted(ending, evidence, reply.basis)
 
 
 def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidence]:
     """The reply that spares the model, if there is one; and the evidence from here on."""
     kernel = evidence.context.kernel
+    if request.is_aside:
+        return None, evidence.set_aside()
     if request.options.tools:  # only the model can tell whether one is needed
         return None, evidence if evidence.found else evidence.set_aside()
     for responder in () if request.wants_json else declared(kernel, Responder):

@@ -37,9 +37,13 @@ def files(request: Request, evidence: Evidence) -> Reply | None:
     if request.force or not collection or not _LISTING.fullmatch(plain(request.question)):
         return None
     held = using_index(evidence, collection, Index.contents)
-    text = _listed(f"{collection.name} has {_count(len(held.files))}:", collection, [*held.files])
+    text = _listed(
+        f"{collection.name} has {words.counted(len(held.files), 'file')}:",
+        collection,
+        [*held.files],
+    )
     if held.skipped:
-        heading = f"\n\nIt could not read {_count(len(held.skipped))}:"
+        heading = f"\n\nIt could not read {words.counted(len(held.skipped), 'file')}:"
         text += _listed(heading, collection, [*held.skipped])
     return Reply(text)
 
@@ -57,7 +61,9 @@ def mentions(request: Request, evidence: Evidence) -> Reply | None:
     paths, parts = using_index(evidence, collection, partial(_holders, wanted, terms))
     if paths:
         return Reply(
-            _listed(f"{wanted} is mentioned in {_count(len(paths))}:", collection, paths),
+            _listed(
+                f"{wanted} is mentioned in {words.counted(len(paths), 'file')}:", collection, paths
+            ),
             sources=[quote_from(part, terms, {}).as_passage().source for part in parts],
         )
     if asked["quoted"] or not (asked["topic"] or terms[1:] or evidence.found):
@@ -75,10 +81,6 @@ def _holders(wanted: str, terms: list[str], index: Index) -> tuple[list[str], li
     for part_id in found:
         best.setdefault(index.path_of(part_id), part_id)
     return list(best), list(map(index.part, list(best.values())[:_MAX_QUOTED]))
-
-
-def _count(files: int) -> str:
-    return "1 file" if files == 1 else f"{files:,} files"
 
 
 def _listed(heading: str, collection: Collection, paths: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ from inward_ask._pipeline.evidence import Brief, Evidence
 from inward_ask._request import Request
 from inward_ask._responders.questions import THE, WHOLE, plain, using_index
 from inward_ask._responders.telling import most_telling, sections_of
+from inward_ask._words import counted
 from inward_ask.collections import Collection, Part
 from inward_ask.collections._context import Context
 from inward_ask.collections._index import Index
@@ -135,7 +136,8 @@ def _of_a_file(evidence: Evidence, parts: Sequence[Part]) -> Evidence | Reply:
     if len(parts) <= 1 and chosen:
         return evolve(evidence, passages=chosen, footnote=partial(_drawn_on, evidence))
     left_out = [_span_of(own) for own, passage in zip(sections, found, strict=True) if not passage]
-    scope = f"{len(chosen)} of the {len(sections)} sections of {evidence.name_of(parts[0].source)}"
+    name = evidence.name_of(parts[0].source)
+    scope = f"{len(chosen)} of the {counted(len(sections), 'section')} of {name}"
     headings = Counter(passage.heading for passage in chosen)
     places = [_place_of(p, with_heading=headings[p.heading] == 1 or not p.pages) for p in chosen]
     return _briefed(evidence, chosen, places, scope, left_out)

@@ -16,6 +16,7 @@ from inward_ask._tables.cells import Value
 from inward_ask._tables.database import MAX_CELLS, MAX_COLUMNS, Database
 from inward_ask._tables.finding import Found, Row, asks_to_compute, is_in_a_data_file, table_of
 from inward_ask._tables.prompt import brief_for, query_in
+from inward_ask._words import counted
 from inward_ask.retrieval._sentences import cells_of
 
 _MOST_RESULTS, _MOST_QUOTED = 50, 8
@@ -61,7 +62,8 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
         return Reply(
             _worded(results, database, query, found.unit),
             sources=[evolve(_source(best, document, found, rows), query=query)],
-            basis=f"It was computed over {len(database.rows):,} rows, by a query that the model "
+            basis=f"It was computed over {counted(len(database.rows), 'row')}, by a query "
+            "that the model "
             f"wrote.{''.join(doubts)}",
         )
 

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
-from inward_ask._figures import CURRENCIES, SCALES, dates_in, value_of
+from inward_ask._figures import CURRENCIES, SCALES, SHORT_SCALES, dates_in, value_of
 
 Value: TypeAlias = int | float | str | None
 
@@ -22,7 +22,7 @@ _NUMBER = re.compile(
     (?: \ ?\([^)]*\) | \[\w*\] | \^[^^]*\^ )?  # a remark or a footnote's mark
     """
 )
-_SCALES = SCALES | {"k": 10**3, "m": 10**6, "bn": 10**9}
+_SCALES = SCALES | SHORT_SCALES
 _TIME = re.compile(r"(?i)(?:[ T,]+(\d\d?):(\d\d)(:\d\d)? ?([ap]m)?Z?)?")
 _SPACES = re.compile(r"['\u2019 \xa0\u202f](?=\d{3}\b)")
 

@@ -10,8 +10,8 @@ import inward
 from inward.cli import Invocation, add_encoding_option, byte_size, draw
 from inward.storage import to_data
 from inward_ask import collections
+from inward_ask._cli.options import add_recipe_options, offer_collections
 from inward_ask._declarations import Retriever
-from inward_ask._options import add_recipe_options, offer_collections
 from inward_ask.collections import Collection, Contents, Estimate
 from inward_ask.collections._definition import DEFAULT_PART_BYTES
 from inward_ask.retrieval import prepare
@@ -146,7 +146,8 @@ def run_build(call: Invocation) -> None:
         call.output.note(warning, style="yellow")
     fetched = f", {result.fetched:,} fetched," if result.fetched else ""
     counts = f"{result.built:,} were built now{fetched} and {result.reused:,} earlier"
-    line = f"Of {result.parts:,} parts, {counts}. They take {draw.size(result.size_bytes)}."
+    parts, size = draw.counted(result.parts, "part"), draw.size(result.size_bytes)
+    line = f"Of {parts}, {counts}. That takes {size}."
     call.output.show(result, lambda: draw.state("ok", line))
 
 
@@ -167,8 +168,7 @@ def _view(collection: Collection, held: Contents) -> Panel:
         return path.removeprefix(f"{collection.paths[0]}/") if len(collection.paths) == 1 else path
 
     rows = [
-        (draw.state("ok", short(path)), "1 part" if n == 1 else f"{n:,} parts")
-        for path, n in held.files.items()
+        (draw.state("ok", short(path)), draw.counted(n, "part")) for path, n in held.files.items()
     ]
     if (more := len(rows) - _MAX_FILES_DRAWN) > 0:
         rows[_MAX_FILES_DRAWN:] = [(draw.text((f"and {more:,} more files", "dim")), "")]
@@ -185,5 +185,5 @@ def _view(collection: Collection, held: Contents) -> Panel:
         collection.name,
         *(draw.text((path, "dim")) for path in collection.paths),
         draw.table(rows),
-        subtitle=f"{held.parts:,} parts, {draw.size(held.text_bytes)} of text",
+        subtitle=f"{draw.counted(held.parts, 'part')}, {draw.size(held.text_bytes)} of text",
     )

@@ -11,7 +11,7 @@ from attrs import evolve
 
 import inward
 from inward.cli import Invocation, add_param_option, draw, whole_number
-from inward_ask._options import add_model_option, offer_collections
+from inward_ask._cli.options import add_model_option, offer_collections
 from inward_ask.collections import find, for_sources
 from inward_ask.evaluation import (
     Contender,
@@ -154,7 +154,7 @@ def _summary(scores: list[Score]) -> Panel:
         "Evaluation",
         draw.table(map(_row, scores), headers=_HEADERS),
         draw.text((legend, "dim")),
-        subtitle=f"{first.questions:,} questions, model {first.model}",
+        subtitle=f"{draw.counted(first.questions, 'question')}, model {first.model}",
     )
     panel.expand = False
     return panel

@@ -117,7 +117,7 @@ def _collection_of(
     kernel: inward.Kernel, source: Paths | None, name: str | None, progress: inward.Progress
 ) -> Collection:
     if source and name is None:
-        return for_sources(kernel, with_lasting_paths(kernel, source), progress=progress)
+        return for_sources(kernel, with_lasting_paths(kernel, source, progress), progress=progress)
     if name is not None and not source:
         return find(kernel, name)
     raise inward.UsageError(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import inward
 from inward.cli import Invocation, add_encoding_option, draw, whole_number
-from inward_ask._command import wants_resident
+from inward_ask._cli.ask import wants_resident
+from inward_ask._cli.options import add_narrowing_options, add_subject_options, sources_and_words
+from inward_ask._cli.views import draw_source
 from inward_ask._handover import Handover
-from inward_ask._options import add_narrowing_options, add_subject_options, sources_and_words
 from inward_ask._passages import DEFAULT_LIMIT, SearchResult, lacking
 from inward_ask._request import Request
-from inward_ask._views_command import draw_source
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -47,7 +47,7 @@ def run(call: Invocation) -> None:
     with output.progress() as progress:
         handover = Handover(call.kernel, progress, partial(wants_resident, call))
         result = handover.search(request, args.limit, partial(_here, call, progress))
-    output.show(result.passages, lambda: _view(result, query))
+    output.show(result.passages, lambda: _view(call.kernel, result, query))
     if result.passages and not result.found:
         reason = lacking(result.absent) or " They are the nearest."
         output.note(f"None of these seems to answer that.{reason}", style="yellow")
@@ -71,8 +71,8 @@ def _here(call: Invocation, progress: inward.Progress, request: Request) -> Sear
     )
 
 
-def _view(result: SearchResult, query: str) -> RenderableType:
+def _view(kernel: inward.Kernel, result: SearchResult, query: str) -> RenderableType:
     if not result.passages:
         return draw.text((f"Nothing in {result.collection} matches that.", "dim"))
-    drawn = (draw_source(p.source, query, score=p.score) for p in result.passages)
+    drawn = (draw_source(kernel, p.source, query, score=p.score) for p in result.passages)
     return draw.stack(*[part for passage in drawn for part in (passage, draw.text())][:-1])

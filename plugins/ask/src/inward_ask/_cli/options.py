@@ -2,20 +2,24 @@
 
 import os
 import re
-from argparse import Action, ArgumentParser
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Callable
 
 import inward
 from inward.cli import add_param_option, moment, offer_artifacts, offer_names
+from inward.internalize import Options
 
 
-def add_subject_options(parser: ArgumentParser, *, with_id: bool = False) -> None:
-    subject = parser.add_mutually_exclusive_group(required=True)
+def add_subject_options(
+    parser: ArgumentParser, *, with_id: bool = False, required: bool = True
+) -> None:
+    subject = parser.add_mutually_exclusive_group(required=required)
     subject.add_argument(
         "--source",
         action="extend",
         nargs="+",
         metavar="PATH",
-        help="files, folders, or - for standard input; each is read only once",
+        help="files, folders, https:// addresses, or - for standard input",
     )
     offer_collections(
         subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")
@@ -68,6 +72,29 @@ def add_recipe_options(parser: ArgumentParser) -> None:
         help="the internalizer (default: the first that takes the model and parameters)",
     )
     add_param_option(parser)
+
+
+def add_answer_options(parser: ArgumentParser) -> None:
+    """Add the flags that `options_in` reads, and `--verbose`."""
+    add, usual = parser.add_argument, Options()
+    add("--max-tokens", type=int, default=usual.max_tokens, metavar="N", help="default: 256")
+    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0, greedy")
+    add("--top-p", type=float, default=usual.top_p, metavar="P", help="default: 1")
+    add("--seed", type=int, metavar="N", help="makes sampling repeatable")
+    add("-v", "--verbose", action="store_true", help="show the whole receipt, and every warning")
+
+
+def options_in(args: Namespace, announce: Callable[[str], object]) -> Options:
+    try:
+        return Options(
+            max_tokens=args.max_tokens,
+            temperature=args.temperature,
+            top_p=args.top_p,
+            seed=args.seed,
+            announce=announce,
+        )
+    except ValueError as error:
+        raise inward.UsageError(f"{error}.", recovery="See the command's --help.") from None
 
 
 def add_model_option(parser: ArgumentParser) -> None:

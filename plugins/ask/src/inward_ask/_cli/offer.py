@@ -1,14 +1,12 @@
 """What `ask` tells a person once about the default model."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 from attrs import evolve
 
 import inward
 from inward.cli import Invocation
-from inward.storage import write_file
+from inward_ask._cli.last import mark_told, was_told
 from inward_ask._defaults import Settings, save_settings
 from inward_ask._request import Request
 
@@ -18,7 +16,7 @@ def after_offer(call: Invocation, request: Request) -> Request:
     kernel, output = call.kernel, call.output
     is_watched = output.is_terminal and sys.stderr.isatty() and sys.stdin and sys.stdin.isatty()
     is_watched = is_watched and request.question.strip() and "-" not in request.sources
-    if not is_watched or output.format != "text" or _mark(kernel, "offer").exists():
+    if not is_watched or output.format != "text" or was_told(kernel, "offer"):
         return request
     if not (profile := _default_profile(kernel, request)) or not profile.offer:
         return request
@@ -33,7 +31,7 @@ def after_offer(call: Invocation, request: Request) -> Request:
     sys.stderr.write("Download it, and use it from now on? [y/N] ")
     sys.stderr.flush()
     is_taken = sys.stdin.readline().strip().lower() in ("y", "yes")
-    _set(_mark(kernel, "offer"))
+    mark_told(kernel, "offer")
     if not is_taken:
         output.note(f"To take it later: inward models default {model}", style="dim")
         return request
@@ -43,12 +41,12 @@ def after_offer(call: Invocation, request: Request) -> Request:
 
 def tell_of_default(call: Invocation, request: Request, answered: str) -> None:
     """After the model of that name has answered, prints what its profile notes about it."""
-    if (mark := _mark(call.kernel, "default")).exists():
+    if was_told(call.kernel, "default"):
         return
     if (profile := _default_profile(call.kernel, request)) and profile.default_model == answered:
         if profile.default_note:
             call.output.note(profile.default_note, style="yellow")
-        _set(mark)
+        mark_told(call.kernel, "default")
 
 
 def _default_profile(kernel: inward.Kernel, request: Request) -> inward.Profile | None:
@@ -71,12 +69,3 @@ def _has_a_recipe(kernel: inward.Kernel, request: Request, usual: inward.Profile
         find(kernel, request.collection) if request.collection else having(kernel, request.sources)
     )
     return bool(found and (found.model or found.profile or found.preferred_profile != usual.name))
-
-
-def _mark(kernel: inward.Kernel, name: str) -> Path:
-    return kernel.home / "told" / name
-
-
-def _set(mark: Path) -> None:
-    with suppress(OSError):  # a home that is read-only is told again
-        write_file(mark, b"")

@@ -1,0 +1,1 @@
+"""The commands for asking: their arguments, and how they draw."""
