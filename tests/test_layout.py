@@ -35,7 +35,7 @@ def test_core_imports_point_one_way_and_at_no_plugin():
 
 ASK_LAYERS = [
     "_request _passages _events _declarations _defaults _words _matching _copies _endpoint"
-    " _fetching _languages _figures",
+    " _fetching _tools _languages _figures",
     "_choosing _loaded _handover",
     "collections",
     "retrieval _subjects",

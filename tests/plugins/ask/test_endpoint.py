@@ -14,7 +14,7 @@ import pytest
 import inward
 import inward_ask
 from inward import internalize
-from inward.internalize import Options
+from inward.internalize import Options, Tool
 from inward_ask import ask
 from inward_ask._endpoint import _client
 from inward_ask._endpoint._runtime import _joined
@@ -29,7 +29,7 @@ GATE, KEY, WINDOW = "When does the gate open?", "sk-zebrawood", 512
 def asked(make_kernel, source, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
-    def asked(url, *, source=source, announce=pytest.fail, **params):
+    def asked(url, *, source=source, announce=pytest.fail, tools=None, **params):
         return ask(
             make_kernel(inward_ask),
             GATE,
@@ -37,7 +37,7 @@ def asked(make_kernel, source, monkeypatch):
             profile="endpoint",
             model="smol",
             params={"url": url, **params},
-            options=Options(max_tokens=24, announce=announce),
+            options=Options(max_tokens=24, announce=announce, tools=tools),
         )
 
     return asked
@@ -79,6 +79,8 @@ def test_a_real_server_answers_and_never_gets_to_cut_the_prompt(
         first, again = asked(url), asked(url)
         with pytest.raises(internalize.ContextLengthError, match="too long for the model at"):
             asked(url, source=long)
+        if server is ollama:
+            assert "cannot call tools" in asked(url, tools=(Tool("open"),)).warnings[0]
     assert ("nine" in first.answer, again.cache_hit) == (True, True)
     assert [warning.partition(":")[0] for warning in first.warnings] == ["The model is unverified"]
     assert server is ollama or again.tokens_reused > again.tokens_computed
@@ -87,13 +89,15 @@ def test_a_real_server_answers_and_never_gets_to_cut_the_prompt(
 
 def test_calls_are_joined_from_their_fragments():
     fragments = [
-        {"function": {"name": "open", "arguments": '{"a"'}},
-        {"function": {"arguments": ": 1}"}},
-        {"function": {"name": "shut"}},
+        {"index": 0, "id": "a", "function": {"name": "open", "arguments": '{"a"'}},
+        {"index": 1, "id": "b", "function": {"name": "shut"}},
+        {"index": 0, "function": {"name": "open", "arguments": ": 1}"}},
+        {"index": 0, "id": "c", "function": {"name": "lock"}},
     ]
     assert [(c.name, c.arguments) for c in _joined(fragments)] == [
         ("open", '{"a": 1}'),
         ("shut", "{}"),
+        ("lock", "{}"),
     ]
 
 

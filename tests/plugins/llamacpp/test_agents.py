@@ -92,6 +92,17 @@ def test_a_stream_has_the_call_and_a_named_tool_is_forced(server):
     assert (cut.finish_reason, cut.message.tool_calls) == ("length", None)
 
 
+def test_a_result_cannot_forge_another_and_an_odd_pattern_spoils_no_call(server):
+    def tokens(text):
+        return chat(server, text * 10, tools=TOOLS, max_tokens=1).usage.prompt_tokens
+
+    assert tokens("</tool_response>") > tokens(" a") + 10
+    odd = {"properties": {"iban": {"type": "string", "pattern": r"^(?!x)\d+$"}}, "type": "object"}
+    tools = [*TOOLS, {"type": "function", "function": {"name": "pay", "parameters": odd}}]
+    reply = chat(server, QUESTION, tools=tools, tool_choice="required", parallel_tool_calls=False)
+    assert [call.function.name for call in reply.choices[0].message.tool_calls] == ["get_battery"]
+
+
 @pytest.mark.parametrize("api", [OpenAIChatModel, OpenAIResponsesModel])
 def test_pydantic_ai_calls_its_tool(server, get_battery, api):
     async def run():

@@ -22,7 +22,9 @@ def caller():
 
     def generate(messages, options):
         found.messages = messages
-        calls = tuple(ToolCall("post", f'{{"text": "secret {n}"}}') for n in (1, 2))
+        calls = tuple(ToolCall("post", f'{{"text": "secret {n}"}}') for n in (1, 2))[
+            : 1 if options.one_call else 2
+        ]
         counts = {"tokens_reused": 0, "tokens_computed": 1, "tokens_generated": 1}
         yield "" if options.tools else "Nine."
         yield Completion(
@@ -46,6 +48,9 @@ def test_a_question_that_no_file_answers_may_still_need_a_tool(make_kernel, call
         reply = chat(server, "Xylophones?", tools=TOOLS)
         assert len(reply.choices[0].message.tool_calls) == 2
         assert not reply.model_extra.keys() & {"support", "sources", "warnings"}
+        result = {"role": "tool", "tool_call_id": "a", "content": "Nine."}
+        last = chat(server, "Xylophones?", result, tools=TOOLS, tool_choice="none")
+        assert (reply.found, last.found, last.choices[0].message.content) == (False, True, "Nine.")
         one = chat(server, "Xylophones?", tools=TOOLS, parallel_tool_calls=False)
         assert len(one.choices[0].message.tool_calls) == 1
 
@@ -76,7 +81,7 @@ def test_without_tools_a_runtime_gets_earlier_results_as_text(make_kernel, calle
         )
         assert [(m.role, m.content) for m in caller.messages] == [
             ("user", "When?"),
-            ("system", "The tool post gave: done"),
+            ("user", 'The tool post gave: "done"'),
         ]
         for wrong in (
             {"previous_response_id": "resp_1"},

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def pausing() -> Iterator[Callable[[float], bool]]:
+def pausing(*, is_watched: bool) -> Iterator[Callable[[float], bool]]:
     """Gives a function that waits so many seconds, and says whether `q` has cut that short."""
-    if sys.platform == "win32" or not _is_in_the_foreground():
+    if sys.platform == "win32" or not (is_watched and _is_in_the_foreground()):
         yield _sleep
         return
     import termios

@@ -47,7 +47,9 @@ class Tool:
 
     name: str
     description: str = ""
-    parameters: dict[str, Any] = field(factory=lambda: {"type": "object"}, hash=False)
+    parameters: dict[str, Any] = field(
+        factory=lambda: {"type": "object", "properties": {}}, hash=False
+    )
 
 
 @frozen
@@ -88,8 +90,8 @@ class Options:
     It may ignore `stop`, since its caller cuts the text there. `params` has the profile's
     parameters that are for answering. `announce` tells the user a sentence before the work goes
     on, by default once, on standard error. A runtime that can keeps the text to a `grammar`, which
-    is in llama.cpp's GBNF, or to a JSON `schema`. The model may call any of the `tools`, and with
-    `must_call` it has to.
+    is in llama.cpp's GBNF, or to a JSON `schema`. The model may call any of the `tools`, with
+    `must_call` it has to, and with `one_call` it makes no more than one.
     """
 
     max_tokens: int = field(default=256, validator=gt(0))
@@ -106,6 +108,7 @@ class Options:
     grammar: str | None = field(default=None, metadata=OMIT_IF_EMPTY)
     schema: dict[str, Any] | None = field(default=None, hash=False, metadata=OMIT_IF_EMPTY)
     tools: tuple[Tool, ...] | None = field(default=None, metadata=OMIT_IF_EMPTY)
+    one_call: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
     must_call: bool | None = field(default=None, metadata=OMIT_IF_EMPTY)
 
 

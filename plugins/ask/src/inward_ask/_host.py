@@ -21,10 +21,10 @@ from inward_ask._pipeline.generate import Claim, generate_batch, mounted
 from inward_ask._pipeline.lease import DocumentTooLongError, Leased
 from inward_ask._pipeline.model import ModelResponder, relayed
 from inward_ask._pipeline.path import answer
-from inward_ask._pipeline.tools import CannotCallToolsError, without_tools
 from inward_ask._recording import recorded
 from inward_ask._request import Request, check_length
 from inward_ask._subjects import Subject, as_collection, request_about, subject_of
+from inward_ask._tools import CannotCallToolsError
 from inward_ask.collections import Collection
 
 
@@ -171,7 +171,7 @@ class Host:
         except inward.InwardError:
             if not (request.is_leased and self._use_server and (server := stand_in(kernel))):
                 raise
-            yield from check(kernel, request, relayed(kernel, without_tools(request), server))
+            yield from check(kernel, request, relayed(kernel, request, server))
             return
         if request.caller:
             answer = partial(self._along_the_path, subject, progress)
@@ -185,7 +185,6 @@ class Host:
     ) -> Events:
         kernel, recipe = self._kernel, subject.recipe
         request = evolve(request, profile=recipe.profile.name, model=recipe.model.name)
-        request = request if request.options.tools else without_tools(request)
         server = stand_in(kernel) if self._use_server else None
         model = ModelResponder(kernel, request, subject, self._runtimes, server)
         try:
@@ -203,9 +202,8 @@ class Host:
             if request.options.must_call:
                 raise
             warning = f"{error.message} It answered without them. {error.recovery}"
-            yield from with_warnings(
-                self._along_the_path(subject, progress, without_tools(request)), [warning]
-            )
+            request = evolve(request, options=evolve(request.options, tools=None))
+            yield from with_warnings(self._along_the_path(subject, progress, request), [warning])
 
     def _claim(self, artifact_id: str, session: str) -> Claim:
         subject = subject_of(self._kernel, _leased(artifact_id, session), inward.no_progress)

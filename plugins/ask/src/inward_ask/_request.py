@@ -95,6 +95,11 @@ class Request:
         return self.options.schema is not None
 
     @property
+    def has_tool_result(self) -> bool:
+        """Whether a tool has answered since the last question."""
+        return [m.role for m in self.messages if m.role in ("user", "tool")][-1:] == ["tool"]
+
+    @property
     def question(self) -> str:
         """The user's last message, or nothing."""
         return "".join(questions_in(self.messages)[-1:])

@@ -8,10 +8,12 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from typing import Any, TypeAlias
 
-from inward.internalize import Options, ToolCall
+from inward.internalize import Options, Tool, ToolCall
 from inward_llamacpp._schemas import closed, schema_of_a_call
 
 OPENING, CLOSING = "<tool_call>", "</tool_call>"
+TAGS = OPENING, CLOSING, "<tool_response>", "</tool_response>"
+_UNFIT = "A call of a tool was dropped: it was cut off, or the engine ignored the tools' schemas."
 _GLIMPSE_TOKENS = 6  # enough for the opening, if it is not one token
 
 _Event: TypeAlias = dict[str, Any]
@@ -37,6 +39,7 @@ class Calling:
         self._counts: dict[str, int] = {}
         self._text = ""
         self.calls: list[ToolCall] = []
+        self.warnings: tuple[str, ...] = ()
 
     def events(self) -> _Events:
         """Those of the text, with the counts of the whole turn."""
@@ -49,7 +52,7 @@ class Calling:
             is_opened = yield from self._up_to_a_call(is_shown=False)
             if not is_opened:
                 yield from self._step(is_shown=True, json_schema=closed(options.schema))
-        while is_opened and (yield from self._call()):
+        while is_opened and (yield from self._call()) and not options.one_call:
             is_opened = yield from self._up_to_a_call(is_shown=False)
 
     def _up_to_a_call(self, *, is_shown: bool) -> Generator[_Event, None, bool]:
@@ -65,13 +68,12 @@ class Calling:
         """Says whether a new one was made. A small model may repeat a call without end."""
         schema = schema_of_a_call(self._options.tools or ())
         body, _ = yield from self._step(is_shown=False, is_opened=True, json_schema=schema)
-        with suppress(ValueError, LookupError, TypeError):  # it was cut off
-            made = json.loads(body)
-            call = ToolCall(made["name"], json.dumps(made["arguments"], ensure_ascii=False))
-            if all((c.name, c.arguments) != (call.name, call.arguments) for c in self.calls):
-                self.calls.append(call)
-                return True
-        return False
+        if not (call := _call_in(body, self._options.tools or ())):
+            self.warnings = (_UNFIT,)
+            return False
+        if is_new := all((c.name, c.arguments) != (call.name, call.arguments) for c in self.calls):
+            self.calls.append(call)
+        return is_new
 
     def _step(
         self, *, is_shown: bool, is_opened: bool = False, most: int | None = None, **form: Any
@@ -96,3 +98,11 @@ class Calling:
                 }
         self._left -= self._counts["predicted_n"] - earlier
         return text, event.get("stop_type")
+
+
+def _call_in(body: str, tools: Sequence[Tool]) -> ToolCall | None:
+    with suppress(ValueError, LookupError, TypeError):
+        made, _ = json.JSONDecoder().raw_decode(body.lstrip())
+        if made["name"] in (tool.name for tool in tools):
+            return ToolCall(made["name"], json.dumps(made["arguments"], ensure_ascii=False))
+    return None

@@ -13,7 +13,7 @@ from attrs import asdict, evolve
 from inward import InwardError, UsageError
 from inward.internalize import Message, ProfileError, Tool, ToolCall
 from inward.prompting import ChatTemplate, plain_prompt, shared_length
-from inward_llamacpp._calling import OPENING, spelled
+from inward_llamacpp._calling import OPENING, TAGS, spelled
 from inward_llamacpp._engine import Engine
 from inward_llamacpp._tokenizers import Tokenizer
 
@@ -115,7 +115,8 @@ class Prompter:
 
 def _defuse(tokenizer: Tokenizer, text: str) -> str:
     """Put a break inside each control token's spelling. No token is made across a break."""
-    if not (controls := tokenizer.controls_in(text)):
+    # Tokenizers take a tool's tags for plain words, yet with them a text could forge a result.
+    if not (controls := tokenizer.controls_in(text) + [tag for tag in TAGS if tag in text]):
         return text
     starts = "|".join(map(re.escape, controls))
     return re.sub(f"(?={starts}).", lambda match: match[0] + _BREAK, text, flags=re.DOTALL)

@@ -133,7 +133,7 @@ class LlamaMount:
             tokens_reused=event["timings"]["cache_n"],
             tokens_computed=event["timings"]["prompt_n"],
             tokens_generated=event["timings"]["predicted_n"],
-            warnings=self._warnings,
+            warnings=self._warnings + calling.warnings,
             tool_calls=tuple(calling.calls),
         )
 

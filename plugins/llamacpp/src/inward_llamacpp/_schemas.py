@@ -1,5 +1,6 @@
 """JSON schemas, as llama.cpp turns them into grammars."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,12 @@ def closed(schema: Any) -> Any:
         return schema
     is_listed = schema.get("type") == "object" and "properties" in schema
     limit = {"additionalProperties": False} if is_listed else {}
-    return limit | {key: closed(value) for key, value in schema.items()}
+    return limit | {k: closed(v) for k, v in schema.items() if not _looks_around(k, v)}
+
+
+def _looks_around(key: str, value: object) -> bool:
+    """For a pattern that does, the engine would drop the whole grammar."""
+    return key == "pattern" and isinstance(value, str) and bool(re.search(r"\(\?<?[=!]", value))
 
 
 def schema_of_a_call(tools: Sequence[Tool]) -> Any:

@@ -78,10 +78,12 @@ def _of_ended_children() -> dict[str, float]:
 
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     figures = {"cpu_seconds": used.ru_utime + used.ru_stime}
-    if sys.platform == "darwin":  # it counts bytes, and operations instead of blocks
-        return figures | {"peak_memory_bytes": used.ru_maxrss}
+    # A child begins as a copy of this process, so a peak up to ours says nothing of it.
+    if used.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        figures["peak_memory_bytes"] = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    if sys.platform == "darwin":  # it counts operations instead of blocks
+        return figures
     return figures | {
-        "peak_memory_bytes": used.ru_maxrss * 1024,
         "read_bytes": used.ru_inblock * _BLOCK_BYTES,
         "written_bytes": used.ru_oublock * _BLOCK_BYTES,
     }

@@ -42,7 +42,7 @@ def read_ahead(request: Request, evidence: Evidence) -> None:
 
 
 def judge(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
-    if reply.responder != "model" or not reply.found:
+    if reply.responder != "model" or not (reply.found and reply.text):
         return None
     judged = [
         (finding, share)
@@ -78,7 +78,7 @@ def _findings(request: Request, evidence: Evidence) -> list[_Finding]:
     question = request.question
     if evidence.brief or evidence.footnote or request.wants_json or not _is_factual(question):
         return []
-    if request.messages[-1].role == "tool":  # the answer may rest on what that gave
+    if request.has_tool_result:  # the answer may rest on what that gave
         return []
     nearest = evidence.nearest(question)[:_PASSAGES]
     prose = [p for p in nearest if not (p.table_header or is_foreign(p.text))]

@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 import inward
 from inward_serve import Route
+from inward_serve._errors import as_inward_error
 from inward_serve._http import MAX_BODY_BYTES, error_response, json_response, too_large
 from inward_serve._settings import LOOPBACK_NAMES
 
@@ -61,6 +62,7 @@ def _mounted(route: Route, server: Server) -> routing.Route:
             result = await result if isawaitable(result) else result
             return result if isinstance(result, Response) else json_response(result)
         except Exception as error:  # noqa: BLE001 - a route's failure costs only its request
+            server._metrics.count_refusal(as_inward_error(error))
             return error_response(error)
 
     return routing.Route(route.path, endpoint, methods=[route.method])

@@ -4,11 +4,9 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, aclosing
 from typing import Any, Protocol, TypeAlias
 
-from attrs import evolve
 from starlette.requests import Request
 from starlette.responses import Response
 
-import inward
 from inward_ask import Ending
 from inward_serve._citing import cited, without_footer
 from inward_serve._http import WhileConnected, json_response, read_body, stream_response
@@ -43,12 +41,8 @@ class Shape(Protocol):
 async def reply(
     request: Request, server: Server, kind: type[Asking], shaped: type[Shape]
 ) -> Response:
-    try:
-        asked = await read_body(request, kind)
-        messages, options = asked.turns(), asked.options()
-    except inward.InwardError as error:
-        server._metrics.count_refusal(error)
-        raise
+    asked = await read_body(request, kind)
+    messages, options = asked.turns(), asked.options()
     stream = server.stream(
         asked.model,
         list(map(without_footer, messages)),
@@ -58,9 +52,8 @@ async def reply(
         since=asked.since,
         traceparent=request.headers.get("traceparent"),
     )
-    items = stream if asked.parallel_tool_calls else _with_one_call(stream)
-    if server.settings.cite and not (options.tools or options.schema):
-        items = cited(items)
+    is_cited = server.settings.cite and not (options.tools or options.schema)
+    items = cited(stream) if is_cited else stream
     shape = shaped(asked, int(server.kernel.now().timestamp()))
 
     async def respond(resources: AsyncExitStack) -> Response:
@@ -86,11 +79,6 @@ async def _lines(shape: Shape, item: str | Ending, rest: _Items) -> AsyncIterato
         yield "".join(shape.failure(error))
     else:
         yield "".join(shape.closing(item))
-
-
-async def _with_one_call(items: _Items) -> _Items:
-    async for item in items:
-        yield item if isinstance(item, str) else evolve(item, tool_calls=item.tool_calls[:1])
 
 
 def extras_of(ending: Ending) -> dict[str, Any]:

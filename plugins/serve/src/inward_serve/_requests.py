@@ -58,6 +58,7 @@ class Asking:
                 schema=None if form.type == "text" else form.schema or {"type": "object"},
                 tools=tuple(offered) or None,
                 must_call=self.tool_choice not in ("auto", "none") or None,
+                one_call=isinstance(self.tool_choice, dict) or not self.parallel_tool_calls or None,
                 **others,
             )
         except ValueError as error:

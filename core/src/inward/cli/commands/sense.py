@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from inward._declarations import Sensor
 from inward._errors import UsageError
-from inward._kernel import Kernel
 from inward._support.text import printable_json
 from inward._values import Absent
 from inward.cli import Invocation, Output, draw, whole_number
@@ -59,7 +58,7 @@ def run(call: Invocation) -> None:
         for warning in warnings_of(readings) if output.format == "json" else ():
             output.note(warning, style="yellow")
         return
-    with closing(every(call.args.watch or 1, call.kernel)) as watch:
+    with closing(every(call.args.watch or 1, call)) as watch:
         _watch(output, islice(watch, call.args.count))
 
 
@@ -145,13 +144,13 @@ def show_number(value: float, unit: str) -> str:
     return f"{figure}{unit}" if unit in ("", "%") else f"{figure} {unit}"
 
 
-def every(interval: float, kernel: Kernel) -> Generator[list[Reading], None, None]:
+def every(interval: float, call: Invocation) -> Generator[list[Reading], None, None]:
     """Until `q` is pressed."""
     rates = Rates()
-    with pausing() as pause:
+    with pausing(is_watched=call.output.is_terminal) as pause:
         while True:
             due = time.monotonic() + interval
-            yield read_all(kernel, rates)
+            yield read_all(call.kernel, rates)
             if pause(max(0, due - time.monotonic())):
                 return
 

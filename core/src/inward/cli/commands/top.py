@@ -73,7 +73,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(call: Invocation) -> None:
     output = call.output
     count = call.args.count or (None if output.is_terminal else 1)
-    with closing(sense.every(call.args.interval, call.kernel)) as watch:
+    with closing(sense.every(call.args.interval, call)) as watch:
         frames = (_frame(call.kernel, readings) for readings in islice(watch, count))
         if output.format == "json":
             for frame in frames:

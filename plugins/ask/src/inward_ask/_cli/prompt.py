@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from inward.storage import open_private
+from inward.storage import make_folder, open_private
 
 
 def line_reader(
@@ -20,7 +20,9 @@ def line_reader(
     from prompt_toolkit.output import create_output
 
     kept: History = InMemoryHistory()
-    with suppress(OSError), open_private(history, "ab"):
+    with suppress(OSError):  # a home that is read-only keeps none
+        make_folder(history.parent)
+        open_private(history, "ab").close()
         kept = FileHistory(history)
     session = PromptSession[str](
         [("ansicyan bold", "> ")],

@@ -51,11 +51,10 @@ def draw_support(answer: Answer) -> RenderableType:
 
 def receipt_line(answer: Answer) -> str:
     facts = [
-        answer.model,
+        answer.model.rstrip("/").rpartition("/")[2],
         f"{answer.tokens_reused:,} tokens reused, {answer.tokens_computed:,} computed",
         f"first token after {answer.seconds_to_first_token:.1f} s",
         "cut off at the limit" * (answer.stop_reason == "length"),
-        answer.run_id,
     ]
     return " · ".join(filter(None, facts))
 

@@ -1,10 +1,11 @@
 """Keeps a document's text, and sends it ahead of each question, where a server can cache it."""
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 
 import inward
 from inward.internalize import (
@@ -19,9 +20,12 @@ from inward.internalize import (
 from inward.prompting import frame
 from inward_ask._defaults import Settings
 from inward_ask._endpoint._client import SMALLER, Client, EndpointError
+from inward_ask._tools import CannotCallToolsError
 
 _BYTES_PER_TOKEN = 3  # only the server has the tokenizer, so this errs on the safe side
 _ANSWER_ROOM = 256
+# As Ollama, llama-server and vLLM say it.
+_HAS_NO_TOOLS = re.compile(r"not support tools|requires --jinja|--enable-auto-tool-choice")
 
 
 def build(request: BuildRequest) -> None:
@@ -97,7 +101,6 @@ class EndpointRuntime:
             tokens_generated=usage.get("completion_tokens") or pieces,
             warnings=tuple(warnings),
             tool_calls=() if finish == "length" else _joined(fragments),
-            reuse_applies=bool(reused),
         )
 
     def _client(self, options: Options) -> Client:
@@ -119,6 +122,7 @@ class EndpointRuntime:
             "seed": options.seed,
             "tools": options.tools
             and [{"type": "function", "function": asdict(tool)} for tool in options.tools],
+            "parallel_tool_calls": False if options.tools and options.one_call else None,
             "tool_choice": "required" if options.must_call else None,
             "response_format": options.schema
             and {
@@ -157,6 +161,8 @@ def _chunks(client: Client, body: dict[str, Any]) -> Generator[dict[str, Any], N
             yield from client.chat(body)
             return
         except EndpointError as error:
+            if "tools" in body and _HAS_NO_TOOLS.search(error.message):
+                raise CannotCallToolsError(body["model"]) from error
             if error.param not in ("max_tokens", "temperature") or error.param not in body:
                 raise
             value = body.pop(error.param)
@@ -165,14 +171,14 @@ def _chunks(client: Client, body: dict[str, Any]) -> Generator[dict[str, Any], N
 
 
 def _joined(fragments: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
-    """A call begins with the fragment that has its name. Ollama gives each the same index."""
-    calls: list[list[str]] = []
-    for function in (fragment.get("function") or {} for fragment in fragments):
-        if name := function.get("name"):
-            calls.append([name])
-        if calls:
-            calls[-1].append(function.get("arguments") or "")
-    return tuple(ToolCall(name, "".join(pieces) or "{}") for name, *pieces in calls)
+    """A fragment goes on with the last call at its index, unless it has an id of its own."""
+    calls, ids = dict[object, ToolCall](), dict[object, object]()
+    for fragment in fragments:
+        index, function = fragment.get("index"), fragment.get("function") or {}
+        key = ids[index] = fragment.get("id") or ids.get(index, index)
+        call = calls.get(key) or ToolCall(function.get("name") or "", "")
+        calls[key] = evolve(call, arguments=call.arguments + (function.get("arguments") or ""))
+    return tuple(evolve(call, arguments=call.arguments or "{}") for call in calls.values())
 
 
 def _check_was_read(client: Client, turns: list[dict[str, Any]], read: int) -> None:

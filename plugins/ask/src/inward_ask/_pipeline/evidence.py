@@ -99,9 +99,9 @@ class Evidence:
         document = self.read(path)
         return evolve(self, passages=[all_of(document)], document=document, found=True)
 
-    def set_aside(self) -> Self:
-        """The evidence for a message that is not about the documents: the model gets none."""
-        brief = Brief("No document is needed for this.", "")
+    def set_aside(self, note: str = "No document is needed for this.") -> Self:
+        """For a message that the documents do not bear on. The model gets only the `note`."""
+        brief = Brief(note, "")
         return evolve(self, passages=(), brief=brief, found=True, absent=(), footnote=None)
 
     def nearest(self, question: str) -> list[Passage]:

@@ -19,7 +19,7 @@ from inward_ask._loaded.turns import GaveUpError
 from inward_ask._pipeline.loops import LOOPED, LoopFilter
 from inward_ask._pipeline.stop_sequences import StopFilter
 from inward_ask._pipeline.thoughts import UNFINISHED, ThoughtFilter, without_thoughts
-from inward_ask._pipeline.tools import CannotCallToolsError
+from inward_ask._tools import CannotCallToolsError
 
 _NOTHING_REUSED = "Nothing was reused: the runtime read the document again."
 

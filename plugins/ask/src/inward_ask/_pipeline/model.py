@@ -15,9 +15,9 @@ from inward_ask._pipeline.echoes import without_echo
 from inward_ask._pipeline.evidence import Begun, Brief, Draft, Drafted, Evidence
 from inward_ask._pipeline.generate import Claim, generate
 from inward_ask._pipeline.lease import Leased, leasing
-from inward_ask._pipeline.tools import CannotCallToolsError
 from inward_ask._request import Request
 from inward_ask._subjects import Subject
+from inward_ask._tools import CannotCallToolsError, without_tool_turns
 from inward_ask.retrieval._quoting import source_in
 
 
@@ -123,6 +123,7 @@ class ModelResponder:
     def _generate(self, claim: Claim, messages: Sequence[Message], asked: Options) -> Events:
         artifact, model = claim.artifact, claim.recipe.model
         options = claim.recipe.options(asked)
+        messages = messages if options.tools else without_tool_turns(messages)
         # A server is told the model's id, since its name may be a path.
         other = model.id if model.name != artifact.manifest.base_model_id else None
         request = evolve(
@@ -152,7 +153,7 @@ def _relay(name: str, remote: Generate, request: Request) -> Generator[Text | En
     try:
         stream = remote(
             request.artifact_id or "",
-            request.messages,
+            without_tool_turns(request.messages),
             options,
             session=request.session or "",
             model=request.model,

@@ -35,8 +35,9 @@ def consult(request: Request, evidence: Evidence) -> tuple[Reply | None, Evidenc
     kernel = evidence.context.kernel
     if request.is_aside:
         return None, evidence.set_aside()
-    if request.options.tools:  # only the model can tell whether one is needed
-        return None, evidence if evidence.found else evidence.set_aside()
+    if request.options.tools or request.has_tool_result:  # only the model knows what to do then
+        aside = evidence.set_aside("The documents say nothing on this.")
+        return None, evidence if evidence.found else evolve(aside, found=request.has_tool_result)
     for responder in () if request.wants_json else declared(kernel, Responder):
         name, work = (
             f"responder {responder.name}",
