@@ -1,4 +1,4 @@
-"""`nox` runs what CI runs. `nox -s quick`, `bench`, `picture` and `api` are extras."""
+"""`nox` runs the first three sessions, and CI goes on with `slow` and `packaging`."""
 
 import hashlib
 import os
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests", "newest", "packaging"]
+nox.options.sessions = ["lint", "types", "tests"]
 nox.options.default_venv_backend = "none"
 
 ROOT = Path(__file__).parent
@@ -89,9 +89,9 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
-def newest(session: nox.Session) -> None:
-    """Run every test that needs no torch, on Python 3.13 if it is there."""
-    NEWEST.test(session, "--ignore=tests/packaging", "-m", "not torch", *session.posargs)
+def slow(session: nox.Session) -> None:
+    """Run the other tests, on Python 3.13 if it is there."""
+    NEWEST.test(session, "--ignore=tests/packaging", "-m", "slow and not torch", *session.posargs)
 
 
 @nox.session
@@ -117,8 +117,8 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def picture(session: nox.Session) -> None:
-    """Draw the README's picture of the overview again."""
-    DEV.run(session, "docs/images/draw_overview.py", PYTHONPATH="tests")
+    """Draw the README's picture of a chat again."""
+    DEV.run(session, "docs/images/draw_chat.py", PYTHONPATH="tests")
 
 
 @nox.session

@@ -27,7 +27,7 @@ def needs_torch(path):
 
 
 def pytest_ignore_collect(collection_path, config):
-    return (config.option.markexpr == "not torch" and needs_torch(collection_path)) or None
+    return (config.option.markexpr.endswith("not torch") and needs_torch(collection_path)) or None
 
 
 @pytest.hookimpl(tryfirst=True)

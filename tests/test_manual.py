@@ -19,14 +19,14 @@ from inward.cli._parser import build_parser, parse
 from support import ROOT, SMALL_MODEL
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(<!-- not run[^\n]*\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?s)(<!-- not run[^\n]*\n)?```(\w+)\n(.*?)```(?:\n<!-- prints: (.*?) -->)?")
 FILE_NAME = re.compile(r"# (\S+\.py)\n")
 
 
 def blocks(page, *languages, only_runnable=False):
     return [
-        (language, code)
-        for excuse, language, code in BLOCK.findall(page.read_text())
+        (language, code, prints)
+        for excuse, language, code, prints in BLOCK.findall(page.read_text())
         if language in languages and not (excuse and only_runnable)
     ]
 
@@ -59,17 +59,25 @@ def reader(cli, configure, tmp_path):
     def follow(language, code):
         if named := FILE_NAME.match(code):
             (tmp_path / named[1]).write_text(code[named.end() :])
-        else:
-            subprocess.run([*shells[language], code], cwd=tmp_path, env=env, check=True)
+            return ""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(
+            [*shells[language], code], cwd=tmp_path, env=env, **streams, check=False
+        )
+        assert done.returncode == 0, done.stdout
+        return done.stdout
 
     return follow
 
 
 @pytest.mark.torch
 @each_page("sh", "python", only_runnable=True)
-def test_a_pages_examples_run_in_their_order(page, reader, tmp_path):
-    for language, code in blocks(page, "sh", "python", only_runnable=True):
-        reader(language, code)
+def test_a_pages_examples_print_what_it_says(page, reader, tmp_path):
+    """The comment after an example has words of its output. One without must print nothing."""
+    for language, code, prints in blocks(page, "sh", "python", only_runnable=True):
+        printed = reader(language, code)
+        assert bool(prints) == bool(printed), printed
+        assert [words for words in prints.split("; ") if words not in printed] == [], printed
     if page.name == "tutorial.md":
         for file in ("src/inward_vitals/__init__.py", "tests/test_inward_vitals.py"):
             ours = (tmp_path / "inward-vitals" / file).read_text()
@@ -78,14 +86,16 @@ def test_a_pages_examples_run_in_their_order(page, reader, tmp_path):
 
 @each_page("sh")
 def test_even_a_command_that_is_not_run_is_one_that_inward_takes(page, installed):
-    for _, code in blocks(page, "sh"):
+    for _, code, _ in blocks(page, "sh"):
         for arguments in re.findall(r"(?:^|[ /(])inward ([^\n&>|)]*)", code):
             assert parse(installed, shlex.split(arguments, comments=True), Output(sys.stdout))
 
 
 @pytest.mark.torch
 def test_every_table_for_the_config_is_taken(cli, configure):
-    found = [code for page in PAGES for _, code in blocks(page, "toml") if "[project" not in code]
+    found = [
+        code for page in PAGES for _, code, _ in blocks(page, "toml") if "[project" not in code
+    ]
     configure("\n".join(found))
     rows = {row["name"]: row for row in cli("doctor", "--strict").json}
     assert (len(found) > 5, rows["config"]["state"]) == (True, "ok")
@@ -106,9 +116,14 @@ def test_every_command_is_in_the_manual(installed):
 
 
 def test_the_readme_lists_every_page_and_has_the_command_that_ci_runs():
-    readme, command = PAGES[0].read_text(), (ROOT / ".ci" / "run").read_text().splitlines()[-1]
+    readme, command = PAGES[0].read_text(), (ROOT / ".ci" / "run").read_text().splitlines()[-2]
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     assert f"```sh\n{command}\n```" in readme
+
+
+def test_the_manual_stays_short():
+    written = "".join(page.read_text() for page in PAGES if page.name != "api.md")
+    assert len(re.sub(r"(?s)```.*?```|<!--.*?-->", "", written).split()) < 20_000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,7 +28,8 @@ CHAT = {
 
 def calls_of(kernel, run):
     return [
-        {k: v for k, v in c.items() if k != "at"} for c in to_data(get_run(kernel, run.id).calls)
+        {k: v for k, v in c.items() if k not in ("at", "at_ms")}
+        for c in to_data(get_run(kernel, run.id).calls)
     ]
 
 

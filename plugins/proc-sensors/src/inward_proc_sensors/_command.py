@@ -45,7 +45,7 @@ class _Usage:
 
     def finish(self) -> None:
         now = _of_ended_children()
-        grown = {key: value - self._before[key] for key, value in now.items()}
+        grown = {key: value - self._before.get(key, 0) for key, value in now.items()}
         self._keep(grown | {key: now[key] for key in now.keys() & {"peak_memory_bytes"}})
 
     def _relist(self, root: Process) -> None:
