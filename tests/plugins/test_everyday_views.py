@@ -38,7 +38,7 @@ def test_a_chat_keeps_its_commands_from_the_model_and_resumes_with_the_question(
     assert [exchange["message"] for exchange in session["history"]] == ["When does the gate open?"]
     assert "There is no command /hlep." in first.stderr
     again = cli("assistant", "chat", "--session", session["session_id"][:8], input="")
-    assert ("you> When does the gate open?" in again.stderr, again.stdout) == (True, first.stdout)
+    assert ("> When does the gate open?" in again.stderr, again.stdout) == (True, first.stdout)
 
 
 def test_a_profile_whose_engine_is_missing_is_not_askable(cli, configure):

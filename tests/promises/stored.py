@@ -34,6 +34,7 @@ allowed_roots = ["/srv/garden"]
 [search]
 embedder = "/srv/embedder"
 reranker = ""
+reader = ""
 [share]
 url = "/srv/store"
 [serve]
@@ -49,6 +50,17 @@ max_queue = 8
             "determinism_class": "deterministic",
         }
     ),
+    "nested.py": """
+import inward, inward.runs, os
+from inward.runs import Call
+from inward_ask import Download, Loader
+from inward_ask._fetching.keeping import fetch
+kernel = inward.Kernel.load()
+outer = Call(at=kernel.now(), kind="tool", name="delegate", span="0a", contains=("0b",))
+inward.runs.record_calls(kernel, os.environ["INWARD_RUN"], [outer, Call(at=outer.at, span="0b")])
+loader = Loader("https", lambda *_: Download("gate.txt", [b"Nine."], version="1"))
+fetch(kernel.context(), loader, "https://127.0.0.1:1/gate.txt", inward.no_progress)
+""",
     "fixed.py": """#!/usr/bin/env python3
 import json, sys
 for name in ("adapter.bin", "extra.txt"):
@@ -85,6 +97,8 @@ def write(cli):
         code=1,
     )
     nightly = cli("runs", "list").json[0]["id"]
+    cli("run", "--name=nested", "--", "python", "nested.py")
+    nested = cli("runs", "list").json[0]["id"]
     cli("share", "push", artifacts["fixed"])
     cli("share", "export", "--collection=garden", "--output=garden.inward")
     cli("serve", "--print-token")
@@ -96,6 +110,9 @@ def write(cli):
         "internalize validate",
         "internalize history",
         f"runs show {nightly}",
+        f"runs show {nested}",
+        "open --format=json",
+        "read https://127.0.0.1:1/gate.txt --format=json",  # nobody listens, so the copy serves
         "models trust",
         "models export tiny",
         "collections show garden",

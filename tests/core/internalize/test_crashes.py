@@ -102,6 +102,7 @@ def test_a_killed_attach_or_detach(kernel, folder, crashes, operation):
             assert lease.use().id == folder.name
 
 
+@pytest.mark.slow
 def test_a_killed_gc(kernel, create, folder, crashes, clock, home):
     internalize.attach(kernel, folder.name, session="s")
     internalize.attach(kernel, create(ttl=5).artifact_id, session="s")

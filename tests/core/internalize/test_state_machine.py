@@ -121,5 +121,5 @@ class Store(RuleBasedStateMachine):
                 assert used.adapter.read_text() == self.text.upper()
 
 
-TestStore = Store.TestCase
+TestStore = pytest.mark.slow(Store.TestCase)
 TestStore.settings = settings(max_examples=40, stateful_step_count=40)

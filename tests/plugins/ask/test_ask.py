@@ -148,7 +148,7 @@ def test_an_answer_cannot_act_on_the_terminal(with_examples, source):
     source.write_text("The gate \x1b]0;title\x07 is [red]open.")
     screen = in_terminal(with_examples, "ask", "--profile", "quotes", "--source", source, "gate")
     assert r"The gate \x1b]0;title\x07 is [red]open." in screen
-    assert "Receipt" in screen
+    assert "tokens reused" in screen
 
 
 def test_gc_between_the_build_and_the_lease_only_costs_another_build(kernel, source):

@@ -49,13 +49,15 @@ def garden(with_examples, tmp_path):
 
 
 def test_in_a_pipe_it_takes_a_question_a_line(cli, garden):
-    lines = f"\ufeff{GATE}\r\n\n/hlep\nthanks!\nIs honey sweet?\n/quit\nnever asked\n"
+    lines = f"\ufeff{GATE}\r\n\n/hlep\nthanks!\n/sources\nIs honey sweet?\nexit\nnever asked\n"
     done = cli("chat", "--source", garden, "--profile=quotes", input=lines)
-    assert done.stdout.splitlines() == [
+    answer, thanked, *sources, last = done.stdout.splitlines()
+    assert (answer, thanked, last) == (
         "The gate opens at nine.",
         "You're welcome.",
         "Honey is sweet.",
-    ]
+    )
+    assert answer in "".join(sources)
     assert "There is no command /hlep." in done.stderr
     done = cli(
         "chat", "--source", garden, "--profile=quotes", "--format=json", input=f"{GATE}\n" * 2
@@ -156,9 +158,20 @@ def test_a_files_warning_is_told_once_and_when_it_bears_on_the_answer(cli, garde
         ("**Run** `ls`", "Run ls"),
         ("`a` 2*3*4 and __init__", "a 2*3*4 and __init__"),
         ("`a` <file> C:\\_x &#27; [b](c)", "a <file> C:\\_x &#27; [b](c)"),
-        ("`a`\n3. c\n7. d", "a\n3.\xa0c\n7.\xa0d"),
-        ("- \x1b[2J", " • \\x1b[2J"),
+        ("`a`\n3. c\n7. d", "a\n3. c\n7. d"),
+        ("- \x1b[2J", "• \\x1b[2J"),
+        ("2**3 and 4**5, f(**a,**b)", "2**3 and 4**5, f(**a,**b)"),
+        ("+ 5 degrees\n- 3 degrees", "+ 5 degrees\n- 3 degrees"),
+        ("4. **Go**\n   - far\n5. Stop", "4. Go\n   • far\n5. Stop"),
+        ("`a`\n\n    if b:\n        c", "a\n\n    if b:\n        c"),
     ],
 )
 def test_markdown_loses_no_character_that_may_mean_something(written, shown):
     assert as_markdown(written, Console(file=io.StringIO(), width=60)).plain == shown
+
+
+def test_a_tables_long_cell_is_folded_and_not_cut():
+    drawn = as_markdown(
+        f"| a | b |\n| - | - |\n| {'x' * 90} | y |", Console(file=io.StringIO(), width=40)
+    )
+    assert drawn.plain.count("x") == 90

@@ -83,6 +83,10 @@ def test_the_header_gives_the_format_and_the_charset(web, cli):
     web.pages["/"] = 302, {"Location": "/%D0%B4%20a.md"}, b""
     for path in ("/д a.md#top", ""):
         assert cli("read", web.url + path).stdout == "# Ворота\n"
+    web.pages["/a.csv"] = 200, {"Content-Type": "application/vnd.ms-excel"}, b"a,b\n1,2\n"
+    assert cli("read", f"{web.url}/a.csv").stdout == "a,b\n1,2\n"
+    web.pages["/a.txt"] = 200, {"Content-Type": "text/plain; charset=ISO-8859-1"}, b"\x8050\n"
+    assert cli("read", f"{web.url}/a.txt").stdout == "€50\n"
 
 
 def test_what_cannot_be_fetched_is_refused_by_its_cause(web, kernel, monkeypatch):

@@ -183,3 +183,8 @@ def test_an_encoder_idles_out_with_the_models(kernel_with, clock):
             clock.advance(seconds)
             host.unload_idle()
     assert len(loads) == 2
+
+
+def test_a_load_holds_up_no_other_model(kernel_with):
+    kernel = kernel_with()
+    assert keep_loaded(kernel, "outer", lambda: keep_loaded(kernel, "inner", lambda: 7)) == 7

@@ -229,3 +229,8 @@ def test_of_json_the_values_are_checked_and_nothing_is_added(answered, model, re
     answer = answered(DOSE, "Summarize the dose", reply, reader("unchecked"), options=options)
     assert (answer.answer, answer.support) == (reply, support)
     assert model.told[0].endswith('by this schema: {"type": "object"}')
+
+
+def test_a_figure_that_the_answer_repeats_is_not_added_to_itself():
+    answer = "It is 10 euros, so 20 in all."
+    assert numbers(answer, "The fee is 10 euros.", "What is the total?") == ["20"]

@@ -8,6 +8,7 @@ from inward_ask import Check, Verdict
 from inward_ask._tables import database
 from inward_ask._tables.cells import typed
 from inward_ask._tables.finding import Found, Row
+from inward_ask._tables.prompt import query_in
 from support import plugin
 
 CRATES = "Crate,Weight,Sent\n" + "".join(
@@ -29,6 +30,7 @@ REPORT = """Results (in millions):
         (["$1,234.50", "(20)", "\u22125", "n/a", "USD 5000"], [1234.5, -20, -5, None, 5000]),
         (["5%", "(20%)"], [5, -20]),
         (["$2M", "$900K", "$500"], [2_000_000, 900_000, 500]),
+        (["$900m", "$2B"], [900_000_000, 2_000_000_000]),
         (["1st", "2nd", "13th"], [1, 2, 13]),
         (["2 kg", "500 g"], ["2 kg", "500 g"]),
         (["5/13/2031 1:00 pm", "10/2/2031 9:00"], ["2031-05-13 13:00", "2031-10-02 09:00"]),
@@ -106,6 +108,27 @@ def test_a_query_only_reads_and_not_for_long(query, monkeypatch):
         table.run(query, 1)
     assert table.run("SELECT COUNT(*) FROM t WHERE b = 'X' AND b LIKE '%x'", 1) == [(200,)]
     table.close()
+
+
+@pytest.mark.parametrize(
+    "written", ["ORDER BY price LIMIT 1", "ORDER BY price ASC LIMIT 1", "ORDER BY time LIMIT 1"]
+)
+def test_the_least_is_no_empty_cell_and_no_time_that_is_spelled_first(written):
+    rows = "Pear,4,10:02", "Fig,n/a,", "Plum,2,9:58", "Lime,3,1:02:03"
+    table = database.Database(Found("name,price,time\n", [Row(row, 0) for row in rows], ""))
+    assert table.run(query_in("SELECT name FROM t " + written), 1) == [("Plum",)]
+    table.close()
+
+
+def test_a_column_of_several_units_is_not_ranked(answered):
+    query = "SELECT name FROM t ORDER BY size DESC LIMIT 1;"
+    answer = answered(
+        {"disks.csv": "name,size\nold,900 MB\nnew,2 GB\n"},
+        "Which size is the largest?",
+        query,
+        strong=True,
+    )
+    assert (answer.responder, "several units" in "".join(answer.warnings)) == ("model", True)
 
 
 def test_any_title_makes_a_columns_name():

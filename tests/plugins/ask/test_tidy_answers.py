@@ -50,6 +50,9 @@ def test_words_that_repeat_without_a_sentences_end_are_stopped():
         "{\n" * 9 + "}\n" * 9,
         "".join(f"| {year} | nothing | nothing |\n" for year in range(2000, 2020)),
         "".join(f"{year}: no dividend was paid.\n" for year in range(2000, 2020)),
+        "".join(
+            f"{town}:\nThe office there is open from nine until five, daily.\n" for town in "ABCD"
+        ),
         "-" * 200 + " 0" * 200,
     ],
 )

@@ -40,6 +40,8 @@ def judged(with_search, tmp_path):
         ("There are 4 of them.", "four boats", 1),
         ("It is Amazoneregenwoud.", "Amazoneregenwoud", 1),
         ("It has 31,847 bases.", "30,847 bases", 0),
+        ("It was -5 degrees.", "5 degrees", 0.5),
+        ("3-5 degrees", "5 degrees", 1),
         ("25 g", "25 mg", 0.5),
         ("30 months", "30 days", 0.5),
         ("It decreased by 5%.", "increased by 5%", 0.5),

@@ -10,7 +10,7 @@ import pytest
 import inward_ask
 import inward_serve
 from inward_ask import Request
-from inward_ask._responders.asides import _CHORE, courtesy
+from inward_ask._responders.asides import courtesy, is_chore
 from support import SMALL_MODEL, plugin
 from support.folders import write
 from support.serving import chat, serving, text_of
@@ -47,14 +47,16 @@ def test_the_sources_end_the_message_and_are_stripped_from_the_history(make_kern
         ("ok", True),
         ("Thanks. When does it open?", False),
         ("Who gave thanks?", False),
-        ("### Task:\nGenerate 1-3 broad tags", True),
+        ("### Task:\nGenerate 1-3 broad tags\n<chat_history>", True),
+        ("### Task: what does the report ask of us?", False),
+        ("Give the job title of each speaker in the conversation", False),
         ("Please generate a concise, 5-word-or-less title for the conversation", True),
         ("What is the title of the report?", False),
         ("Give me the title of chapter 2", False),
     ],
 )
 def test_what_is_not_about_the_documents(said, is_aside):
-    assert bool(courtesy(Request(said), None) or _CHORE.search(said)) == is_aside
+    assert bool(courtesy(Request(said), None) or is_chore(Request(said))) == is_aside
 
 
 def test_llm_works_with_what_the_server_prints_and_a_title_is_not_declined(cli, garden, tmp_path):

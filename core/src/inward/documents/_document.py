@@ -194,8 +194,8 @@ class Document:
         if content := cached.load():
             return content
         crash = self._cached((how, self.path, self._identity[2]))
-        if told := crash.load():
-            raise crashed(told.text)
+        if recorded := crash.load():
+            raise crashed(recorded.text)
         try:
             content = self._read_with(reader)
         except DocumentError as error:

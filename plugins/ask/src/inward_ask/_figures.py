@@ -93,7 +93,9 @@ def dates_in(text: str) -> Iterator[Date]:
             month = int(named) if named.isdigit() else [m[:3] for m in MONTHS].index(named[:3]) + 1
             year, day = (int(own) if (own := fields.get(k)) else None for k in ("year", "day"))
             if 1 <= month <= len(MONTHS) and found["month"] != "may":
-                yield Date(*found.span(), year, month, day, _first(found) * named.isdigit())
+                yield Date(
+                    *found.span(), year, month, day, _first(found) if named.isdigit() else ""
+                )
 
 
 def _first(date: re.Match[str]) -> str:

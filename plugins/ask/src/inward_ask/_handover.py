@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from os.path import expanduser
+from pathlib import Path
 from typing import Protocol
 
 from attrs import evolve
@@ -112,7 +113,7 @@ def stand_in(kernel: inward.Kernel) -> tuple[str, Generate] | None:
 def _from_anywhere(kernel: inward.Kernel, request: Request) -> Request | None:
     """The request as a process in another folder understands it, if it can be put so."""
     # Not `abspath`, which would take `link/..` for this folder.
-    sources = [name and os.path.join(os.getcwd(), expanduser(name)) for name in request.sources]
+    sources = [name and str(Path(expanduser(name)).absolute()) for name in request.sources]
     tables = (table for table in kernel.config.values() if isinstance(table, dict))
     values = [*request.params.values(), *(value for table in tables for value in table.values())]
     if any(map(_is_own_to_a_process, sources)) or any(map(_lies_here, values)):

@@ -30,7 +30,10 @@ def run(call: Invocation) -> int:
             recovery="Give --session alone, or start another.",
         )
     install_or_fail(assistant)
-    output.note(f"{_END} ends the session, and Ctrl-D leaves it for later.", style="dim")
+    output.note(
+        f"{_END} ends the session. Ctrl-D, or Ctrl-C during an answer, leaves it for later.",
+        style="dim",
+    )
     screen, opening = Screen(call, {_END: "end the session for good"}), objective_of(args)
     if args.session:
         session = assistant.session(args.session)

@@ -127,9 +127,9 @@ def run_list(call: Invocation) -> None:
 
 
 def run_worker(call: Invocation) -> None:
-    from inward_assistant._journal_command import Journal
+    from inward_assistant._journal import Journal
 
-    args, assistant, journal = call.args, assistant_of(call), Journal(call.kernel, call.output)
+    args, assistant, journal = call.args, assistant_of(call), Journal(call.kernel, call.output.note)
     outcome, queue = install_or_fail(assistant), assistant.shipped.content.task_queue
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if args.metrics_port is not None:

@@ -61,7 +61,7 @@ class Calling:
         text, end = yield from self._step(
             is_shown=is_shown, most=most, stop=[OPENING], preserved_tokens=[OPENING]
         )
-        self._text += text.strip() * is_shown
+        self._text += text.strip() if is_shown else ""
         return end == "word"
 
     def _call(self) -> Generator[_Event, None, bool]:
@@ -92,7 +92,7 @@ class Calling:
                     self._counts["predicted_n"] = earlier + timings["predicted_n"]
                 is_cut = event.get("stop_type") == "limit" and not most
                 yield {
-                    "content": event["content"] * is_shown,
+                    "content": event["content"] if is_shown else "",
                     "timings": self._counts,
                     "stop_type": "limit" if is_cut else None,
                 }

@@ -48,21 +48,21 @@ class Prompter:
         ]
         template = self._template
         if tools:
-            turns.append(Message("system", self._told_of(tools)))
+            turns.append(Message("system", self._tools_prompt(tools)))
             template = self._template_with_tools
         rest = template.around(turns)[1] + template.ending
         return self._encode(f"{self.head}{self._document}{rest}", is_start=True)
 
     def turn_so_far(self, text: str, calls: Sequence[ToolCall], is_opened: bool) -> list[int]:
         """What the model has written, to go on from."""
-        parts = spelled(text, calls, self._defuse), f"{OPENING}\n" * is_opened
+        parts = spelled(text, calls, self._defuse), f"{OPENING}\n" if is_opened else ""
         return self._encode("\n".join(filter(None, parts)))
 
     @cached_property
     def calls_tools(self) -> bool:
         """Whether the template asks for calls in the one form that is understood here."""
         with suppress(UsageError):
-            told = self._told_of([Tool("a")])
+            told = self._tools_prompt([Tool("a")])
             return OPENING in told and '"arguments"' in told
         return False
 
@@ -72,7 +72,7 @@ class Prompter:
         source = self._server_facts["chat_template"]
         return ChatTemplate(self._engine.model.name, source, self._render, lead="")
 
-    def _told_of(self, tools: Sequence[Tool]) -> str:
+    def _tools_prompt(self, tools: Sequence[Tool]) -> str:
         """What the template adds to its system turn, where no saved state could lead."""
         turns = [{"role": "system", "content": _BREAK}, {"role": "user", "content": "?"}]
         functions = json.loads(self._defuse(json.dumps([asdict(tool) for tool in tools])))

@@ -20,11 +20,11 @@ def stepwise(
     answer, counts = list[int](), dict[str, Any]()
     seeds = Random(sampling.get("seed"))  # noqa: S311 - for sampling
     while True:
-        wishes = sampling | {"repeat_last_n": len(answer), "seed": seeds.getrandbits(31)}
+        settings = sampling | {"repeat_last_n": len(answer), "seed": seeds.getrandbits(31)}
         # The server gives out only whole characters, and one may take several tokens.
         for count in range(1, min(_MOST_PER_CHARACTER, limit - len(answer)) + 1):
             *pieces, end = slot.server.complete(
-                slot.number, prompt + answer, n_predict=count, **wishes
+                slot.number, prompt + answer, n_predict=count, **settings
             )
             counts = counts or end["timings"]
             pieces = [piece for piece in pieces if "prompt_progress" not in piece]

@@ -53,7 +53,7 @@ def retrieve(query: Query, corpus: Corpus) -> Matches:
         ranks = enumerate(query.matched[:_STAND_INS])
         scores |= {key: (best - zero) / (2 + rank) for rank, key in ranks if key in unread}
     is_measured = all(each.is_measured for each in found if each.levels)
-    points = _POINTS_PER_LEVEL * max(-1, min(best, 1)) * is_measured
+    points = _POINTS_PER_LEVEL * max(-1, min(best, 1)) if is_measured else 0
     return Matches(scores, confidence=points, warnings=warnings)
 
 

@@ -36,7 +36,7 @@ def _footer(ending: Ending) -> str:
     support = f"Support: {ending.support}. {_plain(ending.support_reason or '')}\n\n"
     lines = (f"{n}. {_line(source)}" for n, source in enumerate(ending.sources, start=1))
     heading = "Sources:" if ending.found else "Nearest passages:"
-    return _RULE + support * bool(ending.support) + "\n".join([heading, *lines])
+    return _RULE + (support if ending.support else "") + "\n".join([heading, *lines])
 
 
 def _line(source: Source) -> str:

@@ -135,6 +135,7 @@ def _how_to_connect(server: Server, models: list[str]) -> str:
         f'api_base: "{server.url}", api_key_name: inward, supports_schema: true}}\n'
         for name in models
     )
+    citing = "Such clients show only the message; --cite ends it with the sources.\n"
     return (
         "\nFor llm, paste this into a shell:\n\n"
         f"llm keys set inward --value {key}\n"
@@ -142,7 +143,6 @@ def _how_to_connect(server: Server, models: list[str]) -> str:
         f"{entries}END\n"
         f"llm chat -m {shlex.quote(models[0])}\n\n"
         "For Open WebUI, add an OpenAI connection under Admin Settings > Connections,\n"
-        "with the base URL and the key above.\n"
-        + "Such clients show only the message; --cite ends it with the sources.\n"
-        * (not server.settings.cite)
+        "with the base URL and the key above. Set the model's Function Calling to Legacy,\n"
+        "or its own tools come with every question.\n" + ("" if server.settings.cite else citing)
     )

@@ -175,7 +175,8 @@ class Store:
         return result.result()
 
     def _failure(self, why: str) -> StoreError:
-        profile = " AWS_PROFILE is not read." * ("AWS_PROFILE" in os.environ and not self._folder)
+        has_profile = "AWS_PROFILE" in os.environ and not self._folder
+        profile = " AWS_PROFILE is not read." if has_profile else ""
         return StoreError(
             f"The store {self.name} failed: {why.rstrip('.')}.",
             recovery=f"Check [share] in config.toml, and your credentials.{profile}",

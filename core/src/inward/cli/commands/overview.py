@@ -63,10 +63,10 @@ def run(call: Invocation) -> None:
 
         return draw.stack(
             _banner(kernel),
-            _next_steps(kernel, health.result()),
-            SideBySide(_standing_view(*standing.result()), sense.view(readings.result())),
+            SideBySide(plugins.view(reports), sense.view(readings.result())),
             SideBySide(capabilities.view(offered.result()), _profiles_view(profiles)),
-            SideBySide(plugins.view(reports), _health_view(health.result())),
+            SideBySide(_standing_view(*standing.result()), _health_view(health.result())),
+            _next_steps(kernel, health.result()),  # last, since the top scrolls away
         )
 
     overview: dict[str, Any] = {

@@ -10,6 +10,7 @@ _SMALL_WORDS = """a about an and approximately are around as at be by for from i
 _SMALL = frozenset(_SMALL_WORDS.split())
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|s|e|ly)$")
 _NEGATION = re.compile(r"(?i)\b(?:not|never|no)\b|n['\u2019]t\b")
+_MINUS = re.compile(r"(?<![\w)%-])[-\u2212][$€£]?\Z")
 # Two words of one row rule each other out.
 _RIVALS = [
     (
@@ -26,7 +27,7 @@ _PARTLY = 0.5
 def agreement(answer: str, span: str, question: str) -> float | None:
     """From 0 to 1, how much of a few words an English answer has. Above 0.5 they agree.
 
-    Numbers must have the same value and unit. Gives `None` if the words are all the question's.
+    Numbers must agree in value, sign and unit. Gives `None` if the words are all the question's.
     """
     known = {figure.values for figure in figures_in(question)}
     numbers = [
@@ -37,7 +38,7 @@ def agreement(answer: str, span: str, question: str) -> float | None:
         return None
     if numbers:
         shares = [_fit(number, span, answer) for number in numbers]
-        share = min(shares) or _PARTLY * bool(any(shares))
+        share = min(shares) or (_PARTLY if any(shares) else 0)
     else:
         is_within = set() < said - asked <= marked
         share = 1 if is_within else len(marked & said) / len(marked)
@@ -52,10 +53,15 @@ def _fit(number: Figure, span: str, answer: str) -> float:
         is_equal = any(rounds_to(own._replace(values=own.values[:1]), value) for value in exact)
         if is_equal or (is_spelled_alike and not exact):
             has_unit = not unit or thing_after(answer, own) in ("", unit) or unit in answer.split()
-            best = max(best, 1 if has_unit else _PARTLY)
+            has_sign = _is_negative(answer, own) == _is_negative(span, number)
+            best = max(best, 1 if has_unit and has_sign else _PARTLY)
         elif is_spelled_alike:  # but for its scale
             best = max(best, _PARTLY)
     return best
+
+
+def _is_negative(text: str, figure: Figure) -> bool:
+    return bool(_MINUS.search(text, 0, figure.start))
 
 
 def _contradicts(answer: str, span: str, question: str) -> bool:

@@ -50,7 +50,7 @@ def facts(request: Request, evidence: Evidence, reply: Reply) -> Verdict | None:
     bare = re.findall(r"\d+(?:[.,]\d+)*", results)  # a tool seldom names its unit
     if not (words := tuple(word for word in dict.fromkeys(found) if word not in bare)):
         return None
-    named = "; ".join(words[:_MOST_NAMED]) + "; and more" * (len(words) > _MOST_NAMED)
+    named = "; ".join(words[:_MOST_NAMED]) + ("; and more" if len(words) > _MOST_NAMED else "")
     return Verdict("doubted", f"The evidence does not bear out: {named}.", words=words)
 
 

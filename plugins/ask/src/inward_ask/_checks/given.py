@@ -13,8 +13,9 @@ def given_text(request: Request, evidence: Evidence) -> str:
     texts += (f"{tool.name} {tool.description}" for tool in request.options.tools or ())
     for number, passage in enumerate(evidence.passages):
         texts += evidence.name_of(passage), passage.heading or "", spelled_out(passage)
-        texts.append(str(evolve(passage.source, path="")) * bool(evidence.brief))  # it cites them
-        if not evidence.brief and (not number or (evidence.model and evidence.model.is_strong)):
+        if evidence.brief:  # it cites them
+            texts.append(str(evolve(passage.source, path="")))
+        elif number < (evidence.model.whole_passages if evidence.model else 1):
             texts.append(passage.text)
     if evidence.brief:
         texts.append(evidence.brief.text)

@@ -93,7 +93,10 @@ def unfounded_numbers(answer: str, question: str, known: str, quoted: str) -> It
         return
     given = _Given(known)
     standing = [figure for figure in claimed if given.has(figure, answer)]
-    results = _results(question, [*standing, *figures_in(f"{question}\n{quoted}")])
+    operands = list(figures_in(f"{question}\n{quoted}"))
+    at_hand = {figure.values[:1] for figure in operands}  # which must not count twice
+    further = [figure for figure in standing if figure.values[:1] not in at_hand]
+    results = _results(question, [*further, *operands])
     for figure in claimed:
         if figure not in standing and not any(rounds_to(figure, result) for result in results):
             yield answer[figure.start : figure.end]

@@ -14,13 +14,10 @@ from inward_ask._asking import Answer
 from inward_ask._cli import options
 from inward_ask._cli.conversation import Conversation
 from inward_ask._cli.offer import tell_of_default
-from inward_ask._cli.open import open_source, show_source
 from inward_ask._cli.screen import Screen
 from inward_ask._request import Request
 
 _COMMANDS = {
-    "/sources": "show the last answer's sources, each with the text around its quote",
-    "/open": "show one of them: /open 2",
     "/force": "answer the last question, though no file seems to",
     "/model": "show the model, or change it: /model good",
     "/new": "forget the conversation so far",
@@ -102,12 +99,10 @@ class _Chat:
         match command:
             case "":
                 self._ask(rest)
-            case "/force":
+            case "/force" if rest or self._question:
                 self._ask(rest or self._question, force=True)
-            case "/sources":
-                self._show_sources()
-            case "/open":
-                open_source(self._call, int(rest) if rest.isdecimal() else int(not rest))
+            case "/force":
+                self._note("Ask first.")
             case "/model":
                 self._set_model(rest)
             case "/new":
@@ -123,12 +118,6 @@ class _Chat:
             output.write(f"{json.dumps(to_data(answer))}\n")
         screen.show_answer(question, answer)
         tell_of_default(self._call, self._conversation.about, answer.model)
-
-    def _show_sources(self) -> None:
-        if not (sources := self._answer.sources if self._answer else ()):
-            self._note("The last answer has no sources." if self._answer else "Ask first.")
-        for source in sources:
-            show_source(self._call, source, with_picture=False)
 
     def _set_model(self, name: str) -> None:
         if name:

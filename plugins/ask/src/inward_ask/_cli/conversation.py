@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -31,7 +30,8 @@ class Conversation:
     def __init__(self, kernel: inward.Kernel, about: Request, progress: inward.Progress) -> None:
         self._kernel, self._progress, self.about = kernel, progress, about
         self.messages: list[Message] = []
-        self._loading: threading.Thread | None = None
+        # Not a thread to join: after Ctrl-C, `join` takes one for ended.
+        self._loading: threading.Event | None = None
         self._is_closing = False
         self._unsaid: list[str] = []  # announced while the prompt stood
 
@@ -42,7 +42,7 @@ class Conversation:
             self._host.__exit__()
 
     def load_ahead(self, progress: inward.Progress) -> None:
-        """On a thread. What fails there fails again at the first question, and is then told."""
+        """On a thread. What fails there is its last label, and fails again at a question."""
 
         def report(label: str, done: int = 0, total: int | None = None, *, unit: str = "") -> None:
             if self._is_closing:
@@ -50,13 +50,20 @@ class Conversation:
             progress(label, done, total, unit=unit)
 
         def load() -> None:
-            with suppress(inward.InwardError, OSError, CancelledError):
+            trouble = ""
+            try:
                 self._write_one_token(report)
-            progress("")
+            except inward.InwardError as error:
+                trouble = error.message
+            except (OSError, CancelledError):
+                pass
+            finally:
+                progress(trouble)
+                loaded.set()
 
         if not self._loading:
-            self._loading = threading.Thread(target=load, daemon=True)
-            self._loading.start()
+            self._loading = loaded = threading.Event()
+            threading.Thread(target=load, daemon=True).start()
 
     def ask(self, question: str, on_text: Callable[[str], object], *, force: bool) -> Answer:
         """When the window is full, the older half of the turns goes."""
@@ -124,7 +131,7 @@ class Conversation:
 
     def _await_loading(self) -> None:
         if self._loading:
-            self._loading.join()
+            self._loading.wait()
 
     def _forget_half(self) -> None:
         turns = len(self.messages) // 2

@@ -54,7 +54,10 @@ def show_source(call: Invocation, source: Source, *, with_picture: bool) -> None
         output.show({"source": source, "picture": picture, "text": "\n".join(around.values())})
         return
     rows = (
-        ((n if source.lines else "", "dim"), (_shown(line), "bold yellow" * (first <= n <= last)))
+        (
+            (n if source.lines else "", "dim"),
+            (_shown(line), "bold yellow" if first <= n <= last else ""),
+        )
         for n, line in around.items()
     )
     gone = "The file no longer has that quote." if source.quote else "It has no quote."

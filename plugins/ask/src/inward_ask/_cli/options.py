@@ -19,7 +19,7 @@ def add_subject_options(
         action="extend",
         nargs="+",
         metavar="PATH",
-        help="files, folders, https:// addresses, or - for standard input",
+        help="files, folders or https:// addresses; outside a chat, - is standard input",
     )
     offer_collections(
         subject.add_argument("--collection", metavar="NAME", help="see `inward collections`")

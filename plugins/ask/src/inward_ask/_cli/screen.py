@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,13 +20,21 @@ from inward_ask._cli.last import remember, worth_telling
 from inward_ask._cli.markdown import as_markdown
 from inward_ask._cli.prompt import line_reader
 from inward_ask._events import Ending
+from inward_ask._fetching.keeping import address_of
+from inward_ask._passages import Source
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
 _QUOTING = "manual", "summary"
-_OWN_COMMANDS = {"/help": "show this", "/quit": "leave, as Ctrl-D does"}
+_OWN_COMMANDS = {
+    "/sources": "show the last answer's sources, each with the text around its quote",
+    "/open": "show one of them: /open 2",
+    "/help": "show this",
+    "/quit": "leave, as Ctrl-D does",
+}
+_LEAVING = "/quit", "/exit", "/bye", "quit", "exit"  # the others are those of llm and Ollama
 # A question may well open with a path, such as /etc/hosts.
 _COMMAND = re.compile(r"(/[A-Za-z]+|/\?)(?:\s+(.*))?", re.DOTALL)
 
@@ -38,7 +46,7 @@ class Screen:
     """
 
     def __init__(self, call: Invocation, commands: Mapping[str, str] | None = None) -> None:
-        self._kernel, self._output = call.kernel, call.output
+        self._call, self._kernel, self._output = call, call.kernel, call.output
         self._commands = {**(commands or {}), **_OWN_COMMANDS}
         self._is_verbose = getattr(call.args, "verbose", False)
         self._is_drawn = call.output.format == "text" and call.output.is_terminal
@@ -46,6 +54,7 @@ class Screen:
         self._report: inward.Progress = inward.no_progress
         self._live: Live | None = None
         self._text = self.status = ""
+        self._sources: Sequence[Source] = ()
 
     def read(self, meanwhile: Callable[[], object] = lambda: None) -> tuple[str, str] | None:
         """A command and the rest of its line, or no command and a message; `None` at the end.
@@ -63,11 +72,13 @@ class Screen:
                 self._output.note("Ctrl-D or /quit leaves.", style="dim")
                 continue
             command, rest = found.groups("") if (found := _COMMAND.fullmatch(line)) else ("", line)
-            if command == "/quit":
+            if (command or rest) in _LEAVING:
                 return None
-            if command in self._commands.keys() - {"/help"} or (rest and not command):
+            if command in self._commands.keys() - _OWN_COMMANDS or (rest and not command):
                 return command, rest
-            if command:
+            if command in ("/sources", "/open"):
+                self._open(command, rest)
+            elif command:
                 self._help(command)
 
     @contextmanager
@@ -128,11 +139,13 @@ class Screen:
     def show_answer(self, question: str, answer: Answer) -> None:
         """The same for what `ask` gives. A doubtful answer comes after its passages."""
         output = self._output
-        remember(self._kernel, answer.sources)
+        if answer.responder != "courtesy":
+            self._sources = answer.sources
+            remember(self._kernel, answer.sources)
         if leads_with_sources := self._is_drawn and answer.support == "doubtful":
             self._show_sources(question, answer)
         if self._is_drawn:
-            gap = [""] * (leads_with_sources and bool(answer.sources))
+            gap = [""] if leads_with_sources and answer.sources else []
             output.console().print(*gap, views.draw_answer(answer, output.console()), sep="\n")
         elif output.format == "text":
             self.show_text(answer.answer)
@@ -153,6 +166,20 @@ class Screen:
         return line_reader(
             history, self._commands, lambda: "".join(filter(str.isprintable, self.status))
         )
+
+    def _open(self, command: str, number: str) -> None:
+        from inward_ask._cli.open import open_source, show_source
+
+        try:
+            if not self._sources:
+                self._output.note("There are no sources to show.", style="dim")
+            elif command == "/open":
+                open_source(self._call, int(number) if number.isdecimal() else int(not number))
+            else:
+                for source in self._sources:
+                    show_source(self._call, source, with_picture=False)
+        except inward.InwardError as error:
+            self._output.error(error)
 
     def _help(self, typed: str) -> None:
         if typed not in ("/help", "/?"):
@@ -192,7 +219,8 @@ class Screen:
                 output.console(stderr=True).print("", drawn)
                 continue
             inside = f", in {answer.collection}" if answer.collection else ""
-            output.note(f"source: {source}{inside}")
+            place = evolve(source, path=address_of(source.path) or source.path)
+            output.note(f"source: {place}{inside}")
             if source.query:
                 output.note(f"query: {source.query}")
             output.note(f"quote: {' '.join((source.quote or '').split())}")

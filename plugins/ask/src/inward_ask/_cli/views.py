@@ -54,7 +54,7 @@ def receipt_line(answer: Answer) -> str:
         answer.model.rstrip("/").rpartition("/")[2],
         f"{answer.tokens_reused:,} tokens reused, {answer.tokens_computed:,} computed",
         f"first token after {answer.seconds_to_first_token:.1f} s",
-        "cut off at the limit" * (answer.stop_reason == "length"),
+        "cut off at the limit" if answer.stop_reason == "length" else "",
     ]
     return " · ".join(filter(None, facts))
 

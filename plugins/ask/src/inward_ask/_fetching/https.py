@@ -20,6 +20,8 @@ _SILENT_SECONDS = 30
 _PIECE_BYTES = 1 << 16
 _VAGUE_TYPES = "text/plain", "application/octet-stream"
 _PASSING = 408, 429
+_MISLEADS = "leads away from https, or round in circles"
+_AS_BROWSERS_DO = {"utf-8": "utf-8-sig", "iso8859-1": "cp1252", "ascii": "cp1252"}
 
 
 class _OnlyToHttps(request.HTTPRedirectHandler):
@@ -38,7 +40,7 @@ def load(address: str, version: str | None, _context: inward.Context) -> Downloa
             return None
         if error.code >= 500 or error.code in _PASSING:
             raise
-        why = "leads away from https" if error.code < 400 else f"gives {error.code} {error.reason}"
+        why = _MISLEADS if error.code < 400 else f"gives {error.code} {error.reason}"
         raise DocumentError(f"{address} {why}.", recovery="Check the address.") from None
     except (URLError, HTTPException) as error:
         raise ConnectionError(str(getattr(error, "reason", error))) from error
@@ -61,11 +63,12 @@ def _spelled(address: str) -> str:
 
 
 def _name_of(response: HTTPResponse) -> str:
-    """A page such as `/blob/main/notes.md` is HTML, so the server's word for the type counts."""
+    """A page such as `/blob/main/notes.md` is HTML, though a CSV file may be sent as Excel's."""
     parts = urlsplit(response.url)
     name = response.headers.get_filename() or unquote(PurePosixPath(parts.path).name)
     name, kind = name or parts.hostname or "", response.headers.get_content_type()
-    if kind in _VAGUE_TYPES or kind == mimetypes.guess_type(name)[0]:
+    named = mimetypes.guess_type(name)[0]
+    if kind in (*_VAGUE_TYPES, named) or (named and kind not in ("text/html", "application/pdf")):
         return name
     return name + (mimetypes.guess_extension(kind) or "")
 
@@ -76,7 +79,7 @@ def _content_of(response: HTTPResponse) -> Iterator[bytes]:
     if not charset or response.headers.get_content_maintype() != "text":
         return pieces
     try:
-        decoder = "utf-8-sig" if codecs.lookup(charset).name == "utf-8" else charset
+        decoder = _AS_BROWSERS_DO.get(codecs.lookup(charset).name, charset)
     except LookupError:
         return pieces
     return codecs.iterencode(codecs.iterdecode(pieces, decoder, "replace"), "utf-8-sig")

@@ -37,7 +37,7 @@ def briefed(
         return messages, options
     content = question = messages[last := asked[-1]].content
     if has_quotes:
-        passages = "\n\n".join(reversed(_told(evidence, recipe)))
+        passages = "\n\n".join(reversed(_passage_lines(evidence, recipe)))
         content = (recipe.advice.wording or _WORDING).format(passages=passages, question=question)
     if recipe.has_language_model:
         content += _language_wanted(question, evidence)
@@ -56,7 +56,7 @@ def _language_wanted(question: str, evidence: Evidence) -> str:
     return f"\nAnswer in {asked or 'the language of the question'}."
 
 
-def _told(evidence: Evidence, recipe: Recipe) -> list[str]:
+def _passage_lines(evidence: Evidence, recipe: Recipe) -> list[str]:
     first, whole = evidence.passages[0], recipe.advice.whole_passages
     # Of the wordings that were tried on XQuAD, the smallest models answered best to this one.
     told = [f'{place_of(evidence, p)} says: "{spelled_out(p)}"' for p in evidence.passages]

@@ -40,6 +40,10 @@ class Writer(Protocol):
     def writes_queries(self) -> bool:
         """Whether its SQL for a table is better than its own counting."""
 
+    @property
+    def whole_passages(self) -> int:
+        """How many of the passages it reads in full."""
+
     def write(self, brief: Brief, evidence: "Evidence") -> str:
         """What it writes, which nobody else sees."""
 

@@ -18,6 +18,7 @@ class LoopFilter:
     def __init__(self) -> None:
         self.has_stopped = False
         self._said: set[str] = set()
+        self._labels: set[str] = set()
         self._repeated = Counter[str]()
         self._sentence = self._held = self._tail = ""
 
@@ -46,7 +47,11 @@ class LoopFilter:
     def _end_sentence(self) -> str:
         gist, self._sentence = _gist(self._sentence), ""
         if len(gist) < _LEAST:
-            return "" if self._repeated or (self._said and not gist) else self._release()
+            label = re.sub(r"\d", "", gist)  # "Step 9:" is no news after "Step 8:"
+            is_news = label not in self._labels
+            self._labels.add(label)
+            is_held = (self._repeated and not is_news) or (self._said and not gist)
+            return "" if is_held else self._release()
         if gist not in self._said:
             self._said.add(gist)
             return self._release()

@@ -47,6 +47,10 @@ class ModelResponder:
         return self.is_strong or self._subject.recipe.advice.writes_queries
 
     @property
+    def whole_passages(self) -> int:
+        return self._subject.recipe.advice.whole_passages
+
+    @property
     def can_write(self) -> bool:
         """An artifact that is asked by its id is all that may be read."""
         return self._subject.recipe.has_language_model and not isinstance(self._subject.what, str)

@@ -13,23 +13,28 @@ _COURTESIES = {
     "You're welcome.": rf"(?:(?:{_FILLER}) )*{_THANKS}(?: (?:{_FILLER}|for (?:the|your) help))*",
     "Ask me more whenever you like.": rf"(?:(?:{_FILLER}|bye|goodbye) ?)+",
 }
-# Open WebUI heads each of its own prompts so. Others ask for "a title for this conversation".
-_CHORE = re.compile(
-    r"(?is)^\s*#+ Task:"
-    r"|\b(?:generate|create|write|give|suggest|provide|summari[sz]e)\b(?=.{0,200}\btitle\b)"
-    r".{0,200}\b(?:this|the|our|following|above) (?:conversation|chat)\b"
-)
+_CHAT = r"(?:this|the|our)(?: following| above)? (?:conversation|chat)\b"
+_TITLING = re.compile(rf"(?is)\btitle (?:for|of) {_CHAT}|\bsummari[sz]e {_CHAT}.{{0,60}}\btitle\b")
 _ENDS = 1000  # characters; a client puts its request before the history or after it
 
 
 def courtesy(request: Request, _evidence: Evidence) -> str | None:
-    if request.force or len(request.question) > _LONGEST_COURTESY:
+    if len(request.question) > _LONGEST_COURTESY:
         return None
     said = " ".join(re.findall(r"[\w']+", request.question.lower()))
     return next((reply for reply, form in _COURTESIES.items() if re.fullmatch(form, said)), None)
 
 
 def chore(request: Request, evidence: Evidence) -> Evidence | None:
+    # A note with a meaning would come back as the title.
+    return evidence.set_aside("-") if evidence.model and is_chore(request) else None
+
+
+def is_chore(request: Request) -> bool:
+    asked = request.question
+    if asked.lstrip().startswith("### Task:") and "<chat_history>" in asked:  # Open WebUI's
+        return True
     instructions = (message.content for message in request.messages if message.role == "system")
-    texts = request.question[:_ENDS], request.question[-_ENDS:], *(t[:_ENDS] for t in instructions)
-    return evidence.set_aside() if evidence.model and any(map(_CHORE.search, texts)) else None
+    return any(
+        map(_TITLING.search, [asked[:_ENDS], asked[-_ENDS:], *(t[:_ENDS] for t in instructions)])
+    )

@@ -92,8 +92,8 @@ def _file_meant(topic: str, evidence: Evidence, index: Index) -> str | None:
     return paths[0] if paths and _A_DOCUMENT.search(topic) and not evidence.absent else None
 
 
-def _parts(index: Index, ids: Sequence[int], most: int = _MOST_PARTS) -> list[Part]:
-    return list(map(index.part, ids[:: -(-len(ids) // most)]))
+def _parts(index: Index, ids: Sequence[int]) -> list[Part]:
+    return list(map(index.part, ids[:: -(-len(ids) // _MOST_PARTS)]))
 
 
 def _anything(evidence: Evidence, collection: Collection) -> Evidence | None:
@@ -150,7 +150,7 @@ def _briefed(
         return Reply("There is no prose to summarize.", found=False)
     note = f"This draws on the most telling sentences of {scope}."
     if left_out:
-        more = f", and {len(left_out) - _MOST_NAMED:,} more" * (len(left_out) > _MOST_NAMED)
+        more = f", and {len(left_out) - _MOST_NAMED:,} more" if len(left_out) > _MOST_NAMED else ""
         note += f" Left out: {'; '.join(left_out[:_MOST_NAMED])}{more}."
     leads = [f"{number}. {place}: " for number, place in enumerate(places, start=1)]
     text = "\n".join(lead + spelled_out(p) for lead, p in zip(leads, chosen, strict=True))
@@ -171,7 +171,7 @@ def _literal(text: str) -> str:
 def _place_of(passage: Passage, *, with_heading: bool) -> str:
     heading = shorten(passage.heading or "", 60, placeholder="\u2026")
     place = str(Source("", passage.quote_lines, passage.quote_pages)).lstrip(", ")
-    return ", ".join(filter(None, (heading * with_heading, place))) or "Opening"
+    return ", ".join(filter(None, (heading if with_heading else "", place))) or "Opening"
 
 
 def _span_of(parts: Sequence[Part]) -> str:

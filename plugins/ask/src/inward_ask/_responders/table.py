@@ -43,6 +43,7 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
     with closing(Database(found, evidence.progress)) as database:
         brief = brief_for(database, evidence.name_of(best), question)
         query = query_in(model.write(brief, evidence))
+        _check_order(query, database)
         try:
             results = database.run(query, _MOST_RESULTS + 1)
         except sqlite3.Error:
@@ -62,10 +63,17 @@ def table(request: Request, evidence: Evidence) -> Reply | None:
         return Reply(
             _worded(results, database, query, found.unit),
             sources=[evolve(_source(best, document, found, rows), query=query)],
-            basis=f"It was computed over {counted(len(database.rows), 'row')}, by a query "
-            "that the model "
-            f"wrote.{''.join(doubts)}",
+            basis=f"It was computed over {counted(len(database.rows), 'row')}, "
+            f"by a query that the model wrote.{''.join(doubts)}",
         )
+
+
+def _check_order(query: str, database: Database) -> None:
+    """By their spelling, 900 MB would be more than 2 GB."""
+    for column in database.columns:
+        ranks = rf"(?i)(?:ORDER BY |MIN\(|MAX\(){column.name}\b|\b{column.name} (?:[<>]|BETWEEN)"
+        if column.typed.kind == "TEXT" and column.typed.doubt and re.search(ranks, query):
+            raise ValueError(f"{column.title} {column.typed.doubt}, so it cannot be put in order")
 
 
 def _is_news(value: Value, question: str) -> bool:
@@ -96,8 +104,9 @@ def _worded(results: Sequence[Sequence[Value]], database: Database, query: str, 
         for result in results[:_MOST_RESULTS]
     ]
     has_unit = unit and "COUNT(" not in selected.upper() and isinstance(results[0][-1], int | float)
-    more = ["and more"] * (len(results) > _MOST_RESULTS)
-    return "\n".join([*filter(None, lines), *more]) + f" {unit}" * bool(has_unit)
+    if len(results) > _MOST_RESULTS:
+        lines.append("and more")
+    return "\n".join(filter(None, lines)) + (f" {unit}" if has_unit else "")
 
 
 def _spelled(value: Value) -> str:

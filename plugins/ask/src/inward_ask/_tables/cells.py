@@ -15,9 +15,10 @@ _SHARE = 0.8  # of the filled cells, so that a "withdrew" among the times does n
 _SAMPLE = 100
 _BLANK = re.compile(r"(?i)[-\u2013\u2014?]*|n/?a")
 _NUMBER = re.compile(
-    rf"""(?ix) (?P<before> (?: [-+\u2212\u2013($€£¥\#~\ ] | {CURRENCIES} ){{0,4}} )
+    rf"""(?ix)
+    (?P<before> (?: [-+\u2212\u2013(\#~\ ] | (?P<currency> [$€£¥] | {CURRENCIES} ) ){{0,4}} )
     (?P<digits> \d[\d.,'\u2019\ \xa0\u202f]{{0,30}}(?<=\d) | \.\d+ ) \)?
-    \ ? (?P<scale> {"|".join(SCALES)} | bn | (?-i:[KM])\b )?
+    \ ? (?P<scale> {"|".join(SCALES)} | bn | (?(currency) (?:mn|[kmb]) | (?-i:[KM]) )\b )?
     \ ? (?: st | nd | rd | th | (?P<unit> [%$€£] | [a-z]{{1,5}} ) )? [.)*\u2020]?
     (?: \ ?\([^)]*\) | \[\w*\] | \^[^^]*\^ )?  # a remark or a footnote's mark
     """
@@ -52,7 +53,7 @@ def typed(cells: Sequence[str], *, prefers_decimal_comma: bool) -> Typed:
 
     def skipped(values: list[Value]) -> str:
         count = filled - len(values) + values.count(None)
-        return f"has cells that could not be read, and count as empty: {count:,}" * (count > 0)
+        return f"has cells that could not be read, and count as empty: {count:,}" if count else ""
 
     if numbers := attempts(_number, (1, 0) if prefers_decimal_comma else (0, 1)):
         if len(units := {unit for cell in set(cells) if (unit := _unit_of(cell))}) > 1:
@@ -79,8 +80,7 @@ def _number(cell: str, has_decimal_comma: int) -> Value:
 
 def _unit_of(cell: str) -> str:
     found = _NUMBER.fullmatch(cell)
-    currency = found and re.search(rf"[$€£¥]|{CURRENCIES}", found["before"])
-    unit = currency[0] if currency else (found and found["unit"]) or ""
+    unit = (found and (found["currency"] or found["unit"])) or ""
     return {"USD": "$", "EUR": "€", "GBP": "£"}.get(unit) or unit.lower().removesuffix("s") or unit
 
 

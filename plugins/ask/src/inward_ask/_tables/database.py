@@ -23,6 +23,7 @@ SECONDS = 5.0
 _LONGEST_NAME, _LONGEST_VALUE = 48, 100_000
 _READING = sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION
 _TOTAL = re.compile(r"(?i)\W*(?:grand |sub-?)?(?:totals?|sum|summe|gesamt)\b")
+_DURATION = re.compile(r"(\d{1,3}(?::\d\d){1,2})((?:\.\d+)?)")
 _ROUNDING = 0.01
 
 
@@ -69,9 +70,8 @@ class Database:
         for own in re.split(r"\) - \(", re.sub(r"(?s)^SELECT \((.*)\)$", r"\1", query)):
             rest = re.sub(r"(?s)\sGROUP BY .*", "", own.partition("FROM t")[2])
             if extreme := re.match(r"SELECT (MIN|MAX)\((\w+)\)", own):
-                rest += (
-                    f" ORDER BY {extreme[2]} {'DESC' * (extreme[1] == 'MAX')} NULLS LAST LIMIT 1"
-                )
+                direction = "DESC" if extreme[1] == "MAX" else "ASC"
+                rest += f" ORDER BY {extreme[2]} {direction} NULLS LAST LIMIT 1"
             with suppress(sqlite3.Error):
                 numbers += (row[0] for row in self.run(f"SELECT rowid FROM t {rest}", limit))  # noqa: S608
         return [self.rows[n - 1] for n in dict.fromkeys(numbers) if isinstance(n, int)][:limit]
@@ -122,7 +122,8 @@ def _totals_in(columns: Sequence[Column]) -> list[int]:
             is_last = number == count - 1 and any(
                 _TOTAL.fullmatch(c.cells[number].rstrip(":*")) for c in columns[:2]
             )
-            found += [number] * (is_sum or is_last)
+            if is_sum or is_last:
+                found.append(number)
     return found
 
 
@@ -130,8 +131,8 @@ def _is_a_sum(values: Sequence[Value], number: int, totals: Sequence[int]) -> bo
     """Of the rows since the last total, or for the last row, of all."""
     if not isinstance(own := values[number], int | float) or not own:
         return False
-    starts = {totals[-1] + 1 if totals else 0, *[0] * (number == len(values) - 1)}
-    others = set(totals) if 0 in starts else set()
+    since = totals[-1] + 1 if totals else 0
+    starts, others = ({since, 0}, set(totals)) if number == len(values) - 1 else ({since}, set())
     runs = (
         [
             v
@@ -150,8 +151,15 @@ def _loose(text: str) -> str:
     return "".join(c for c in plain if not unicodedata.combining(c)).strip(' "*\u2020')
 
 
+@lru_cache(maxsize=1 << 17)
+def _rank(text: str) -> str:
+    """Times such as 9:58 and 10:02 are aligned at their seconds."""
+    time = _DURATION.fullmatch(text)
+    return f"{time[1].lstrip('0:'):>12}{time[2]}" if time else _loose(text)
+
+
 def _compare(first: str, second: str) -> int:
-    first, second = _loose(first), _loose(second)
+    first, second = _rank(first), _rank(second)
     return (first > second) - (first < second)
 
 

@@ -10,6 +10,7 @@ from inward_ask._tables.database import Column, Database
 
 _SAMPLES, _MATCHES, _LONGEST_SAMPLE = 3, 6, 40
 _TOKENS = 120
+_ASCENDING = re.compile(r"(?i)\bORDER BY \w+(?:\([\w* ]+\))?(?: ASC)?(?= LIMIT|\)|$)")
 _GRAMMAR = r"""
 root ::= "```sql\n"? "SELECT " (select | "(SELECT " select ") - (SELECT " select ")") ";"
 select ::= "DISTINCT "? item (", " item)? gap "FROM t" where? group? order? limit?
@@ -48,7 +49,8 @@ def brief_for(database: Database, name: str, question: str) -> Brief:
 def query_in(written: str) -> str:
     """An engine without grammars may put words around it."""
     found = re.search(r"(?is)\bSELECT\b(?:[^;`']|'[^']*')*", written)
-    return re.sub(r"\s*\n\s*", " ", found[0].strip()) if found else ""
+    query = re.sub(r"\s*\n\s*", " ", found[0].strip()) if found else ""
+    return _ASCENDING.sub(r"\g<0> NULLS LAST", query)  # an empty cell is not the least
 
 
 def _grammar(columns: Sequence[Column]) -> str:
@@ -63,7 +65,7 @@ def _grammar(columns: Sequence[Column]) -> str:
 def _samples(column: Column) -> str:
     distinct = list(dict.fromkeys(value for value in column.typed.values if value is not None))
     shown = distinct if len(distinct) <= _SAMPLES + 2 else distinct[:_SAMPLES]
-    return ", ".join([*map(_literal, shown), *["..."] * (shown != distinct)])
+    return ", ".join(map(_literal, shown)) + ("" if shown == distinct else ", ...")
 
 
 def _literal(value: object) -> str:

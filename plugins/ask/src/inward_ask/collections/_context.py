@@ -28,7 +28,7 @@ class Context(NamedTuple):
         name, heading, *more = stored.split("\n") if "\n" in stored else (stored, "")
         about, *outer = more or [""]
         outline = tuple((int(line[0]), line[1:]) for line in outer)
-        return cls(name, about, outline or ((1, heading),) * bool(heading))
+        return cls(name, about, outline or (((1, heading),) if heading else ()))
 
     def __str__(self) -> str:
         outline = (f"{level}{title}" for level, title in self.outline)

@@ -96,7 +96,7 @@ def _updated(
                 raise
             gone -= there
     gone -= found.keys()
-    due = Editions(kernel, collection).outdated(found.values(), index.stamps())
+    due = Editions(kernel, collection).outdated(found.values(), known)
     for _ in update(kernel, collection, index, due, gone, inward.no_progress, cache=cache):
         pass
     index.compact()

@@ -57,7 +57,7 @@ class Tables:
         """Whether a table follows so soon that the text before that position may introduce it."""
         index = bisect(self._all, position, key=lambda table: table.start)
         is_after_table = index > 0 and position - self._all[index - 1].end <= 2
-        following = self._all[index : index + 1] * (not is_after_table)
+        following = [] if is_after_table else self._all[index : index + 1]
         return any(t.start - len(t.header) - position < _CAPTION_CHARACTERS for t in following)
 
     def header_for(self, position: int) -> str:

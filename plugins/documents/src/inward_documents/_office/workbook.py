@@ -168,7 +168,7 @@ class _Workbook:
 
 def _uncoded(code: re.Match[str]) -> str:
     """The left, centre and right of a header become lines."""
-    return "\n" if code[1] in ("L", "C", "R") else "&" * (code[1] == "&")
+    return {"L": "\n", "C": "\n", "R": "\n", "&": "&"}.get(code[1], "")
 
 
 def _rich_text(item: Element) -> str:

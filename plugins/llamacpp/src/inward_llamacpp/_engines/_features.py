@@ -38,7 +38,14 @@ def features_in(said: str) -> tuple[str, ...]:
 def features_of(program: Program) -> tuple[str, ...]:
     """For a build of xllamacpp, which is loaded in a process of its own. Raises `InwardError`."""
     command = bundled_script({"library": program.library, "describe": True})
-    done = subprocess.run(command, capture_output=True, errors="replace", check=False)
+    try:
+        done = subprocess.run(
+            command, capture_output=True, errors="replace", timeout=_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise inward.InwardError(
+            f"The engine did not start within {_SECONDS} s.", recovery="Check the card's driver."
+        ) from None
     if not done.returncode:
         return features_in(done.stdout)
     again = "Run `inward engines build`." if program.library else "Install inward-llamacpp again."

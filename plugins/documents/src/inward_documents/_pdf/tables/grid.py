@@ -26,7 +26,6 @@ class Table:
     columns: list[Column]
     names: list[str]
     body: list[list[str]]
-    has_bold_header: bool
 
 
 def table_of(rows: Sequence[Row], rules: Sequence[Rule], unfinished: Table | None) -> Table | None:
@@ -50,7 +49,7 @@ def table_of(rows: Sequence[Row], rules: Sequence[Rule], unfinished: Table | Non
     if (names := names_of(columns, header, rules)) is None:
         return None
     cells = [_cells_of(record, columns) for record in body]
-    return Table(_flat(records), columns, names, cells, bool(header) and is_bold(header))
+    return Table(_flat(records), columns, names, cells)
 
 
 def _continued(former: Table, records: list[Record], length: int, layout: Layout) -> Table | None:
@@ -71,7 +70,7 @@ def _continued(former: Table, records: list[Record], length: int, layout: Layout
     cells = [_cells_of(record, columns) for record in records]
     if 3 * sum(not any(own) for own in zip(*cells, strict=True)) >= len(columns):
         return None
-    return Table(_flat(records), columns, former.names, cells, former.has_bold_header)
+    return Table(_flat(records), columns, former.names, cells)
 
 
 def _trimmed(records: list[Record], layout: Layout) -> list[Record]:

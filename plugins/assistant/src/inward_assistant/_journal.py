@@ -1,7 +1,7 @@
 """What a worker tells its operator: a line for each event, and their counts for Prometheus."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,14 +10,13 @@ from typing import Any, get_args
 from prometheus_client import CollectorRegistry, Counter, generate_latest
 
 import inward
-from inward.cli import Output
 from inward.conditions import as_prometheus
 from inward_assistant._rounds import Happening
 
 
 class Journal:
-    def __init__(self, kernel: inward.Kernel, output: Output) -> None:
-        self._kernel, self._output, self._registry = kernel, output, CollectorRegistry()
+    def __init__(self, kernel: inward.Kernel, write: Callable[[str], object]) -> None:
+        self._kernel, self._write, self._registry = kernel, write, CollectorRegistry()
         self._events = Counter(
             "inward_worker_events", "What the worker did", ["kind"], registry=self._registry
         )
@@ -26,7 +25,7 @@ class Journal:
 
     def add(self, kind: Happening, session_id: str, detail: str) -> None:
         self._events.labels(kind).inc()
-        self._output.note(f"{self._kernel.now():%FT%TZ} {kind} {session_id}: {detail}")
+        self._write(f"{self._kernel.now():%FT%TZ} {kind} {session_id}: {detail}")
 
     def metrics(self) -> bytes:
         return as_prometheus(self._kernel).encode() + generate_latest(self._registry)
