@@ -23,6 +23,7 @@ from inward.conditions import as_record, sense
 
 print(as_record(sense(inward.Kernel.load())))
 ```
+<!-- prints: cpus_usable -->
 
 What a user should read is raised as `inward.InwardError`, or a subclass of it. Any function that
 touches the home raises that for a full disk (`E_DISK_FULL`), missing rights (`E_STORAGE`), or a

@@ -16,7 +16,7 @@ import inward
 from inward.cli import Output
 from inward.cli._builtins import CORE
 from inward.cli._parser import build_parser, parse
-from support import ROOT, SMALL_MODEL
+from support import ROOT, SMALL_MODEL, need
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?s)(<!-- not run[^\n]*\n)?```(\w+)\n(.*?)```(?:\n<!-- prints: (.*?) -->)?")
@@ -44,6 +44,7 @@ def installed(home):
 @pytest.fixture
 def reader(cli, configure, tmp_path):
     """Runs code in a copy of the clone, in an environment of its own on top of this one."""
+    need(shutil.which("bash"), "bash")
     configure(f'[ask]\nmodel = "{SMALL_MODEL}"')
     for name in ("examples", "docs"):
         shutil.copytree(ROOT / name, tmp_path / name)

@@ -19,7 +19,7 @@ given = json.loads(sys.argv[2])
 adapter = pathlib.Path(given["output_dir"], "adapter.bin")
 """
 SPAWN = """
-child = subprocess.Popen(["sleep", "600"])
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 pathlib.Path(sys.argv[0] + ".draft").write_text(f"{os.getpid()} {child.pid}")
 os.rename(sys.argv[0] + ".draft", sys.argv[0] + ".pids")
 """

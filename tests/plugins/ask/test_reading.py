@@ -1,6 +1,7 @@
 """What reaches a model from a user's files, and what the user is told of the rest."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,7 +17,7 @@ from inward_ask import ask, collections
 from inward_ask.collections._index import Index
 from inward_ask.collections._indexing import with_index
 from inward_ask.collections._walking import walk
-from support import plugin, wait_until
+from support import need, plugin, wait_until
 
 RUSSIAN = "Порт открыт каждый день с шести утра."
 
@@ -164,6 +165,7 @@ RULES = st.lists(
 @example(["a/b/x.md", "a/b/y.txt"], ["a/"], [], 1)
 @given(FILES, RULES, RULES, st.integers(0, 2))
 def test_a_folder_holds_what_git_would_keep(files, top_rules, inner_rules, tracked):
+    need(shutil.which("git"), "git")
     with tempfile.TemporaryDirectory() as temporary:
         repo = Path(temporary).resolve()
 

@@ -19,11 +19,10 @@ from inward_ask._cli.options import (
     add_narrowing_options,
     add_recipe_options,
     add_subject_options,
-    options_in,
+    request_in,
     sources_and_words,
 )
 from inward_ask._cli.screen import Screen
-from inward_ask._request import Request
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,20 +39,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(call: Invocation) -> None:
     args, output, screen = call.args, call.output, Screen(call)
-    options = options_in(args, screen.announce)
-    options = evolve(options, schema=_schema_in(args.schema) if args.schema else None)
+    about = request_in(args, screen.announce)
+    options = evolve(about.options, schema=_schema_in(args.schema) if args.schema else None)
     sources, question = sources_and_words(args.source, args.question)
-    request = Request(
-        question,
+    request = evolve(
+        about,
+        messages=question,
         sources=sources,
-        collection=args.collection,
         artifact_id=args.id,
-        model=args.model,
-        profile=args.profile,
-        params=dict(args.param),
-        encoding=args.encoding,
-        only=args.path,
-        since=args.since,
         force=args.force,
         options=options,
     )

@@ -7,6 +7,8 @@ from argparse import ArgumentParser
 from contextlib import closing
 from functools import partial
 
+from attrs import evolve
+
 import inward
 from inward.cli import Invocation, add_encoding_option
 from inward.storage import to_data
@@ -15,7 +17,6 @@ from inward_ask._cli import options
 from inward_ask._cli.conversation import Conversation
 from inward_ask._cli.offer import tell_of_default
 from inward_ask._cli.screen import Screen
-from inward_ask._request import Request
 
 _COMMANDS = {
     "/force": "answer the last question, though no file seems to",
@@ -36,19 +37,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(call: Invocation) -> int:
     args, screen = call.args, Screen(call, _COMMANDS)
     _check_sources(args.source or [])
-    about = Request(
-        (),
-        sources=args.source,
-        collection=args.collection,
-        model=args.model,
-        profile=args.profile,
-        params=dict(args.param),
-        encoding=args.encoding,
-        only=args.path,
-        since=args.since,
-        is_aside=not (args.source or args.collection),
-        options=options.options_in(args, screen.announce),
-    )
+    about = options.request_in(args, screen.announce)
+    about = evolve(about, is_aside=not (args.source or args.collection))
     with closing(Conversation(call.kernel, about, screen.progress)) as conversation:
         return _Chat(call, screen, conversation).run()
 

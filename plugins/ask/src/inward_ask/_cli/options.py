@@ -8,6 +8,7 @@ from collections.abc import Callable
 import inward
 from inward.cli import add_param_option, moment, offer_artifacts, offer_names
 from inward.internalize import Options
+from inward_ask._request import Request
 
 
 def add_subject_options(
@@ -82,6 +83,22 @@ def add_answer_options(parser: ArgumentParser) -> None:
     add("--top-p", type=float, default=usual.top_p, metavar="P", help="default: 1")
     add("--seed", type=int, metavar="N", help="makes sampling repeatable")
     add("-v", "--verbose", action="store_true", help="show the whole receipt, and every warning")
+
+
+def request_in(args: Namespace, announce: Callable[[str], object]) -> Request:
+    """As yet without messages."""
+    return Request(
+        (),
+        sources=args.source,
+        collection=args.collection,
+        model=args.model,
+        profile=args.profile,
+        params=dict(args.param),
+        encoding=args.encoding,
+        only=args.path,
+        since=args.since,
+        options=options_in(args, announce),
+    )
 
 
 def options_in(args: Namespace, announce: Callable[[str], object]) -> Options:

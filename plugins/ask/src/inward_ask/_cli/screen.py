@@ -120,8 +120,10 @@ class Screen:
         """Shows a sentence above the answer."""
         if live := self._live:
             live.console.print(draw.text((sentence, "yellow")))
-        else:
-            self._output.note(sentence, style="yellow")
+            return
+        if self._text:  # both streams may go to one log, where the answer's line is still open
+            self._output.note("")
+        self._output.note(sentence, style="yellow")
 
     def show_text(self, text: str) -> None:
         """Ends a reply of which nothing is known but its text."""
