@@ -18,7 +18,7 @@ def test_a_download_then_a_second_question_that_computes_only_its_own_tokens(cli
         f"Converting {SMALL_MODEL} to Q8_0",
         "Reading handbook.md",
         "48 stations",
-        "built now",
+        "tokens reused",
     ):
         assert expected in screen
 
@@ -32,7 +32,8 @@ def test_a_download_then_a_second_question_that_computes_only_its_own_tokens(cli
     assert answer["tokens_reused"] > 450
     assert answer["tokens_computed"] < 15
     assert (
-        f"{answer['tokens_reused']} reused, {answer['tokens_computed']} computed" in second.stderr
+        f"{answer['tokens_reused']} tokens reused, {answer['tokens_computed']} computed"
+        in second.stderr
     )
     conditions = cli("runs", "show", answer["run_id"]).json["conditions"]
     assert conditions["peak_context_pressure"] == conditions["peak_prompt_tokens"] / 8192

@@ -65,15 +65,15 @@ BAD_PLUGINS = {
     "missing-import": ("import no_such_module", "failed", "No module named"),
     "syntax-error": ("def (", "failed", "SyntaxError"),
     "exits": ("raise SystemExit(0)", "failed", "SystemExit"),
-    "hangs-at-import": ("import time; time.sleep(600)", "failed", "no answer within 1 s"),
+    "hangs-at-import": ("import time; time.sleep(600)", "failed", "no answer within 2 s"),
     "misspelt": (sensor("a", 1).replace("_sensors", "_sensros"), "failed", "did you mean"),
     "raises": (sensor("b", "1 / 0"), "degraded", "ZeroDivisionError"),
-    "hangs": ("import time" + sensor("c", "time.sleep(600)"), "degraded", "no answer within 1 s"),
+    "hangs": ("import time" + sensor("c", "time.sleep(600)"), "degraded", "no answer within 2 s"),
     "hangs-in-a-pool": (
         "import time, concurrent.futures as f"
         + sensor("d", "f.ThreadPoolExecutor().submit(time.sleep, 600).result()"),
         "degraded",
-        "no answer within 1 s",
+        "no answer within 2 s",
     ),
     "prints": ("print('hello')" + sensor("e", "print('{')"), "degraded", "printed 'hello'"),
     "prints-to-stderr": (

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 
 FOLDERS = {"inward-core": ROOT / "core"} | {f"inward-{p.name}": p for p in ROOT.glob("plugins/*")}
 OPTIONAL = {
-    "inward-documents": {"PIL", "numpy", "rapidocr"},
+    "inward-documents": {"numpy", "rapidocr"},
+    "inward-search": {"inward_serve", "starlette"},  # for the route of embeddings
     "inward-core": {"pytest"},  # for inward.testing
     "inward-assistant": {"inward_backlog", "inward_serve", "starlette"},  # for optional hooks
     "inward-mcp": {"inward_serve"},  # to offer what a running server serves

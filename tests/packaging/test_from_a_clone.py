@@ -27,7 +27,8 @@ def test_without_the_extra_ask_names_a_folder_that_exists(from_a_clone, clone, s
 @pytest.mark.parametrize("installer", ["pip_install", "uv_install"])
 def test_a_new_plugin_installs_without_looking_for_inward(from_a_clone, tmp_path, installer):
     made = from_a_clone.cli("plugins", "new", installer, "--into", tmp_path).json
-    getattr(from_a_clone, installer)("--editable", made["path"])
+    as_the_manual_says = ["--no-deps"] if installer == "uv_install" else []
+    getattr(from_a_clone, installer)("--editable", made["path"], *as_the_manual_says)
     assert from_a_clone.cli("plugins", "check", made["name"]).json["passed"]
 
 

@@ -45,6 +45,6 @@ def test_uv_takes_a_git_url_with_an_extra(environment, clone):
     environment.uv_install(f"inward[serve] @ git+{clone.as_uri()}")
     assert "serve" in [plugin["name"] for plugin in environment.cli("plugins", "--strict").json]
     environment.uv_install(
-        environment.cli("plugins", "new", "pack", cwd=environment.folder).json["path"]
+        environment.cli("plugins", "new", "pack", cwd=environment.folder).json["path"], "--no-deps"
     )
     assert environment.cli("plugins", "check", "pack").json["passed"]

@@ -1,6 +1,7 @@
 """What a person sees of collections, parts, ids and chats."""
 
 import re
+import sys
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_top_fits_a_small_terminal_draws_99_percent_high_and_ends_on_q(cli):
 def test_a_difference_of_two_runs_has_units(cli):
     ids = []
     for _ in range(2):
-        cli("run", "--", "true")
+        cli("run", "--", sys.executable, "-c", "b'x' * (200 << 20)")
         ids.append(cli("runs", "list").json[0]["id"])
     shown = cli("runs", "diff", *ids, "--format=text", env={"COLUMNS": "120"}).stdout
     assert re.search(r"memory\S* +[\d.]+ [kMG]B +[\d.]+ [kMG]B", shown)

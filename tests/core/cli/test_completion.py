@@ -18,7 +18,7 @@ printf '%s\\n' "${COMPREPLY[@]}"
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("inward c", ["capabilities", "collections", "completion"]),
+        ("inward c", ["capabilities", "chat", "collections", "completion"]),
         ("inward models un", ["unhide"]),
         ("inward internalize gc --d", ["--dry-run"]),
         ("inward plugins new x --kind pro", ["probe", "profile"]),

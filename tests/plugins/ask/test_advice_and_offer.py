@@ -51,7 +51,7 @@ def test_a_better_model_is_offered_once_and_only_in_a_terminal(cli, offering, so
         False,
     )
     offered = in_terminal(cli, *words, typed="\n")
-    assert ("9 GB" in offered, "small, profile mine" in offered) == (True, True)
+    assert ("9 GB" in offered, "small · " in offered) == (True, True)
     assert "9 GB" not in in_terminal(cli, *words, typed="y\n")
 
 
@@ -62,5 +62,5 @@ def test_a_collection_with_its_own_model_gets_no_offer(cli, offering, source):
 
 def test_an_offer_that_is_taken_answers_at_once_and_from_then_on(cli, offering, source):
     words = "ask", "--source", source, "When does the gate open?"
-    assert "large, profile mine" in in_terminal(cli, *words, typed="Y\n")
+    assert "large · " in in_terminal(cli, *words, typed="Y\n")
     assert cli(*words, "--format=json").json["model"] == "large"

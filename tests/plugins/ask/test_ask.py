@@ -136,7 +136,7 @@ def test_the_answer_goes_to_stdout_and_the_receipt_to_stderr(with_examples):
     command = "ask", "--profile", "quotes", "--source", HANDBOOK, "When do backups run?"
     done = with_examples(*command)
     assert done.stdout == "Backups run every night at 02:00 UTC.\n"
-    assert " reused, 4 computed, 7 generated" in done.stderr
+    assert " tokens reused, 4 computed" in done.stderr
     cut = with_examples(*command, "--max-tokens", "2", "--format", "json")
     assert cut.json.items() >= {"answer": "Backups run", "cache_hit": True}.items()
     assert {"artifact_id", "tokens_reused", "seconds_to_first_token", "run_id"} <= set(cut.json)

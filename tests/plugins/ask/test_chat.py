@@ -92,11 +92,13 @@ def test_the_model_loads_while_nobody_has_asked(cli, source):
         wait_until(
             lambda: list(cli.home.glob("generated/artifacts/internalizations/*/seal.json")), 200
         )
-        [engine] = psutil.Process(chat.process.pid).children()
+        before = psutil.Process(chat.process.pid).children()
         assert "nine" in chat.say(GATE)
-        assert psutil.Process(chat.process.pid).children() == [engine]
+        after = psutil.Process(chat.process.pid).children()
+        assert set() < set(after) <= set(before), "the engine ran before the question"
         chat.type("\x04")
-        assert (chat.process.wait(), engine.is_running()) == (0, False)
+        assert chat.process.wait() == 0
+        wait_until(lambda: not any(child.is_running() for child in after))
 
 
 def test_a_source_is_a_link_and_opens_at_its_lines(cli, garden):

@@ -205,17 +205,17 @@ def test_a_client_that_hangs_up_stops_its_generation_or_leaves_the_queue(
         talker, waiter = (request(server, "/v1/chat/completions", json.dumps(body)) for _ in "12")
         wait_until(lambda: server._answering.requests == 2 and probe.talking.is_set())
         with pytest.raises(openai.RateLimitError):
-            chat(server, "hello")
+            chat(server, "brief")
         waiter.close(), talker.close()
         wait_until(lambda: not server._answering.requests and not probe.talking.is_set())
-        assert chat(server, "hello").usage.prompt_tokens == 2
+        assert chat(server, "brief").usage.prompt_tokens == 2
 
 
 def test_a_failure_in_mid_stream_is_an_error_and_the_next_request_works(kernel, source):
     with serving(kernel, source, profile="endless") as server:
         with pytest.raises(openai.APIError, match="out of memory"):
             text_of(chat(server, "fail", stream=True))
-        assert chat(server, "hello").choices[0].finish_reason == "stop"
+        assert chat(server, "brief").choices[0].finish_reason == "stop"
 
 
 def test_a_server_that_stops_in_mid_answer_says_so(kernel, source):

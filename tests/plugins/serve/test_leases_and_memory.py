@@ -88,11 +88,11 @@ def test_adapters_stay_under_the_cap_and_an_idle_model_is_unloaded(kernel, tmp_p
         kernel, *tmp_path.glob("*.txt"), profile="endless", max_adapter_bytes=250
     ) as server:
         for name in server.names * 2:
-            chat(server, "hello", model=name)
+            chat(server, "brief", model=name)
             assert (probe.loaded, probe.mounted) == (1, 2)
         clock.advance(601)
         wait_until(lambda: (probe.loaded, probe.mounted) == (0, 0))
-        chat(server, "hello")
+        chat(server, "brief")
         assert probe.loaded == 1
     assert probe.loaded == 0
 

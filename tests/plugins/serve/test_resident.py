@@ -258,10 +258,10 @@ def test_one_that_hangs_is_passed_over(asked, home):
     wait_until(lambda: frozen not in residents(home))
 
 
-def test_an_address_as_the_source_gets_the_same_refusal_as_in_place(cli, asked):
+def test_an_unknown_kind_of_address_as_the_source_gets_the_same_refusal_as_in_place(cli, asked):
     asked()
-    refusal = cli("ask", "--source=https://example.org/a.md", "--profile=quotes", GATE, code=1)
-    assert "https://example.org/a.md is not a local file" in refusal.stderr + refusal.stdout
+    refusal = cli("ask", "--source=ftp://127.0.0.1/a.md", "--profile=quotes", GATE, code=1)
+    assert "of these kinds: https" in refusal.stderr + refusal.stdout
 
 
 def test_a_request_is_narrowed_there_as_it_would_be_here(cli, tmp_path):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from inward import Absent, Context
 from inward_proc_sensors._following import NO_COMMAND, Memory
+from inward_proc_sensors._kernel_files import read_number
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -79,7 +80,9 @@ def _of_ended_children() -> dict[str, float]:
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     figures = {"cpu_seconds": used.ru_utime + used.ru_stime}
     # A child begins as a copy of this process, so a peak up to ours says nothing of it.
-    if used.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+    # `getrusage` would give as ours that of whoever started us, if it was larger.
+    ours = read_number("/proc/self/status", r"VmHWM:\s+# kB")
+    if isinstance(ours, Absent) or used.ru_maxrss > ours:
         figures["peak_memory_bytes"] = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     if sys.platform == "darwin":  # it counts operations instead of blocks
         return figures

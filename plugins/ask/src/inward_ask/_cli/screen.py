@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -91,7 +91,8 @@ class Screen:
         except BaseException:
             self._clear()
             if self._text:
-                self.show_text(self._text)
+                with suppress(BrokenPipeError):  # which must not hide the first cause
+                    self.show_text(self._text)
             raise
         finally:
             self._clear()
