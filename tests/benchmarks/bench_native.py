@@ -65,8 +65,8 @@ class ColdServer:
         self.weights, self.rates = weights, []
         tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
         prompt = cold_prompt(tokenizer, source.read_text(), QUESTION)
-        wishes = {"n_predict": ANSWER_TOKENS, "temperature": 0, "ignore_eos": True}
-        self.body = json.dumps({"prompt": prompt, **wishes}).encode()
+        settings = {"n_predict": ANSWER_TOKENS, "temperature": 0, "ignore_eos": True}
+        self.body = json.dumps({"prompt": prompt, **settings}).encode()
 
     def __call__(self):
         port = free_port()
@@ -91,7 +91,8 @@ def timed(function):
 def race(home, source, name, *, rounds, over_kv, over_server=None, rate=None):
     ours, kv = Ask(home, source, "llamacpp"), Ask(home, source, "kv")
     first, first_kv = timed(ours), timed(kv)
-    server = ColdServer(next(home.rglob("weights.bin")), source)
+    weights = max(home.rglob("weights.bin"), key=os.path.getsize)  # the other is the reader's
+    server = ColdServer(weights, source)
     own, torch, cold = compare(ours, kv, server, rounds=rounds)
     report(f"{name}: sooner than kv", torch / own, f"{own:.2f} s, {torch:.2f} s", at_least=over_kv)
     report(f"{name}: sooner than a cold server", cold / own, f"{cold:.2f} s", at_least=over_server)

@@ -5,7 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import chdir, closing
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def start_up(scratch):
     baseline, ours = compare(process(*BASELINE), status(), rounds=40)
     detail = f"{ours * 1e3:.0f} ms, {len(kernel.plugins)} plugins"
     report("status over the bare imports", ours / baseline, detail, at_most=2)
-    with Run(kernel) as run:
+    with chdir(scratch / "empty"), Run(kernel) as run:  # or it would size the clone
         baseline, ours = compare(
             process(*BASELINE), status(env=os.environ | run.environment), rounds=40
         )

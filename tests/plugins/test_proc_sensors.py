@@ -279,7 +279,7 @@ def test_a_full_disk_is_the_machines(cli, tmp_path):
 def test_a_commands_peak_is_neither_inwards_own_nor_lost_under_a_large_parent(cli):
     def peak_of(code):
         cli("run", "--", sys.executable, "-IS", "-c", code)
-        return last_run(cli)["conditions"]["command_usage"].get("peak_memory_bytes", 0) >> 20
+        return last_run(cli)["conditions"]["command_usage"].get("peak_memory_bytes", 0) / 2**20
 
     _held_by_the_parent = b"x" * (200 << 20)
     assert peak_of("pass") < 20
